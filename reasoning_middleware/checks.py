@@ -1,0 +1,29 @@
+"""Errors for settings that a person wrote: each names the key, what is allowed and the nearest spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class SettingError(ValueError):
+    """An option or a dialect that cannot be used."""
+
+
+def suggestion(word: object, allowed: Iterable[str]) -> str:
+    from difflib import get_close_matches  # only a mistake pays for the import
+
+    nearest = get_close_matches(str(word).lower(), list(allowed), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def refuse_unknown(given: Iterable[object], allowed: Collection[str], what: str) -> None:
+    for name in given:
+        if name not in allowed:
+            raise SettingError(f"Unknown {what} {name!r}.{suggestion(name, allowed)} Allowed: {', '.join(allowed)}.")
+
+
+def bad_value(name: str, value: object, allowed: str, words: Iterable[str] = ()) -> SettingError:
+    return SettingError(f"{name} must be {allowed}, not {value!r:.80}.{suggestion(value, words)}")

@@ -1,0 +1,86 @@
+"""Problems as data: every kind, what it means and what to do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+EXCERPT_LENGTH = 200
+
+# kind: (meaning, remedy)
+KINDS = {
+    "call_repaired": (
+        "A call's packaging was mended; its values are as written.",
+        "None needed. If it is frequent, check the server's chat template.",
+    ),
+    "call_cut_off": (
+        "The token limit ended the reply inside a call. The call was not passed on; the excerpt holds all of it.",
+        "Raise max_tokens and ask again.",
+    ),
+    "call_unreadable": (
+        "A call could not be read and was left as written.",
+        "Ask again, or set dialect or base_model if this model writes another format.",
+    ),
+    "call_too_large": (
+        "A call passed 16 MiB or 128 levels of nesting and was left as text.",
+        "Have the model send the data in smaller calls.",
+    ),
+    "unknown_tool": (
+        "The model called a tool that the request did not offer.",
+        "Answer the call with an error, so that the model can correct itself.",
+    ),
+    "reasoning_never_closed": (
+        "A stream was taken to start in reasoning, but no closer came. The text was sent again as the answer.",
+        "Set start_with_reasoning to false, or to hold.",
+    ),
+    "reasoning_never_opened": (
+        "A stream closed a block that it had not opened. The reasoning had already gone out as the answer.",
+        "Set start_with_reasoning to true or hold, or name the model with base_model.",
+    ),
+    "residue": (
+        "Known markup reached the answer, outside code.",
+        "Unless the model was talking about the markup, offer tools in the request, or set dialect or base_model.",
+    ),
+    "broken_tool_pair": (
+        "Trimming removed a call with no result, or a result with no call.",
+        "Store each call together with all of its results.",
+    ),
+    "history_over_budget": (
+        "The smallest valid history is larger than the limit, and was sent.",
+        "Raise max_history_messages or max_history_tokens.",
+    ),
+    "thinking_adjusted": (
+        "The model does not accept the thinking setting as given; the nearest one that it accepts was sent.",
+        "Run `reasoning-middleware explain MODEL` to see what it accepts.",
+    ),
+    "sampling_dropped": (
+        "The model rejects a sampling parameter, which was left out.",
+        "Remove the parameter from the request.",
+    ),
+    "grammar_unavailable": (
+        "enforce_tool_calls is on, but no grammar could be made. The request went without one.",
+        "Set dialect or base_model to one that has a grammar, and demand a tool that the request offers.",
+    ),
+    "internal_error": (
+        "The middleware failed; the request or reply was passed on as it came.",
+        "Report it, with the output of `reasoning-middleware parse` for the raw reply.",
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """Something that went wrong or was put right. Only `excerpt` may hold conversation text."""
+
+    kind: str
+    model: str
+    excerpt: str
+    remedy: str
+
+    def to_dict(self) -> dict[str, str]:
+        return {"kind": self.kind, "model": self.model, "excerpt": self.excerpt, "remedy": self.remedy}
+
+
+def diagnose(kind: str, model: str, excerpt: str = "") -> Diagnostic:
+    # A cut-off call is nowhere else in the reply, so it is kept whole.
+    shown = excerpt if kind == "call_cut_off" else excerpt[:EXCERPT_LENGTH]
+    return Diagnostic(kind, model, shown, KINDS[kind][1])

@@ -1,0 +1,1 @@
+"""How models write reasoning and calls, as data."""

@@ -1,0 +1,43 @@
+"""What the parser reports. Events are not frozen, which would triple the cost of making one for each token."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .diagnostics import Diagnostic
+
+
+@dataclass(slots=True)
+class Text:
+    """A piece of the answer."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class ReasoningStart:
+    """A reasoning block begins. A `ReasoningEnd` always follows."""
+
+
+@dataclass(slots=True)
+class ReasoningText:
+    """A piece of reasoning. The separator between two blocks leads the second one."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class ReasoningEnd:
+    """The reasoning block is over."""
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """A whole call. `arguments` is a valid JSON object, as text."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+Event = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | Diagnostic

@@ -1,0 +1,77 @@
+"""Where one request's diagnostics and counts go: the user's function, an adapter's metrics and the log."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from .diagnostics import Diagnostic, diagnose
+
+if TYPE_CHECKING:
+    from logging import Logger
+
+LOG_INTERVAL_SECONDS = 60.0
+_MOST_LOG_KEYS = 1024
+_last_logged: dict[tuple[str, str], float] = {}
+
+Observer = Callable[[str, str, int], None]
+"""Called with what happened, its kind (for diagnostics, else empty) and how often.
+
+What happened is one of `blocks_extracted`, `calls_recovered`, `calls_repaired`, `history_changes`, `diagnostics`.
+"""
+
+
+def logger() -> Logger:
+    import logging  # a fifth of the core's import time, and most processes never need it
+
+    return logging.getLogger("reasoning_middleware")
+
+
+def _is_due(kind: str, model: str) -> bool:
+    now = time.monotonic()
+    last = _last_logged.get((kind, model))
+    if last is not None and now - last < LOG_INTERVAL_SECONDS:
+        return False
+    if len(_last_logged) >= _MOST_LOG_KEYS:
+        _last_logged.clear()
+    _last_logged[kind, model] = now
+    return True
+
+
+class Reporter:
+    def __init__(
+        self, model: str, on_diagnostic: Callable[[Diagnostic], object] | None = None, observer: Observer | None = None
+    ) -> None:
+        self.model = model
+        self._on_diagnostic = on_diagnostic
+        self._observer = observer
+
+    def count(self, what: str, amount: int = 1, kind: str = "") -> None:
+        if self._observer and amount:
+            self._observer(what, kind, amount)
+
+    def tell(self, diagnostic: Diagnostic) -> Diagnostic:
+        self.count("diagnostics", kind=diagnostic.kind)
+        if diagnostic.kind == "call_repaired":
+            self.count("calls_repaired")
+        if _is_due(diagnostic.kind, self.model):
+            logger().warning("%s from model %r. %s", diagnostic.kind, self.model, diagnostic.remedy)
+        logger().debug("%s: %r", diagnostic.kind, diagnostic.excerpt)
+        if self._on_diagnostic:
+            try:
+                self._on_diagnostic(diagnostic)
+            except Exception as error:
+                self._log_error("on_diagnostic", error)
+        return diagnostic
+
+    def failure(self, error: Exception) -> Diagnostic:
+        """Record a fault of our own."""
+        self._log_error("the middleware", error)
+        return self.tell(diagnose("internal_error", self.model, type(error).__name__))
+
+    def _log_error(self, where: str, error: Exception) -> None:
+        # An error's message may quote the conversation, so only its type is logged above debug level.
+        if _is_due(where, self.model):
+            logger().error("%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model)
+        logger().debug("%s failed", where, exc_info=error)

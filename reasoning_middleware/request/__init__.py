@@ -1,0 +1,1 @@
+"""What is done to a request: history, trimming, thinking control, grammar."""
