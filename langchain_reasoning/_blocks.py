@@ -1,0 +1,73 @@
+"""Content blocks: telling their kinds apart, and showing reasoning among them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages.block_translators import PROVIDER_TRANSLATORS, register_translator
+
+from reasoning_middleware.checks import Json
+
+# Blocks that repeat, in the content, a call that is also in `tool_calls`.
+_CALL_TYPES = frozenset(
+    (
+        "tool_call",
+        "tool_call_chunk",
+        "invalid_tool_call",
+        "tool_use",
+        "input_json_delta",
+        "function_call",
+        "custom_tool_call",
+    )
+)
+
+
+def is_call(block: Any) -> bool:
+    return isinstance(block, dict) and block.get("type") in _CALL_TYPES
+
+
+def call_id_of(block: Any) -> Any:
+    return block.get("call_id") or block.get("id")
+
+
+def is_standard(message: BaseMessage) -> bool:
+    """Whether the content is already LangChain's standard blocks, which `content_blocks` returns as they are."""
+    return isinstance(message.content, list) and message.response_metadata.get("output_version") == "v1"
+
+
+def reasoning_block(text: str) -> Json:
+    return {"type": "reasoning", "reasoning": text}
+
+
+def blocks_of(message: BaseMessage) -> list[Json]:
+    """List content as dicts, less the block that only repeats the message's reasoning field."""
+    field = message.additional_kwargs.get("reasoning_content") if is_standard(message) else None
+    blocks = ({"type": "text", "text": block} if isinstance(block, str) else block for block in message.content)
+    return [block for block in blocks if not field or block.get("reasoning") != field or block.get("extras")]
+
+
+def reasoning_in(message: BaseMessage) -> str:
+    if isinstance(message.content, str):
+        return str(message.additional_kwargs.get("reasoning_content") or "")
+    return "".join(block.get("reasoning", "") for block in message.content_blocks if block["type"] == "reasoning")
+
+
+def show_reasoning_in_content_blocks() -> None:
+    """Have every provider's translator show `reasoning_content`, as LangChain's default one does.
+
+    The alternative, relabelling `model_provider`, breaks whatever compares that label with the model's own.
+    """
+    for provider, translator in list(PROVIDER_TRANSLATORS.items()):
+        whole, chunk = translator["translate_content"], translator["translate_content_chunk"]
+        register_translator(provider, partial(_with_reasoning_first, whole), partial(_with_reasoning_first, chunk))
+
+
+def _with_reasoning_first(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
+    blocks = translate(message)
+    text = message.additional_kwargs.get("reasoning_content")
+    if text and isinstance(text, str) and not any(block.get("type") == "reasoning" for block in blocks):
+        return [reasoning_block(text), *blocks]
+    return blocks

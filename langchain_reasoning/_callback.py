@@ -1,0 +1,139 @@
+"""A callback that cleans replies in place, for code in which only `callbacks=[...]` can be changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from inspect import iscoroutinefunction
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
+
+from reasoning_middleware.checks import Json, bad_value
+from reasoning_middleware.exchange import Exchange
+from reasoning_middleware.options import switch
+
+from ._blocks import reasoning_in
+from ._history import source_of, to_dicts, to_message
+from ._messages import NORMALIZED, in_step_with
+from ._request import BASE_URL_FIELDS, PARAMETER_OPTIONS, TRIMMING_OPTIONS, checked_options, model_name, reply_settings
+from ._stream import MessageStream
+from ._whole import normalize_message
+
+_PAYLOAD = ("content", "additional_kwargs", "response_metadata", "tool_calls", "invalid_tool_calls", "tool_call_chunks")
+
+
+@dataclass
+class _Run:
+    exchange: Exchange
+    streamed: bool = False
+    stream: MessageStream | None = None
+    """None if another surface has already cleaned the reply."""
+    sent: list[AIMessageChunk] = field(default_factory=list)
+
+
+class ReasoningCallbackHandler(BaseCallbackHandler):
+    """Cleans each reply and streamed chunk, and hands reasoning to `on_reasoning` as it arrives.
+
+    `strip_history` also removes old reasoning. A callback can do that only by editing the caller's own messages.
+    """
+
+    run_inline = True  # the edit must be done before the chunk goes on
+
+    def __init__(
+        self, *, on_reasoning: Callable[[str], object] | None = None, strip_history: bool = False, **options: Any
+    ) -> None:
+        if on_reasoning is not None and (not callable(on_reasoning) or iscoroutinefunction(on_reasoning)):
+            raise bad_value("on_reasoning", on_reasoning, "a plain function that takes a string")
+        self._on_reasoning = on_reasoning
+        self._strips_history = switch()("strip_history", strip_history)
+        self._options = checked_options(
+            type(self).__name__,
+            options,
+            cannot=(*PARAMETER_OPTIONS, *TRIMMING_OPTIONS),
+            own=("on_reasoning", "strip_history"),
+        )
+        self._runs: dict[UUID, _Run] = {}
+
+    def on_chat_model_start(
+        self,
+        serialized: Json,
+        messages: list[list[BaseMessage]],
+        *,
+        run_id: UUID,
+        metadata: Json | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if not self._options.enabled:
+            return
+        settings = {**(serialized or {}).get("kwargs", {}), **(kwargs.get("invocation_params") or {})}
+        name = model_name((metadata or {}).get("ls_provider"), (metadata or {}).get("ls_model_name"))
+        request = {"model": name, "messages": to_dicts(messages[0]), **reply_settings(settings)}
+        base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
+        self._runs[run_id] = _Run(Exchange(self._options, request, api_base=base_url))
+        if self._strips_history:
+            # An exchange of its own, since nothing else that it prepares will be sent.
+            for entry in Exchange(self._options, request, api_base=base_url).prepare()["messages"]:
+                _overwrite(source_of(entry), to_message(entry))
+
+    def on_llm_new_token(
+        self, token: Any, *, chunk: GenerationChunk | ChatGenerationChunk | None = None, run_id: UUID, **kwargs: Any
+    ) -> None:
+        run = self._runs.get(run_id)
+        if not (run and isinstance(chunk, ChatGenerationChunk) and isinstance(chunk.message, AIMessageChunk)):
+            return
+        if not run.streamed:
+            run.streamed = True
+            run.stream = None if NORMALIZED in chunk.message.response_metadata else MessageStream(run.exchange)
+        if run.stream:
+            first, *rest = run.stream.push(chunk.message, chunk.generation_info)
+            clean = first + rest if rest else first  # a callback cannot add chunks
+            run.sent.append(clean)
+            _rewrite(chunk, clean)
+        self._tell(chunk.message)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        run = self._runs.pop(run_id, None)
+        if run is None:
+            return
+        for generation in response.generations[0]:
+            if isinstance(generation, ChatGeneration) and isinstance(message := generation.message, AIMessage):
+                if run.stream:
+                    _rewrite(generation, self._as_streamed(run, run.stream, message))
+                elif NORMALIZED not in message.response_metadata:
+                    _rewrite(generation, normalize_message(run.exchange, message, maybe_streamed=False))
+                if not run.streamed:
+                    self._tell(message)
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        self._runs.pop(run_id, None)
+
+    def _as_streamed(self, run: _Run, stream: MessageStream, message: AIMessage) -> AIMessage:
+        """The reply as its clean chunks add up. Some models add theirs up before the callback sees them."""
+        held = stream.close()
+        for chunk in held:
+            self._tell(chunk)
+        whole = run.sent[0] + [*run.sent[1:], *held]
+        whole.response_metadata = {**message.response_metadata, **whole.response_metadata}
+        return whole
+
+    def _tell(self, message: BaseMessage) -> None:
+        if self._on_reasoning and (reasoning := reasoning_in(message)):
+            self._on_reasoning(reasoning)
+
+
+def _rewrite(generation: ChatGeneration, clean: BaseMessage) -> None:
+    if clean is not generation.message:
+        _overwrite(generation.message, clean)
+        generation.text = clean.text
+        generation.generation_info = in_step_with(generation.generation_info, clean)
+
+
+def _overwrite(message: BaseMessage, clean: BaseMessage) -> None:
+    """In place, since LangChain goes on with the object that it already holds."""
+    for name in _PAYLOAD:
+        if hasattr(message, name) and hasattr(clean, name):
+            setattr(message, name, getattr(clean, name))

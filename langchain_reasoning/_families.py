@@ -1,0 +1,184 @@
+"""Where each kind of chat model keeps its settings, and what it needs to send and receive reasoning."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+
+from reasoning_middleware.checks import Json
+
+from ._internals import provider_and_name, watched
+from ._request import BASE_URL_FIELDS, model_name, reply_settings
+from ._wire import OpenAIWire
+
+_REPLY_KEYS = ("tools", "tool_choice", "response_format", "format", "extra_body")
+_PARAMETERS = ("thinking", "output_config", "reasoning_effort", "think", "max_tokens", "temperature", "top_p", "top_k")
+
+
+class Settings:
+    """One call's settings, under the core's names. Changes go to a copy of the model and of the call's arguments."""
+
+    renamed: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, model: BaseChatModel, kwargs: Json) -> None:
+        self.kwargs = dict(kwargs)
+        self._model = model
+        self._fields = type(model).model_fields
+        self._changed_fields: Json = {}
+
+    @property
+    def schema(self) -> Any:
+        """The class that the chat model would have parsed the answer into, had we let it."""
+        return None
+
+    def request(self) -> Json:
+        parameters = {key: value for key in _PARAMETERS if (value := self.get(key)) is not None}
+        return {"model": self.name(), **parameters, **reply_settings({key: self.get(key) for key in _REPLY_KEYS})}
+
+    def name(self) -> str:
+        return model_name(*provider_and_name(self._model, self.kwargs))
+
+    def base_url(self) -> str | None:
+        return next((str(url) for name in BASE_URL_FIELDS if (url := self.get(name))), None)
+
+    def get(self, key: str) -> Any:
+        name = self.renamed.get(key, key)
+        for source in (self.kwargs, self._field("model_kwargs") or {}):
+            if name in source:
+                return source[name]
+        return self._field(name)
+
+    def takes(self, key: str, asked_for: bool) -> bool:
+        """An argument that the model does not know may fail the call, so it gets one only if the user asked for it."""
+        return key in self._fields or key in self.kwargs or (asked_for and key != "allowed_openai_params")
+
+    def set(self, key: str, value: Any) -> None:
+        """None removes the setting."""
+        name = self.renamed.get(key, key)
+        self.kwargs.pop(name, None)
+        if name in (defaults := self._field("model_kwargs") or {}):
+            self._changed_fields["model_kwargs"] = {other: kept for other, kept in defaults.items() if other != name}
+        if name in self._fields:
+            self._changed_fields[name] = value
+        elif value is not None:
+            self.kwargs[name] = value
+
+    def model(self) -> BaseChatModel:
+        """The model to call: the user's own, unless something about it has to differ."""
+        return self._model.model_copy(update=self._changed_fields) if self._changed_fields else self._model
+
+    def _field(self, name: str) -> Any:
+        return self._changed_fields.get(name, getattr(self._model, name)) if name in self._fields else None
+
+
+class _OpenAI(Settings):
+    def __init__(self, model: BaseChatModel, kwargs: Json) -> None:
+        super().__init__(model, kwargs)
+        self._wire = OpenAIWire()
+
+    @property
+    def schema(self) -> Any:
+        return self._wire.schema
+
+    def base_url(self) -> str | None:
+        url = getattr(self._field("root_client") or self._field("root_async_client"), "base_url", None)
+        return str(url) if url else super().base_url()
+
+    def get(self, key: str) -> Any:
+        if key == "reasoning_effort" and (reasoning := super().get("reasoning")):
+            return reasoning.get("effort")
+        return super().get(key)
+
+    def takes(self, key: str, asked_for: bool) -> bool:
+        return super().takes(key, asked_for=True)
+
+    def set(self, key: str, value: Any) -> None:
+        if key == "reasoning_effort" and (reasoning := self.get("reasoning")):
+            super().set("reasoning", _with(reasoning, "effort", value))
+        elif key in ("thinking", "output_config", "think", "top_k"):  # the client refuses these as arguments
+            super().set(key, None)
+            super().set("extra_body", _with(self.get("extra_body"), key, value) or None)
+        else:
+            super().set(key, value)
+
+    def model(self) -> BaseChatModel:
+        wire = self._wire
+        return watched(
+            super().model(), openai_payload=wire.on_payload, openai_result=wire.on_result, openai_chunk=wire.on_chunk
+        )
+
+
+class _Anthropic(Settings):
+    def get(self, key: str) -> Any:
+        if key == "thinking":  # here the constructor wins over the call
+            return self._field(key) or super().get(key)
+        if key == "output_config":
+            config = {**(self._field(key) or {}), **(super().get(key) or {})}
+            effort = self.kwargs.get("effort") or super().get("reasoning_effort")
+            return {**config, "effort": effort} if effort else config or None
+        return None if key == "reasoning_effort" else super().get(key)
+
+    def set(self, key: str, value: Any) -> None:
+        if key == "output_config":
+            super().set("effort", None)
+            super().set("reasoning_effort", None)
+        elif key == "tool_choice" and isinstance(value, str):
+            value = {**_with(self.get(key), "name", None), "type": "any" if value == "required" else value}
+        super().set(key, value)
+
+
+class _Ollama(Settings):
+    renamed: ClassVar[Mapping[str, str]] = {"think": "reasoning", "max_tokens": "num_predict"}
+
+    def takes(self, key: str, asked_for: bool) -> bool:
+        return self.renamed.get(key, key) in self._fields
+
+    def model(self) -> BaseChatModel:
+        # It keeps the server's reasoning only while `reasoning` is set, but the server must get the value as it was.
+        think = self.get("think")
+        if think:
+            return super().model()
+        self.set("think", True)
+        return watched(super().model(), ollama_payload=lambda payload, _: payload.update(think=think))
+
+
+class _LiteLLM(Settings):
+    def name(self) -> str:
+        name, provider = self.kwargs.get("model") or super().name(), self.get("custom_llm_provider")
+        return f"{provider}/{name.removeprefix(f'{provider}/')}" if provider else name
+
+    def request(self) -> Json:
+        allowed = self.get("allowed_openai_params")
+        return {**super().request(), "allowed_openai_params": allowed} if allowed else super().request()
+
+    def takes(self, key: str, asked_for: bool) -> bool:
+        return True
+
+    def model(self) -> BaseChatModel:
+        return watched(super().model(), litellm_payload=_send_other_fields)
+
+
+def _send_other_fields(payload: tuple[list[Json], Json], messages: list[BaseMessage]) -> None:
+    """ChatLiteLLM sends `reasoning_content` and signed blocks, but not the name that some hosts read instead."""
+    for entry, message in zip(payload[0], messages, strict=False):
+        if isinstance(reasoning := message.additional_kwargs.get("reasoning"), str):
+            entry["reasoning"] = reasoning
+
+
+def _with(mapping: Json | None, key: str, value: Any) -> Json:
+    changed = {**(mapping or {}), key: value}
+    if value is None:
+        del changed[key]
+    return changed
+
+
+# By class name, so that none of these packages has to be installed.
+_FAMILIES = {"BaseChatOpenAI": _OpenAI, "ChatAnthropic": _Anthropic, "ChatOllama": _Ollama, "ChatLiteLLM": _LiteLLM}
+
+
+def settings_of(model: BaseChatModel, kwargs: Json) -> Settings:
+    known = (_FAMILIES[base.__name__] for base in type(model).__mro__ if base.__name__ in _FAMILIES)
+    return next(known, Settings)(model, kwargs)

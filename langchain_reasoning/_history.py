@@ -1,0 +1,70 @@
+"""LangChain messages as the core's dicts, and back. The caller's messages are never changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages.utils import count_tokens_approximately
+
+from reasoning_middleware.checks import Json
+
+from ._blocks import call_id_of, is_call
+from ._messages import TEXT_FIELDS, openai_call, reasoning_fields, with_reasoning_fields
+
+# The core keeps keys that it does not know, so each dict carries what it was made from.
+_SOURCE = "_langchain"
+_ROLES = {"human": "user", "HumanMessageChunk": "user", "SystemMessageChunk": "system"}
+
+
+def to_dicts(messages: Sequence[BaseMessage]) -> list[Json]:
+    return [_to_dict(message) for message in messages]
+
+
+def _to_dict(message: BaseMessage) -> Json:
+    entry: Json = {"role": getattr(message, "role", None) or _ROLES.get(message.type, message.type)}
+    if isinstance(message, AIMessage):
+        entry["role"] = "assistant"
+        if calls := [*message.tool_calls, *message.invalid_tool_calls]:
+            entry["tool_calls"] = [{**openai_call(call), _SOURCE: call} for call in calls]
+    elif isinstance(message, ToolMessage):
+        entry.update(role="tool", tool_call_id=message.tool_call_id)
+    entry.update(reasoning_fields(message), content=message.content)
+    return {**entry, _SOURCE: (message, entry)}
+
+
+def source_of(entry: Json) -> BaseMessage:
+    message: BaseMessage = entry[_SOURCE][0]
+    return message
+
+
+def to_message(entry: Json) -> BaseMessage:
+    """The caller's own message if the core left it alone, or else a copy."""
+    message, original = source_of(entry), entry[_SOURCE][1]
+    if len(entry) == len(original) + 1 and all(entry.get(key) is value for key, value in original.items()):
+        return message
+    changes: Json = {"content": entry.get("content") or "", "additional_kwargs": with_reasoning_fields(message, entry)}
+    if isinstance(message, ToolMessage):
+        changes["tool_call_id"] = entry["tool_call_id"]
+    if entry.get("tool_calls") != original.get("tool_calls"):
+        calls = [{**call[_SOURCE], "id": call["id"]} for call in entry.get("tool_calls") or []]
+        changes["tool_calls"] = [call for call in calls if isinstance(call["args"], dict)]
+        changes["invalid_tool_calls"] = [call for call in calls if not isinstance(call["args"], dict)]
+        # Chat models fall back on these two copies of the calls.
+        changes["additional_kwargs"].pop("tool_calls", None)
+        if isinstance(blocks := changes["content"], list):
+            ids = {call["id"] for call in calls}
+            changes["content"] = [block for block in blocks if not is_call(block) or call_id_of(block) in ids]
+    return message.model_copy(update=changes)
+
+
+def count_tokens(entry: Json) -> int:
+    """LangChain's estimate, reasoning included. A chat model's own counter may download a tokenizer or call an API."""
+    reasoning = next((entry[name] for name in TEXT_FIELDS if entry.get(name)), None) or "".join(
+        str(block.get("thinking") or block.get("text") or "")
+        for block in entry.get("thinking_blocks") or entry.get("reasoning_details") or []
+    )
+    count = count_tokens_approximately([to_message(entry)])
+    return (
+        count + count_tokens_approximately([AIMessage(reasoning)], extra_tokens_per_message=0) if reasoning else count
+    )

@@ -1,0 +1,114 @@
+"""Every use of LangChain's private API. tests/langchain_adapter/test_internals.py fails when that changes."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LangSmithParams
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+
+from reasoning_middleware.checks import Json
+
+Watcher = Callable[[Any, Any], None]
+"""Gets what a method returned, which it may change, and the method's first argument."""
+
+WATCHABLE = {
+    "openai_payload": "_get_request_payload",
+    "openai_result": "_create_chat_result",
+    "openai_chunk": "_convert_chunk_to_generation_chunk",
+    "ollama_payload": "_chat_params",
+    "litellm_payload": "_create_message_dicts",
+}
+
+
+def watched(model: BaseChatModel, **watchers: Watcher) -> BaseChatModel:
+    """A shallow copy of `model` for one call, on which each watcher follows its method."""
+    copy = model.model_copy()
+    for name, watcher in watchers.items():
+        if method := getattr(model, WATCHABLE[name], None):
+            vars(copy)[WATCHABLE[name]] = partial(_call_and_show, method, watcher)
+    return copy
+
+
+def _call_and_show(method: Callable[..., Any], watcher: Watcher, first: Any, /, *args: Any, **kwargs: Any) -> Any:
+    result = method(first, *args, **kwargs)
+    watcher(result, first)
+    return result
+
+
+def provider_and_name(model: BaseChatModel, kwargs: Json) -> tuple[str | None, str | None]:
+    params = model._get_ls_params(**kwargs)
+    return params.get("ls_provider"), params.get("ls_model_name")
+
+
+def response_format_for(schema: type) -> Any:
+    """The same JSON schema that the OpenAI client would send for this class."""
+    from openai.lib._parsing import type_to_response_format_param
+
+    return type_to_response_format_param(schema)
+
+
+# A model's public methods would start a second run, with raw tokens and a second usage count.
+
+
+def generate(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> ChatResult:
+    return model._generate(messages, **kwargs)
+
+
+async def agenerate(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> ChatResult:
+    return await model._agenerate(messages, **kwargs)
+
+
+def stream(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> Iterator[ChatGenerationChunk]:
+    return model._stream(messages, **kwargs)
+
+
+def astream(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> AsyncIterator[ChatGenerationChunk]:
+    return model._astream(messages, **kwargs)
+
+
+class StandIn(BaseChatModel):
+    """Answers as `inner` would when LangChain asks how to trace, cache or stream a chat model."""
+
+    inner: BaseChatModel
+
+    def cache_key_suffix(self, kwargs: Json) -> str:
+        """Whatever decides the reply, beyond the inner model's own key."""
+        raise NotImplementedError
+
+    @property
+    def _llm_type(self) -> str:
+        return self.inner._llm_type
+
+    @property
+    def _identifying_params(self) -> Mapping[str, Any]:
+        return self.inner._identifying_params
+
+    @property
+    def _serialized(self) -> Json:
+        return self.inner._serialized
+
+    def _get_invocation_params(self, stop: list[str] | None = None, **kwargs: Any) -> Json:
+        return self.inner._get_invocation_params(stop=stop, **kwargs)
+
+    def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
+        return self.inner._get_ls_params(stop=stop, **kwargs)
+
+    def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
+        return f"{self.inner._get_llm_string(stop=stop, **kwargs)}---{self.cache_key_suffix(kwargs)}"
+
+    def _combine_llm_outputs(self, llm_outputs: list[Json | None], /) -> Json:
+        return self.inner._combine_llm_outputs(llm_outputs)
+
+    def _requires_finish_signal(self) -> bool:
+        return self.inner._requires_finish_signal()
+
+    def _should_stream(self, **kwargs: Any) -> bool:
+        allowed = super()._should_stream(**{"stream": True, **kwargs})
+        return allowed and self.inner._should_stream(**kwargs)
+
+    def _should_use_protocol_streaming(self, **kwargs: Any) -> bool:
+        return super()._should_use_protocol_streaming(**kwargs) and self._should_stream(**{"stream": True, **kwargs})

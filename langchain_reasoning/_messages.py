@@ -1,0 +1,86 @@
+"""What history and replies share: where LangChain keeps reasoning, calls and the end of a reply."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from reasoning_middleware.checks import Json
+
+TEXT_FIELDS = ("reasoning_content", "reasoning")
+SIGNED_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
+REASONING_FIELDS = (*TEXT_FIELDS, *SIGNED_FIELDS)
+
+NORMALIZED = "reasoning_normalized"
+"""In `response_metadata`, so that a second surface does not read the reply again."""
+
+FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason", "stopReason")
+_FINISH_REASONS = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_call": "tool_calls",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_length": "length",
+    "context_exceeded": "length",
+    "model_context_window_exceeded": "length",
+}
+
+
+def reasoning_fields(message: BaseMessage) -> Json:
+    extras = message.additional_kwargs
+    # Under the same name, the Responses API's oldest format keeps a whole item, which only its own client can read.
+    return {name: extras[name] for name in REASONING_FIELDS if isinstance(extras.get(name), (str, list))}
+
+
+def with_reasoning_fields(message: BaseMessage, source: Mapping[str, Any]) -> Json:
+    """The message's `additional_kwargs`, with the reasoning fields of `source` in place of its own."""
+    own = reasoning_fields(message)
+    extras = {name: value for name, value in message.additional_kwargs.items() if name not in own}
+    return extras | {name: source[name] for name in REASONING_FIELDS if source.get(name) is not None}
+
+
+def openai_call(call: Mapping[str, Any]) -> Json:
+    """A valid call, an invalid one or a piece of one, in the core's shape."""
+    arguments = call.get("args") or ""
+    if isinstance(call.get("args"), dict):
+        arguments = json.dumps(call["args"], ensure_ascii=False, default=str)
+    return {"id": call.get("id"), "type": "function", "function": {"name": call.get("name"), "arguments": arguments}}
+
+
+def parse_arguments(text: str | None) -> Json | None:
+    try:
+        arguments = json.loads(text or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def finish_reason_in(metadata: Mapping[str, Any]) -> str | None:
+    """Why the reply ended, in OpenAI's words."""
+    for key in FINISH_KEYS:
+        if (reason := metadata.get(key)) and reason != "other":
+            reason = str(reason).lower()
+            return _FINISH_REASONS.get(reason, reason)
+    return None
+
+
+def ending(metadata: Mapping[str, Any], choice: Mapping[str, Any]) -> Json:
+    """What the core's choice changes in a reply's metadata."""
+    changes: Json = {}
+    if choice.get("finish_reason") == "tool_calls":
+        renamed = {"finish_reason": "tool_calls", "normalized_finish_reason": "tool_call"}
+        changes = {key: reason for key, reason in renamed.items() if metadata.get(key) == "stop"}
+    if found := choice.get("diagnostics"):
+        earlier = metadata.get("diagnostics") or []
+        told = {(each.get("kind"), each.get("excerpt")) for each in earlier}
+        changes["diagnostics"] = [*earlier, *(each for each in found if (each["kind"], each["excerpt"]) not in told)]
+    return changes
+
+
+def in_step_with(info: Json | None, message: BaseMessage) -> Json | None:
+    """A generation's info, with the message's value wherever both have one."""
+    return info and {key: message.response_metadata.get(key, value) for key, value in info.items()}

@@ -1,0 +1,218 @@
+"""One streamed reply through the core: message chunks in, message chunks out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk, merge_content
+
+from reasoning_middleware.checks import Json
+from reasoning_middleware.exchange import Exchange
+
+from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._messages import (
+    FINISH_KEYS,
+    NORMALIZED,
+    REASONING_FIELDS,
+    ending,
+    finish_reason_in,
+    openai_call,
+    parse_arguments,
+    reasoning_fields,
+    with_reasoning_fields,
+)
+
+UNREADABLE = "unreadable: "
+"""Goes before arguments that are not JSON. Without it, adding chunks would complete them into a call that runs."""
+
+# Blocks and calls share one numbering in list content, where equal indexes merge. This is past any block's.
+_FIRST_INDEX_AMONG_BLOCKS = 1000
+_FINISH_KEYS = frozenset(FINISH_KEYS)
+_FORMAT_KEYS = ("model_provider", "output_version")
+
+
+class MessageStream:
+    """The server's calls are held until the reply ends, so that one that was cut off never comes out.
+
+    Chunks are never changed. `becomes_blocks` says that string content will be turned into standard blocks later.
+    A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields.
+    """
+
+    def __init__(self, exchange: Exchange, becomes_blocks: bool = False) -> None:
+        self._choice = exchange.choice_stream(hold_native_calls=True)
+        self._becomes_blocks = becomes_blocks
+        self._latest: AIMessageChunk | None = None
+        self._ended = False
+        self._text_block: Json | None = None
+        """The type and index for text that comes out, while text comes in as blocks."""
+        self._held_blocks: list[Any] = []
+        """Everything from the first call's block on, since providers check the order of blocks."""
+        self._dropped: list[Json] = []
+        """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
+        self._server_indexes: dict[Any, int] = {}
+        self._calls_without_index = 0
+
+    def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
+        """The chunks to send in place of this one. The last has its metadata and usage."""
+        if self._ended:
+            return [message]
+        first, self._latest = self._latest is None, message
+        metadata = {**info, **message.response_metadata} if info else message.response_metadata
+        may_end = message.chunk_position or not _FINISH_KEYS.isdisjoint(metadata)
+        content = message.content
+        if type(content) is str and not (first or may_end or message.additional_kwargs or message.tool_call_chunks):
+            steps = self._choice.push({"content": content})
+            return [message] if steps is None else self._chunks(message, self._pieces(steps), {})
+        pieces = self._read(message)
+        changes: Json = {}
+        if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
+            steps = self._choice.push({}, reason) if reason else self._choice.close()
+            pieces += self._last_pieces(steps or [])
+            changes = ending(metadata, steps[-1]) if steps else {}
+        chunks = self._chunks(message, pieces, changes)
+        if first:
+            chunks[0].response_metadata = {**chunks[0].response_metadata, NORMALIZED: True}
+        return chunks
+
+    def close(self, failed: bool = False) -> list[AIMessageChunk]:
+        """What is still held when the upstream fails, or ends without saying so."""
+        if self._ended or self._latest is None:
+            return []
+        steps = self._choice.close(failed)
+        pieces, changes = self._last_pieces(steps), ending({}, steps[-1]) if steps else {}
+        return self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
+
+    def _read(self, message: AIMessageChunk) -> list[Json]:
+        pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
+        if isinstance(message.content, list):
+            for block in blocks_of(message):
+                pieces += self._read_block(block, bool(message.tool_call_chunks))
+        elif message.content:
+            self._text_block = None
+            pieces += self._feed({"content": message.content})
+        if message.tool_call_chunks:
+            pieces += self._feed({"tool_calls": [self._numbered(dict(call)) for call in message.tool_call_chunks]})
+        return pieces
+
+    def _read_block(self, block: Json, beside_calls: bool) -> list[Json]:
+        if is_call(block) and (beside_calls or self._held_blocks):
+            self._held_blocks.append(block)
+            return []
+        if block.get("type") != "text" or not isinstance(block.get("text"), str):
+            return self._read_other_block(block)
+        self._text_block = {key: block[key] for key in ("type", "index") if key in block}
+        steps = self._choice.push({"content": block["text"]})
+        if steps is None:
+            return self._in_order([block])
+        pieces = self._pieces(steps)
+        # Citations and ids go out once, however the text is cut.
+        has_more = len(block) > len(self._text_block) + 1
+        return pieces + self._in_order([{**block, "text": ""}]) if has_more else pieces
+
+    def _read_other_block(self, block: Json) -> list[Json]:
+        steps = self._choice.push({"content": [block]})
+        if steps and not steps[0]["delta"]:
+            self._dropped.append(block)
+            return []
+        start = [each for each in self._dropped if "index" in each and each["index"] == block.get("index")]
+        self._dropped.clear()
+        return self._in_order([*merge_content([], [*start, block])])
+
+    def _numbered(self, call: Json) -> Json:
+        if call.get("index") is None:  # such a call is whole
+            call["index"] = self._calls_without_index
+            self._calls_without_index += 1
+        self._server_indexes.setdefault(call.get("id"), call["index"])
+        return {**openai_call(call), "index": call["index"]}
+
+    def _feed(self, delta: Json) -> list[Json]:
+        return self._pieces(self._choice.push(delta) or [{"delta": delta}])
+
+    def _pieces(self, steps: list[Json]) -> list[Json]:
+        pieces: list[Json] = []
+        for step in steps:
+            delta = step["delta"]
+            if fields := {name: value for name, value in delta.items() if value and name in REASONING_FIELDS}:
+                pieces.append(fields)
+            if content := delta.get("content"):
+                if isinstance(content, list):
+                    pieces += self._in_order(content)
+                elif self._text_block:
+                    pieces += self._in_order([{**self._text_block, "text": content}])
+                else:
+                    pieces.append({"content": content})
+            for call in delta.get("tool_calls") or ():
+                pieces.append({"tool_call_chunks": [self._call_chunk(call)]})
+        return pieces
+
+    def _in_order(self, blocks: list[Any]) -> list[Json]:
+        if not self._held_blocks:
+            return [{"content": blocks}]
+        self._held_blocks += blocks
+        return []
+
+    def _call_chunk(self, call: Json) -> Json:
+        function = call.get("function") or {}
+        arguments = function.get("arguments") or ""
+        if parse_arguments(arguments) is None and not arguments.startswith(UNREADABLE):
+            arguments = UNREADABLE + arguments
+        among_blocks = self._becomes_blocks or (self._latest is not None and isinstance(self._latest.content, list))
+        index = call["index"] + (_FIRST_INDEX_AMONG_BLOCKS if among_blocks else 0)
+        return {"name": function.get("name"), "args": arguments, "id": call.get("id"), "index": index}
+
+    def _last_pieces(self, steps: list[Json]) -> list[Json]:
+        """The last steps, with each call that survived beside its block again."""
+        self._ended = True
+        pieces = self._pieces(steps)
+        if not self._held_blocks:
+            return pieces
+        calls = {call["id"]: call for piece in pieces for call in piece.get("tool_call_chunks", ())}
+        pieces = [piece for piece in pieces if "tool_call_chunks" not in piece]
+        block: Any
+        for block in merge_content([], self._held_blocks):
+            if not is_call(block):
+                pieces.append({"content": [block]})
+            elif call := calls.pop(call_id_of(block), None):
+                index = self._server_indexes.get(call["id"], call["index"])
+                block = {**block, "args": call["args"]} if block["type"] == "tool_call_chunk" else block
+                pieces.append({"content": [block], "tool_call_chunks": [{**call, "index": index}]})
+        return pieces + [{"tool_call_chunks": [call]} for call in calls.values()]
+
+    def _chunks(self, message: AIMessageChunk, pieces: list[Json], changes: Json) -> list[AIMessageChunk]:
+        # A copy is far cheaper than a new chunk, but skips the validator that parses calls.
+        last = pieces.pop() if pieces and "tool_call_chunks" not in pieces[-1] else {}
+        extras = with_reasoning_fields(message, last) if message.additional_kwargs else _fields_in(last)
+        extras.pop("tool_calls", None)  # adding chunks would bring held calls back from here
+        update = {"content": _content(message, last), "additional_kwargs": extras}
+        if message.tool_call_chunks:
+            update.update(tool_call_chunks=[], tool_calls=[], invalid_tool_calls=[])
+        if changes:
+            update["response_metadata"] = {**message.response_metadata, **changes}
+        return [*(self._new_chunk(message, piece) for piece in pieces), message.model_copy(update=update)]
+
+    def _new_chunk(self, like: AIMessageChunk, piece: Json) -> AIMessageChunk:
+        metadata = {key: like.response_metadata[key] for key in _FORMAT_KEYS if key in like.response_metadata}
+        calls = piece.get("tool_call_chunks", [])
+        if calls and "content" not in piece:
+            metadata.pop("model_provider", None)  # a provider's translator may show only calls that have its block
+        return AIMessageChunk(
+            content=_content(like, piece),
+            additional_kwargs=_fields_in(piece),
+            tool_call_chunks=calls,
+            response_metadata=metadata,
+            id=like.id,
+        )
+
+
+def _fields_in(piece: Json) -> Json:
+    return {name: value for name, value in piece.items() if name in REASONING_FIELDS}
+
+
+def _content(like: AIMessageChunk, piece: Json) -> Any:
+    if "content" in piece:
+        return piece["content"]
+    if not is_standard(like):
+        return like.content[:0]
+    if reasoning := piece.get("reasoning_content"):
+        return [{**reasoning_block(reasoning), "index": "lc_reasoning"}]
+    return [{**call, "type": "tool_call_chunk"} for call in piece.get("tool_call_chunks", ())]

@@ -1,0 +1,102 @@
+"""Carries reasoning past the OpenAI chat models, which drop the server's fields in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+
+from reasoning_middleware.checks import Json
+
+from ._internals import response_format_for
+from ._messages import REASONING_FIELDS, SIGNED_FIELDS, TEXT_FIELDS, reasoning_fields
+
+_WATCHED = frozenset(REASONING_FIELDS)
+_FRAGMENT_KEYS = ("thinking", "text", "summary")
+
+
+class OpenAIWire:
+    """The state of one call."""
+
+    def __init__(self) -> None:
+        self.schema: type | None = None
+        """The class that the answer is to be parsed into, once it is clean."""
+        self._streamed = False
+        self._signed: dict[str, list[Json]] = {}
+
+    def on_payload(self, payload: Json, messages: Sequence[BaseMessage]) -> None:
+        sent = payload.get("messages")
+        if sent is None:  # the Responses API, whose reasoning is in the content
+            return
+        if len(sent) == len(messages):
+            for entry, message in zip(sent, messages, strict=True):
+                entry.update(reasoning_fields(message))
+        # Given a class, the client parses the raw text itself, and raises on the first tag.
+        if isinstance(schema := payload.get("response_format"), type) and hasattr(schema, "model_validate_json"):
+            self.schema, payload["response_format"] = schema, response_format_for(schema)
+
+    def on_result(self, result: ChatResult, response: Any) -> None:
+        for generation, choice in zip(result.generations, _as_dict(response).get("choices") or (), strict=False):
+            message = generation.message
+            if self._streamed:  # with a response format, a stream ends on a summary that would say it all again
+                message.additional_kwargs.pop("reasoning_content", None)
+            else:
+                choice = _as_dict(choice)
+                fields = _as_dict(choice.get("message"))
+                message.additional_kwargs.update({name: fields[name] for name in SIGNED_FIELDS if fields.get(name)})
+                _keep_text(fields, message)
+                _keep_diagnostics(choice, message)
+
+    def on_chunk(self, generation: ChatGenerationChunk | None, chunk: Json) -> None:
+        self._streamed = True
+        choices = chunk.get("choices") or chunk.get("chunk", {}).get("choices")
+        if generation is None or not choices:
+            return
+        choice, message = choices[0], generation.message
+        delta = choice["delta"]
+        if not _WATCHED.isdisjoint(delta):
+            _keep_text(delta, message)
+            for name in SIGNED_FIELDS:
+                if isinstance(delta.get(name), list):
+                    for fragment in delta[name]:
+                        _join(self._signed.setdefault(name, []), fragment)
+        if self._signed and choice.get("finish_reason"):
+            # Adding chunks would repeat each fragment's constant strings, so the blocks go out once, whole.
+            message.additional_kwargs.update(self._signed)
+            self._signed = {}
+        _keep_diagnostics(choice, message)
+
+
+def _as_dict(value: Any) -> Json:
+    return dict(value or {})  # the client's objects iterate over their fields, unknown ones included
+
+
+def _keep_text(fields: Json, message: BaseMessage) -> None:
+    for name in TEXT_FIELDS:
+        if (text := fields.get(name)) and isinstance(text, str):
+            message.additional_kwargs["reasoning_content"] = text
+            return
+
+
+def _keep_diagnostics(choice: Json, message: BaseMessage) -> None:
+    """Those of a proxy that runs the LiteLLM plugin."""
+    if isinstance(found := choice.get("diagnostics"), list):
+        message.response_metadata["diagnostics"] = [each for each in found if isinstance(each, dict)]
+
+
+def _join(blocks: list[Json], fragment: Any) -> None:
+    """Add a streamed fragment to the block that it continues. A signature ends a block."""
+    if not isinstance(fragment, dict):
+        return
+    last = blocks[-1] if blocks else {}
+    key = next((key for key in _FRAGMENT_KEYS if isinstance(last.get(key), str)), None)
+    if key is None or last.get("signature") or any(last.get(name) != fragment.get(name) for name in ("type", "index")):
+        blocks.append(dict(fragment))
+        return
+    text = fragment.get(key) or ""
+    repeats_all = fragment.get("signature") and text == last[key]
+    last.update({name: value for name, value in fragment.items() if value and name != key})
+    if not repeats_all:
+        last[key] += text

@@ -1,0 +1,163 @@
+"""`with_reasoning`: a chat model with the whole core between it and the user's model."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from pydantic import Field, InstanceOf
+
+from reasoning_middleware.checks import Json
+from reasoning_middleware.options import DEFAULTS, Options
+
+from ._call import Call
+from ._composed import replace_models
+from ._families import settings_of
+from ._internals import StandIn
+from ._request import openai_tools
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+
+
+@overload
+def with_reasoning(chat_model: BaseChatModel, **options: Any) -> BaseChatModel: ...
+@overload
+def with_reasoning(chat_model: Runnable[Input, Output], **options: Any) -> Runnable[Input, Output]: ...
+def with_reasoning(chat_model: Runnable[Any, Any], **options: Any) -> Runnable[Any, Any]:
+    """A chat model that prepares each request and normalizes each reply of `chat_model`, which is left as it is.
+
+    A model with tools, retries or fallbacks already bound keeps them. Wrapping a wrapper only updates its options.
+    """
+    wrapped: Runnable[Any, Any] | None = wrap_models(chat_model, checked_changes(options))
+    if wrapped is None:
+        raise TypeError(f"with_reasoning takes a chat model, bound or not, and found none in {type(chat_model)}.")
+    return wrapped
+
+
+def checked_changes(options: Json) -> Json:
+    """The given options alone, checked, to lay over those that a model may already have."""
+    checked = DEFAULTS.updated(options)
+    return {name: getattr(checked, name) for name in options}
+
+
+def wrap_models(runnable: Any, changes: Json) -> Any:
+    """`runnable` with each of its chat models wrapped, or None if it has none."""
+    wrapped = replace_models(runnable, lambda model: _wrap(model, changes))
+    if wrapped is runnable:
+        return None
+    return wrapped if changes.get("enabled", True) else runnable
+
+
+def _wrap(model: BaseChatModel, changes: Json) -> ReasoningChatModel:
+    if isinstance(model, ReasoningChatModel):
+        return model.model_copy(update={"reasoning_options": replace(model.reasoning_options, **changes)})
+    # Cache, callbacks, rate limiter, profile and the like are the business of whichever model is called in public.
+    shared = {name: getattr(model, name) for name in BaseChatModel.model_fields}
+    return ReasoningChatModel(**shared, inner=model, reasoning_options=replace(DEFAULTS, **changes))
+
+
+class ReasoningChatModel(StandIn):
+    reasoning_options: InstanceOf[Options] = Field(exclude=True, repr=False)
+    held_tools: list[Json] = Field(default_factory=list, exclude=True, repr=False)
+    """Those of a model whose `bind_tools` keeps them in the model, rather than in a binding around it."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Settings such as `model_name` read through: agents choose their strategy by them."""
+            inner = vars(self).get("inner")
+            if inner is not None and name in type(inner).model_fields:
+                return getattr(inner, name)
+            return super().__getattr__(name)
+
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        if tool_choice is not None:
+            kwargs["tool_choice"] = tool_choice
+        bound = self.inner.bind_tools(tools, **kwargs)
+        return self._around(bound, openai_tools(tools) if isinstance(bound, BaseChatModel) else [])
+
+    def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Runnable[LanguageModelInput, Any]:
+        if type(self.inner).with_structured_output is BaseChatModel.with_structured_output:
+            return super().with_structured_output(schema, **kwargs)
+        return self._around(self.inner.with_structured_output(schema, **kwargs), [])
+
+    def _around(self, runnable: Runnable[Any, Any], held_tools: list[Json]) -> Runnable[Any, Any]:
+        """What the inner model built, with this wrapper in its place."""
+        ours: Runnable[Any, Any] = replace_models(
+            runnable, lambda model: self.model_copy(update={"inner": model, "held_tools": held_tools})
+        )
+        if ours is runnable:
+            raise TypeError(f"{type(self.inner).__name__} built a {type(runnable).__name__}, which cannot be wrapped.")
+        return ours
+
+    def get_name(self, suffix: str | None = None, *, name: str | None = None) -> str:
+        return self.inner.get_name(suffix, name=name or self.name)
+
+    def get_token_ids(self, text: str) -> list[int]:
+        return self.inner.get_token_ids(text)
+
+    def get_num_tokens(self, text: str) -> int:
+        return self.inner.get_num_tokens(text)
+
+    def get_num_tokens_from_messages(self, *args: Any, **kwargs: Any) -> int:
+        return self.inner.get_num_tokens_from_messages(*args, **kwargs)
+
+    def cache_key_suffix(self, kwargs: Json) -> str:
+        # Some models leave even their name out of their own key.
+        settings = settings_of(self.inner, kwargs)
+        options = replace(self.reasoning_options, on_diagnostic=None)
+        return repr((type(self.inner), settings.base_url(), settings.request(), self.held_tools, options))
+
+    def _start(self, messages: list[BaseMessage], stop: list[str] | None, kwargs: Json) -> Call:
+        return Call(self.inner, self.reasoning_options, messages, {**kwargs, "stop": stop}, self.held_tools)
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return self._start(messages, stop, kwargs).generate()
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return await self._start(messages, stop, kwargs).agenerate()
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        for chunk in self._start(messages, stop, kwargs).stream(self.output_version == "v1"):
+            if run_manager:
+                run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+            yield chunk
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        async for chunk in self._start(messages, stop, kwargs).astream(self.output_version == "v1"):
+            if run_manager:
+                await run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+            yield chunk
