@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-EXCERPT_LENGTH = 200
+EXCERPT_LENGTH = 300
 
 # kind: (meaning, remedy)
 KINDS = {
@@ -27,6 +27,10 @@ KINDS = {
     "unknown_tool": (
         "The model called a tool that the request did not offer.",
         "Answer the call with an error, so that the model can correct itself.",
+    ),
+    "header_garbled": (
+        "A message header held words that mean nothing, or was cut off. The excerpt holds it.",
+        "None needed. If it is frequent, lower the temperature.",
     ),
     "reasoning_never_closed": (
         "A stream was taken to start in reasoning, but no closer came. The text was sent again as the answer.",

@@ -73,5 +73,7 @@ class Reporter:
     def _log_error(self, where: str, error: Exception) -> None:
         # An error's message may quote the conversation, so only its type is logged above debug level.
         if _is_due(where, self.model):
-            logger().error("%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model)
+            logger().error(
+                "%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model
+            )
         logger().debug("%s failed", where, exc_info=error)

@@ -1,0 +1,91 @@
+"""Calls as a dialect writes them: the inverse of the parser."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .spec import Calls, Dialect, written
+
+_JSON_TYPES = (
+    (bool, "boolean"),
+    (str, "string"),
+    (int | float, "number"),
+    (Mapping, "object"),
+    (list | tuple, "array"),
+)
+
+
+def fill(template: str, **slots: object) -> str:
+    return re.sub(r"\{(\w+)\}", lambda slot: str(slots.get(slot[1], slot[0])), template)
+
+
+def type_label(calls: Calls, json_type: str) -> str:
+    labels = dict(calls.type_labels)
+    return labels.get(json_type, labels.get("other", json_type))
+
+
+def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[str, str]:
+    """What is written before and after one call's body."""
+    before = written(calls.open) + fill(written(calls.head), name=name, index=index, id=f"call{index:05}")
+    after = written(calls.tail) + written(calls.close)
+    if dialect.messages:  # each call is a message of its own
+        header = fill(dialect.messages.call_header, name=name)
+        return header + written(calls.section_open) + before, after + written(calls.section_close)
+    return before, after
+
+
+def section_frame(dialect: Dialect, calls: Calls) -> tuple[str, str, str]:
+    """What is written before, between and after the calls of one turn."""
+    if dialect.messages:
+        return "", dialect.messages.next, ""
+    left, right = "[]" if calls.array else ("", "")
+    return written(calls.section_open) + left, calls.between, right + written(calls.section_close)
+
+
+def render_calls(dialect: Dialect, given: list[tuple[str, Mapping[str, Any]]]) -> str:
+    calls = dialect.calls
+    if calls is None:
+        raise ValueError(f"The dialect {dialect.name!r} has no call format.")
+    rendered = []
+    for index, (name, arguments) in enumerate(given):
+        before, after = call_frame(dialect, calls, name, index)
+        rendered.append(before + _body(calls, name, arguments) + after)
+    before, between, after = section_frame(dialect, calls)
+    return before + between.join(rendered) + after if rendered else ""
+
+
+def _body(calls: Calls, name: str, arguments: Mapping[str, Any]) -> str:
+    if calls.body == "json":
+        return _json({calls.name_key: name, calls.arguments_key: arguments} if calls.name_key else {name: arguments})
+    if calls.body == "python":
+        return f"{name}({', '.join(f'{key}={_json(value)}' for key, value in arguments.items())})"
+    if calls.body == "named-json":
+        return _json(arguments)
+    if calls.body == "literal":
+        return _literal(arguments, calls.quote)
+    return "".join(_argument(calls, key, value) for key, value in arguments.items())
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=dict)
+
+
+def _literal(value: Any, quote: str) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_literal(member, quote)}" for key, member in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(_literal(item, quote) for item in value) + "]"
+    return quote + value + quote if isinstance(value, str) else _json(value)
+
+
+def _argument(calls: Calls, key: str, value: Any) -> str:
+    json_type = next((name for kind, name in _JSON_TYPES if isinstance(value, kind)), "null")
+    if calls.body == "xml" and json_type in ("object", "array"):
+        members = value.items() if json_type == "object" else ((calls.item_key, item) for item in value)
+        text = "".join(_argument(calls, *member) for member in members)
+    else:
+        text = value if json_type == "string" else _json(value)
+    return fill(written(calls.argument), key=key, value=text, type=type_label(calls, json_type))

@@ -1,0 +1,142 @@
+"""A dialect: how one family of models writes reasoning and calls. The parser, renderer and grammar all read this.
+
+Wherever a marker is expected, a list gives other spellings. The first is the one that is written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+Spellings = tuple[str, ...]
+
+BODIES = ("json", "python", "named-json", "literal", "tags", "xml")
+SEQUENCE_BODIES = ("json", "python")
+"""Bodies in which each call holds its own name, so there is no head."""
+
+
+def written(spellings: Spellings) -> str:
+    return spellings[0] if spellings else ""
+
+
+@dataclass(frozen=True)
+class Region:
+    """Reasoning, or a wrapper around the answer."""
+
+    open: Spellings
+    close: Spellings = ()
+    first_only: bool = False
+    """The opener is an ordinary word: it counts only at the very start of the region's place in the reply."""
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A request setting that changes whether the prompt ends inside a reasoning block."""
+
+    pre_opened: bool
+    key: str = ""
+    """A key of `chat_template_kwargs`, to be compared with `value`."""
+    value: bool | int | str | None = None
+    phrase: str = ""
+    """Or a phrase in a message."""
+
+
+@dataclass(frozen=True)
+class Start:
+    pre_opened: bool = False
+    switches: tuple[Switch, ...] = ()
+
+
+@dataclass(frozen=True)
+class Messages:
+    """Framing: the reply is a series of messages, each with a header that says what it is."""
+
+    start: Spellings
+    body: Spellings
+    end: Spellings
+    first: Spellings = ()
+    """How the first header may begin, since the prompt holds its start."""
+    recipient: str = "to="
+    reasoning: Spellings = ()
+    answer: Spellings = ()
+    filler: Spellings = ()
+    """Words and markers of a header that change nothing."""
+    tool_prefix: str = ""
+    built_in: Spellings = ()
+    """Recipients that are the server's tools, not the caller's."""
+    call_header: str = ""
+    next: str = ""
+    """What is written from one message's end to where the prompt would stop."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    """`section_open (open head BODY tail close)+ section_close`. Any part but the body may be absent."""
+
+    body: str
+    section_open: Spellings = ()
+    open: Spellings = ()
+    head: Spellings = ()
+    argument: Spellings = ()
+    tail: Spellings = ()
+    close: Spellings = ()
+    section_close: Spellings = ()
+    between: str = ""
+    array: bool = False
+    name_key: str = "name"
+    """Empty if the name is itself the key."""
+    arguments_key: str = "arguments"
+    quote: str = ""
+    item_key: str = "item"
+    type_labels: tuple[tuple[str, str], ...] = ()
+    """What `{type}` is for each JSON type; `other` stands for those not listed."""
+    id: str = "call_{random24}"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a model writes reasoning and calls. Plain data: get one from `Dialect.load`."""
+
+    name: str = "custom"
+    source: str = field(default="", compare=False)
+    reasoning: Region | None = None
+    start: Start | None = None
+    answer: Region | None = None
+    messages: Messages | None = None
+    calls: Calls | None = None
+    stop: Spellings = ()
+    respell: tuple[tuple[str, str], ...] = ()
+    """Replacements that hosts make inside call markers."""
+    own_only: Spellings = ()
+    """Markers that are everyday text on other models."""
+    also: Spellings = ()
+    """Built-in dialects that the same models write."""
+    special_tokens: bool = False
+    """vLLM and SGLang drop the markers unless asked to keep them."""
+
+    # The modules behind these methods import this one.
+
+    @staticmethod
+    def load(source: str | PathLike[str] | Mapping[str, Any]) -> Dialect:
+        """A built-in dialect by name, or one from a file or mapping. Raises `ValueError`, naming the cause."""
+        from .registry import load_dialect
+
+        return load_dialect(source)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of this dialect's file."""
+        from .file_format import to_mapping
+
+        return to_mapping(self)
+
+    def render_call(self, name: str, arguments: Mapping[str, Any]) -> str:
+        """One call, as the model would write it."""
+        return self.render_calls([(name, arguments)])
+
+    def render_calls(self, calls: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
+        """Parallel calls, each a name and its arguments, as the model would write them."""
+        from .render import render_calls
+
+        return render_calls(self, list(calls))

@@ -1,0 +1,210 @@
+"""The one parser, for streams and whole replies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..events import Event, ReasoningText, Text
+from ..models.target import target_of
+from ..options import DEFAULTS, Options
+from .blocks import BlockReader
+from .markers import Markers
+from .output import Output
+from .reader import ReplyReader
+from .reading import Reading, reading_for
+from .source import Flow, Reads, Wait
+
+_BYPASS_CHARACTERS = 8192
+"""How much text may bypass the reader before it catches up, which keeps memory flat."""
+_ANSWER, _HELD = Flow.ANSWER, Flow.HELD
+_NEVER = Markers(()).regex.search
+
+
+def plain_reading(model: str | None, tools: object, options: Options) -> Reading:
+    """How to read a reply whose request is not at hand."""
+    request = {"tools": tools}
+    target = target_of(model or "", options.base_model)
+    return reading_for(options, target, model or options.base_model or "", request, request)
+
+
+class Parser:
+    """Reads one reply. The events, once joined, do not depend on where the text is cut. Bad text never raises."""
+
+    def __init__(
+        self, model: str | None = None, tools: Iterable[Mapping[str, Any]] | None = None, **options: Any
+    ) -> None:
+        self._start(plain_reading(model, None if tools is None else list(tools), DEFAULTS.updated(options)), False)
+
+    def _start(self, reading: Reading, whole: bool) -> None:
+        options = reading.options
+        self._reading = reading
+        self._output = Output(reading, withholding=whole or options.start_with_reasoning == "hold")
+        self._reader = ReplyReader(reading, self._output)
+        self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
+        self._shows_reasoning = options.reasoning_output != "drop"
+        self._flow: Flow | None = None
+        self._wakes_reader = _NEVER
+        self._bypassed: list[str] = []
+        self._room = 0
+
+    @property
+    def in_reasoning(self) -> bool:
+        """Whether the text fed so far ends inside a reasoning block."""
+        waits_in_block = self._reading.pre_opened and not self._reader.has_begun
+        return self._output.in_reasoning or waits_in_block
+
+    def feed(self, text: str) -> list[Event]:
+        """Take the next piece of the reply, and return the events that are now certain."""
+        # Nearly every chunk is plain text in the middle of something. It bypasses the reader, which catches up later.
+        self._room = room = self._room - len(text)
+        if room > 0 and text and self._wakes_reader(text) is None:
+            self._bypassed.append(text)
+            flow = self._flow
+            if flow is _ANSWER:
+                return [Text(text)]
+            if flow is _HELD:
+                return []
+            output = self._output
+            if not (output.trailing_space or text[-1].isspace()):
+                return [ReasoningText(text)]
+            output.reasoning(text)
+            return output.take()
+        return self._read(text)
+
+    def finish(self, finish_reason: str | None = "stop") -> list[Event]:
+        """End the reply, and return the remaining events. After `length`, nothing that was cut off is repaired."""
+        if self._steps is None:
+            return []
+        self._reader.source.ended = True
+        self._reader.source.finish_reason = finish_reason
+        return self._read("")
+
+    def _read(self, text: str) -> list[Event]:
+        if self._steps is None:
+            raise ValueError("This parser has finished its reply; make a new one for the next.")
+        self._catch_up()
+        self._reader.source.extend(text)
+        try:
+            self._allow_bypass(next(self._steps))
+        except StopIteration:
+            self._steps = None
+        return self._take()
+
+    def _take(self) -> list[Event]:
+        events = self._output.take()
+        return events if self._shows_reasoning else [event for event in events if type(event) is not ReasoningText]
+
+    def _catch_up(self) -> None:
+        self._room = 0
+        if not self._bypassed:
+            return
+        text, source = "".join(self._bypassed), self._reader.source
+        self._bypassed.clear()
+        source.extend(text)
+        if self._flow is not _HELD:
+            source.position = len(source.text)
+        if self._flow is _ANSWER:
+            self._reader.prose.add(text)
+            self._output.last_character = text[-1]
+
+    def _allow_bypass(self, wait: Wait) -> None:
+        if wait is None:
+            return
+        flow, wake = wait
+        output = self._output
+        if output.withholding:
+            flow = _HELD
+        elif flow is Flow.REASONING:
+            if not (output.reasoning_flows and self._shows_reasoning):
+                return
+        elif flow is _ANSWER and not output.answer_flows:
+            return
+        self._flow, self._wakes_reader, self._room = flow, wake.search, _BYPASS_CHARACTERS
+
+
+class ChoiceParser(Parser):
+    """A parser that also hears of the server's own reasoning field and calls.
+
+    With `whole`, it waits for the closer instead of guessing.
+    """
+
+    def __init__(self, reading: Reading, whole: bool = False) -> None:
+        self._start(reading, whole)
+        self._field: BlockReader | None = None
+        self._field_steps: Reads[bool] | None = None
+        self.received = (0, 0)
+        """Changes when a piece of content, or of the field, is taken in. After a fault it shows who has that piece."""
+
+    @property
+    def unclosed_at(self) -> int | None:
+        return self._reader.unclosed_at
+
+    def note_field(self) -> None:
+        """The server has separated the reasoning itself, so the content does not start in it."""
+        if not self._output.has_field:
+            self._output.has_field = True
+            if not self._output.in_reasoning:
+                self._reader.settle()
+
+    def feed_field(self, text: str) -> list[Event]:
+        self._catch_up()
+        self.note_field()
+        output = self._output
+        self.received = (self.received[0], self.received[1] + 1)
+        if self._field is None and output.in_reasoning:
+            output.reasoning(text)
+            return self._take()
+        if self._field is None or self._field_steps is None:
+            self._field = BlockReader(self._reading, output)
+            self._field_steps = self._field.read_block(None)
+            output.open_block(field=True)
+        self._field.source.extend(text)
+        next(self._field_steps)
+        return self._take()
+
+    def note_native_call(self) -> list[Event]:
+        self._catch_up()
+        self._end_field("stop")
+        self._output.native_call()
+        return self._take()
+
+    def finish(self, finish_reason: str | None = "stop") -> list[Event]:
+        self._end_field(finish_reason)
+        return super().finish(finish_reason)
+
+    def salvage(self) -> list[Text | ReasoningText]:
+        """After a fault: all text that was fed and has not gone out, as it was written."""
+        held = [] if self._output.withholding else self._output.salvage()
+        if self._field:
+            source = self._field.source
+            held.append(ReasoningText(source.unread(min(source.holds, default=source.offset))))
+        held.append(Text(self._reader.unwritten() + ("".join(self._bypassed) if self._flow is _HELD else "")))
+        return [event for event in held if event.text and (self._shows_reasoning or type(event) is Text)]
+
+    def _read(self, text: str) -> list[Event]:
+        if not text and not self._reader.source.ended:
+            return []
+        self._end_field("stop")
+        self.received = (self.received[0] + 1, self.received[1])
+        return super()._read(text)
+
+    def _end_field(self, finish_reason: str | None) -> None:
+        if self._field and self._field_steps:
+            self._field.source.ended, self._field.source.finish_reason = True, finish_reason
+            next(self._field_steps, None)
+            self._field = self._field_steps = None
+            self._output.close_block()
+
+
+def split_reasoning(text: str, **options: Any) -> tuple[str, str]:
+    """The reasoning and the content of a whole reply. Name the model with `base_model`."""
+    if not isinstance(text, str):
+        raise TypeError(f"text must be a string, not {type(text).__name__}")
+    parser = ChoiceParser(plain_reading(None, None, DEFAULTS.updated(options)), whole=True)
+    events = parser.feed(text) + parser.finish()
+    return joined(events, ReasoningText), joined(events, Text)
+
+
+def joined(events: list[Event], kind: type[Text | ReasoningText]) -> str:
+    return "".join([event.text for event in events if isinstance(event, kind)])

@@ -1,0 +1,2 @@
+def prepare_request(request, *_):
+    return request
