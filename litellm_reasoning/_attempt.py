@@ -1,0 +1,94 @@
+"""One attempt at one deployment: the call prepared for it, and what is needed to read its reply."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from typing import Any
+
+import litellm
+from pydantic import BaseModel
+
+from reasoning_middleware.checks import Json
+from reasoning_middleware.exchange import Exchange
+from reasoning_middleware.options import Options
+
+from ._deployment import api_base_of, model_of
+from ._metrics import observer_for
+
+# The call's other arguments are LiteLLM's own: keys, clients, the logging object.
+_REQUEST_FIELDS = (
+    "messages",
+    "tools",
+    "tool_choice",
+    "response_format",
+    "thinking",
+    "reasoning_effort",
+    "output_config",
+    "reasoning",
+    "think",
+    "max_tokens",
+    "max_completion_tokens",
+    "temperature",
+    "top_p",
+    "top_k",
+    "extra_body",
+    "chat_template_kwargs",
+    "allowed_openai_params",
+)
+
+
+class Attempt:
+    def __init__(self, options: Options, kwargs: Json, *, bridged: bool = False) -> None:
+        model = model_of(kwargs)
+        self._asked = {name: kwargs[name] for name in _REQUEST_FIELDS if kwargs.get(name) is not None}
+        if isinstance(messages := self._asked.get("messages"), list | tuple):
+            self._asked["messages"] = [_plain(message) for message in messages]
+        self._sent_messages: object = None
+        self.exchange = Exchange(
+            options,
+            {**self._asked, "model": model},
+            api_base=api_base_of(kwargs, model),
+            count_tokens=partial(count_tokens, model),
+            observer=observer_for(model),
+        )
+        self.bridged = bridged
+        """LiteLLM translates the reply for another endpoint."""
+        self.many_choices = kwargs.get("n") not in (None, 1)
+        self.awaits_reply = options.enabled
+        self.diagnostics: list[Json] = []
+        """Those that went out with the reply."""
+
+    def prepare(self, kwargs: Json) -> Json:
+        """The call's arguments as a new dict: a fallback starts from the old one."""
+        if not self.exchange.options.enabled:
+            return kwargs
+        sent = self.exchange.prepare()
+        del sent["model"]
+        self._sent_messages = sent.get("messages")
+        return {**{name: value for name, value in kwargs.items() if name not in self._asked}, **sent}
+
+    def has_prepared(self, kwargs: Json) -> bool:
+        """True in the SDK's own retries, and in a hook that is registered twice."""
+        return self._sent_messages is not None and kwargs.get("messages") is self._sent_messages
+
+    def __deepcopy__(self, memo: object) -> Attempt:
+        # It hangs on the logging object, which LiteLLM copies now and then.
+        return self
+
+
+def _plain(message: Any) -> Any:
+    return message.model_dump(exclude_none=True) if isinstance(message, BaseModel) else message
+
+
+def count_tokens(model: str, message: Json) -> int:
+    """LiteLLM's count, which covers text fields such as `reasoning_content`, plus the reasoning blocks it skips."""
+    try:
+        count = litellm.token_counter(model, messages=[message], use_default_image_token_count=True)
+    except Exception:  # it refuses content parts that it does not know
+        return litellm.token_counter(model, text=json.dumps(message, ensure_ascii=False, default=str))
+    if not (message.get("reasoning_content") or message.get("reasoning")):
+        blocks = [*(message.get("thinking_blocks") or ()), *(message.get("reasoning_details") or ())]
+        texts = (block.get("thinking") or block.get("text") for block in blocks if isinstance(block, dict))
+        count += sum(litellm.token_counter(model, text=text) for text in texts if isinstance(text, str))
+    return count

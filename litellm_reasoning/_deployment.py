@@ -1,0 +1,64 @@
+"""Which model and server a LiteLLM call is bound for, and whether to send it by the chat API."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+import litellm
+
+from reasoning_middleware.checks import Json
+from reasoning_middleware.models.target import target_of
+
+from ._settings import Settings
+
+_OPENAI = "https://api.openai.com/v1"
+_NATIVE_FIELDS = ("previous_response_id", "conversation", "store", "background", "prompt")
+_CLIENT_TOOLS = ("function", "custom", "namespace")
+
+
+def model_of(kwargs: Json) -> str:
+    """As `provider/model`, whichever way the call spells it."""
+    model, provider = str(kwargs.get("model")), kwargs.get("custom_llm_provider")
+    if not provider and "/" not in model and model in litellm.model_cost:
+        with suppress(litellm.exceptions.BadRequestError):
+            provider = litellm.get_llm_provider(model)[1]
+    return f"{provider}/{model}" if provider and not model.startswith(f"{provider}/") else model
+
+
+def api_base_of(kwargs: Json, model: str) -> str | None:
+    given = kwargs.get("api_base") or kwargs.get("base_url")
+    if not given and (name := kwargs.get("litellm_credential_name")):
+        stored = (each.credential_values for each in litellm.credential_list if each.credential_name == name)
+        given = next(stored, {}).get("api_base")
+    if not given and model.startswith("openai/"):
+        given = litellm.api_base or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
+    return str(given) if given else None
+
+
+def should_reroute(kwargs: Json, settings: Settings) -> bool:
+    """Whether a Responses call goes to a self-hosted server, and the chat API can carry all of it."""
+    if not (settings.reroute and settings.options.enabled) or _is_set_up_as_native(kwargs) or _needs_native(kwargs):
+        return False
+    model = model_of(kwargs)
+    return target_of(model, settings.options.base_model, api_base_of(kwargs, model)).self_hosted
+
+
+def _is_set_up_as_native(kwargs: Json) -> bool:
+    return (
+        kwargs.get("use_chat_completions_api") is False
+        or (kwargs.get("model_info") or {}).get("mode") == "responses"
+        or "responses" in str(kwargs.get("model")).split("/")
+    )
+
+
+def _needs_native(kwargs: Json) -> bool:
+    def types(name: str) -> list[object]:
+        items = kwargs.get(name)
+        return [item.get("type") for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+    return (
+        any(kwargs.get(field) for field in _NATIVE_FIELDS)
+        or any(kind not in _CLIENT_TOOLS for kind in types("tools"))
+        or "item_reference" in types("input")
+    )

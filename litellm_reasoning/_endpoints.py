@@ -1,0 +1,44 @@
+"""`/v1/messages` and `/v1/responses`. LiteLLM translates both to a chat call, in which the real work is done."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from reasoning_middleware.checks import Json
+
+from ._deployment import should_reroute
+from ._settings import KEY, Settings, request_options
+
+_MESSAGE_DELTA = b"event: message_delta\ndata: {"
+_LAST_EVENTS = ("response.completed", "response.incomplete")
+
+
+def prepare_responses(kwargs: Json, settings: Settings) -> Json:
+    if should_reroute(kwargs, settings):
+        kwargs = {**kwargs, "use_chat_completions_api": True}
+    metadata = kwargs.get("metadata")
+    if isinstance(metadata, dict) and KEY in metadata:
+        # On this endpoint `metadata` goes upstream, and `litellm_metadata` does not.
+        kwargs = {**kwargs, "metadata": {name: value for name, value in metadata.items() if name != KEY} or None}
+        if request_options(kwargs) is None:
+            kwargs["litellm_metadata"] = {**(kwargs.get("litellm_metadata") or {}), KEY: metadata[KEY]}
+    return kwargs
+
+
+def add_diagnostics(reply: Any, diagnostics: list[Json]) -> None:
+    """These formats have no choices, so the diagnostics go at the top level."""
+    if isinstance(reply, dict):
+        reply["diagnostics"] = diagnostics
+    else:
+        reply.diagnostics = diagnostics
+
+
+def event_with_diagnostics(event: Any, diagnostics: list[Json]) -> Any:
+    """The event that says why the reply ended carries them."""
+    if isinstance(event, bytes) and event.startswith(_MESSAGE_DELTA):
+        field = b'"diagnostics": %s, ' % json.dumps(diagnostics).encode()
+        return _MESSAGE_DELTA + field + event.removeprefix(_MESSAGE_DELTA)
+    if getattr(event, "type", None) in _LAST_EVENTS:
+        add_diagnostics(event.response, diagnostics)
+    return event
