@@ -14,7 +14,7 @@ from ._settings import Settings
 
 _OPENAI = "https://api.openai.com/v1"
 _NATIVE_FIELDS = ("previous_response_id", "conversation", "store", "background", "prompt")
-_CLIENT_TOOLS = ("function", "custom", "namespace")
+_CLIENT_TOOLS = ("function", "custom", "namespace", None)  # Anthropic leaves the type out
 
 
 def model_of(kwargs: Json) -> str:

@@ -7,11 +7,23 @@ from typing import Any
 
 from reasoning_middleware.checks import Json
 
-from ._deployment import should_reroute
+from ._deployment import model_of, should_reroute
 from ._settings import KEY, Settings, request_options
 
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"
 _LAST_EVENTS = ("response.completed", "response.incomplete")
+
+
+def prepare_messages(kwargs: Json, settings: Settings) -> Json:
+    """For `openai/`, the way to the chat API leads through the Responses format, which lacks these two parameters."""
+    if not model_of(kwargs).startswith("openai/") or not should_reroute(kwargs, settings):
+        return kwargs
+    kwargs = dict(kwargs)
+    if stop := kwargs.get("stop_sequences"):
+        kwargs["stop"] = stop
+    if (top_k := kwargs.pop("top_k", None)) is not None:
+        kwargs["extra_body"] = {**(kwargs.get("extra_body") or {}), "top_k": top_k}
+    return kwargs
 
 
 def prepare_responses(kwargs: Json, settings: Settings) -> Json:

@@ -19,7 +19,7 @@ from . import _internals
 from ._attempt import Attempt
 from ._cache import with_cache_namespace
 from ._chunks import Normalizing
-from ._endpoints import add_diagnostics, event_with_diagnostics, prepare_responses
+from ._endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
 from ._metrics import observer_for
 from ._settings import Layers, Settings
 from ._whole import normalize_response
@@ -53,7 +53,7 @@ class ReasoningHook(CustomLogger):
             kwargs = with_cache_namespace(kwargs, settings)
             if call_type is CallTypes.acompletion:
                 return await _prepare_chat(kwargs, settings)
-            return prepare_responses(kwargs, settings) if call_type is CallTypes.aresponses else kwargs
+            return (prepare_responses if call_type is CallTypes.aresponses else prepare_messages)(kwargs, settings)
         except (SettingError, ThinkingOffUnsupported) as error:
             raise _refusal(error, kwargs) from None
         except Exception as error:

@@ -25,7 +25,7 @@ from ._attempt import Attempt
 from ._chunks import Normalizing, Replaying, Rewriter
 from ._settings import KEY
 
-_ATTEMPTS, _PUMP = f"_{KEY}_attempts", f"_{KEY}_pump"
+_ATTEMPTS, _BODY, _PUMP = f"_{KEY}_attempts", f"_{KEY}_body", f"_{KEY}_pump"
 _STREAM_METHODS = ("__next__", "__anext__", "chunk_creator", "model_response_creator")
 _STREAM_FIELDS = ("chunks", "logging_obj", "completion_stream", "custom_llm_provider", "sent_last_chunk")
 
@@ -52,8 +52,9 @@ def claim_attempt(logging_obj: Any) -> Attempt | None:
     return attempt
 
 
-def upstream_body(logging_obj: Any) -> object:
-    return logging_obj.model_call_details.get("original_response")
+def upstream_body(logging_obj: Any) -> str | None:
+    body = getattr(logging_obj, _BODY, None) or logging_obj.model_call_details.get("original_response")
+    return body if isinstance(body, str) and body.lstrip().startswith("{") else None
 
 
 def configured_deployments() -> list[Json]:
@@ -66,11 +67,25 @@ def complete_with(on_reply: Callable[[Any, Any], None], kwargs: Json) -> Any:
     """Sync `litellm.completion`, with `on_reply(reply, logging_obj)` run before LiteLLM logs and caches."""
 
     def completion(**call: Any) -> Any:  # LiteLLM takes the call type from this name
+        logging_obj = call["litellm_logging_obj"]
+        _keep_upstream_body(logging_obj)
         reply = inspect.unwrap(litellm.main.completion)(**call)
-        on_reply(reply, call["litellm_logging_obj"])
+        on_reply(reply, logging_obj)
         return reply
 
     return litellm.utils.client(completion)(**kwargs)  # type: ignore[no-untyped-call]
+
+
+def _keep_upstream_body(logging_obj: Any) -> None:
+    """A sync call records the body, and then overwrites it with the parsed reply."""
+    record = logging_obj.post_call
+
+    def post_call(original_response: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(original_response, str):
+            setattr(logging_obj, _BODY, original_response)
+        return record(original_response, *args, **kwargs)
+
+    logging_obj.post_call = post_call
 
 
 @cache
