@@ -3,9 +3,12 @@
 from .diagnostics import Diagnostic
 from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
+from .models.capabilities import capabilities
 from .normalizer import Normalizer
 from .reply.parser import Parser, split_reasoning
+from .request.inline import strip_thinking_debt
 from .request.thinking import ThinkingOffUnsupported
+from .request.trimming import trim_history
 
 __all__ = [
     "Diagnostic",
@@ -18,5 +21,8 @@ __all__ = [
     "Text",
     "ThinkingOffUnsupported",
     "ToolCall",
+    "capabilities",
     "split_reasoning",
+    "strip_thinking_debt",
+    "trim_history",
 ]

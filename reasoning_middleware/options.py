@@ -11,8 +11,8 @@ from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
 from .dialects.registry import resolve_dialect
 from .dialects.spec import Dialect
+from .models.thinking import EFFORTS
 
-EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
 _SWITCH_WORDS = {"true": True, "on": True, "false": False, "off": False}
 
 Check = Callable[[str, Any], Any]
@@ -22,6 +22,7 @@ Check = Callable[[str, Any], Any]
 class Options:
     enabled: bool = True
     base_model: str | None = None
+    reasoning_models: tuple[str, ...] = ()
     dialect: Dialect | None = None
     tag_name: str | None = None
     separator: str = "\n"
@@ -89,6 +90,12 @@ def _is_tag_name(value: Any) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[^\s<>/`]{1,64}", value))
 
 
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) and item.strip() for item in value):
+        raise bad_value(name, value, "a list of model names")
+    return tuple(value)
+
+
 def _thinking(name: str, value: Any) -> Any:
     words = ("off", "on", *EFFORTS)
     if isinstance(value, bool):  # YAML reads bare on and off as booleans
@@ -103,6 +110,7 @@ check_limit = _optional(_such_that(_is_count, "a whole number above 0"))
 _CHECKS: dict[str, Check] = {
     "enabled": switch(),
     "base_model": _optional(_such_that(lambda value: isinstance(value, str) and value.strip(), "a model name")),
+    "reasoning_models": _names,
     "dialect": lambda _, value: resolve_dialect(value),
     "tag_name": _optional(_such_that(_is_tag_name, "a tag's name without brackets, such as 'scratchpad'")),
     "separator": _such_that(lambda value: isinstance(value, str), "a string"),

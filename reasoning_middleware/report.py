@@ -15,6 +15,9 @@ LOG_INTERVAL_SECONDS = 60.0
 _MOST_LOG_KEYS = 1024
 _last_logged: dict[tuple[str, str], float] = {}
 
+Note = Callable[[str, str], object]
+"""Takes the kind and excerpt of a diagnostic."""
+
 Observer = Callable[[str, str, int], None]
 """Called with what happened, its kind (for diagnostics, else empty) and how often.
 

@@ -43,6 +43,10 @@ def matches(rule: str, name: str) -> bool:
     return all(_holds(term, name) for term in rule.split())
 
 
+def has_word(name: str, word: str) -> bool:
+    return re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z{'0-9' if word[-1:].isdigit() else ''}])", name) is not None
+
+
 def first_row(table: Iterable[Row], name: str) -> Row | None:
     return next((row for row in table if matches(row.models, name)), None)
 
@@ -59,10 +63,9 @@ def _holds(term: str, name: str) -> bool:
         return size is not None and _COMPARE[bound[0]](float(size[1]), float(bound[1]))
     if word not in name:
         return False
-    start = rf"(?<![a-z]){re.escape(word)}"
     if not bound:
-        return re.search(start + (r"(?![a-z\d])" if word[-1].isdigit() else r"(?![a-z])"), name) is not None
-    found = re.search(start + _VERSION, name)
+        return has_word(name, word)
+    found = re.search(rf"(?<![a-z]){re.escape(word)}{_VERSION}", name)
     major, _, minor = bound[1].partition(".")
     return found is not None and _COMPARE[bound[0]](
         (int(found[1]), int(found[2] or found[3] or 0)), (int(major), int(minor or 0))

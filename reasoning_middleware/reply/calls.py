@@ -217,7 +217,7 @@ def pass_rest(source: Source, closers: Markers) -> Reads[None]:
 
 
 def read_trailers(source: Source, outcome: Outcome, lexicon: Lexicon, in_section: bool) -> Reads[tuple[bool, str]]:
-    """Pass the closers and stop tokens after a call. Returns whether its section is still open, and any noise passed."""
+    """Pass the closers and stop tokens after a call. Returns whether its section is still open, and any noise."""
     syntax, noise = outcome.syntax, ""
     start = source.hold()
     cursor = Cursor(source, syntax, Toolbox(None), lexicon)

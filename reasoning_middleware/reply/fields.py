@@ -32,7 +32,10 @@ def is_reasoning_part(part: object) -> bool:
 
 def is_sealed(block: Any) -> bool:
     """Whether a block is signed or encrypted, so that it must be kept byte for byte or dropped whole."""
-    return isinstance(block, dict) and (any(block.get(key) for key in _SEALS) or any(map(is_sealed, block.values())))
+    if not isinstance(block, dict):
+        return False
+    is_stored = str(block.get("id")).startswith("rs_")  # OpenAI holds the content, and wants the item back
+    return is_stored or any(map(block.get, _SEALS)) or any(map(is_sealed, block.values()))
 
 
 def without_reasoning_text(message: Json) -> Json:

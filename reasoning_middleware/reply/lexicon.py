@@ -121,6 +121,12 @@ class Lexicon:
         return Markers([*self.openers, *self.header_starts])
 
     @cached_property
+    def block_ends(self) -> re.Pattern[str]:
+        """Text in which this finds nothing holds no closed block."""
+        first_only = [closer for region in self.first_openers.values() for closer in region.close]
+        return re.compile(any_of([*self.closers, *first_only, *self.message_block.close]))
+
+    @cached_property
     def first_headers(self) -> Markers:
         return Markers(self.first_header_starts)
 

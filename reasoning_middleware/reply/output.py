@@ -110,6 +110,9 @@ class Output:
             self._end_block()
         if not self._in_field:
             self.break_text()
+        elif not self.has_answer:  # servers that split the reasoning off leave the blank lines after it
+            self._gap.clear()
+            self.drop_gap()
 
     def break_text(self) -> None:
         self._owes_separator = bool(self.last_character)

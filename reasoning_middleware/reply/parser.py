@@ -140,6 +140,10 @@ class ChoiceParser(Parser):
     def unclosed_at(self) -> int | None:
         return self._reader.unclosed_at
 
+    @property
+    def has_block(self) -> bool:
+        return self._output.has_block
+
     def note_field(self) -> None:
         """The server has separated the reasoning itself, so the content does not start in it."""
         if not self._output.has_field:

@@ -1,2 +1,66 @@
-def prepare_request(request, *_):
-    return request
+"""The steps that prepare a request, in order: history, trimming, thinking control, grammar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..checks import Json
+from ..models.capabilities import thinking_of
+from ..models.history import BOTH_FIELD_HOSTS, History, history_rule
+from ..models.start import server_field
+from ..models.target import Target
+from ..options import Options
+from ..reply.reading import main_dialect
+from ..report import Note
+from .fields import merge
+from .history import with_both_fields, with_history_rule, without_signed_blocks
+from .inline import InlineReasoning
+from .thinking import control_thinking
+from .trimming import trimmed
+
+_STRIP_ALL = History("", "none")
+_DECODING_SWITCHES = ("skip_special_tokens", "spaces_between_special_tokens")
+
+
+def prepare_request(
+    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+) -> Json:
+    prepared = dict(request)
+    if isinstance(messages := request.get("messages"), list | tuple):
+        prepared["messages"] = _prepare_messages(list(messages), request, target, options, note, count_tokens)
+    control_thinking(prepared, target, options, note)
+    _keep_special_tokens(prepared, target, options)
+    return prepared
+
+
+def _prepare_messages(
+    messages: list[Any],
+    request: Json,
+    target: Target,
+    options: Options,
+    note: Note,
+    count_tokens: Callable[[Any], int] | None,
+) -> list[Any]:
+    rule = history_rule(target, request, options.reasoning_models)
+    if options.history != "keep":
+        applied = rule if options.history == "auto" else _STRIP_ALL
+        messages = with_history_rule(messages, applied, InlineReasoning(options, target))
+    if options.max_history_messages or options.max_history_tokens:
+        shorter = trimmed(messages, options.max_history_messages, options.max_history_tokens, count_tokens, note)
+        messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter
+    # After trimming, so that the second copy is not counted.
+    return with_both_fields(messages) if options.history == "auto" and target.host in BOTH_FIELD_HOSTS else messages
+
+
+def _keep_special_tokens(request: Json, target: Target, options: Options) -> None:
+    """Markers that are special tokens vanish on vLLM and SGLang. Their own parsers ask to keep them in the same way."""
+    dialect = main_dialect(options, target)
+    if target.host != "hosted_vllm" or not (dialect and dialect.special_tokens):
+        return
+    may_reason = dialect.reasoning and thinking_of(target, options.reasoning_models).reasoning
+    may_call = request.get("tools") and options.tool_calls
+    if (may_reason or may_call) and server_field(request, "skip_special_tokens") is None:
+        # Without the second, vLLM puts a space on each side of a token, also inside argument values.
+        unset = [key for key in _DECODING_SWITCHES if server_field(request, key) is None]
+        merge(request, {"extra_body": dict.fromkeys(unset, False)})
