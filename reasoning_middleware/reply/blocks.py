@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 
 from ..dialects.spec import Region
@@ -84,7 +85,7 @@ class BlockReader:
             self._output.propose(outcome, source.since(start))
         elif outcome:
             # A broken draft may have run past the block's closer. Read it again, for that closer alone.
-            self._no_calls_before = source.offset if outcome.raw else 1 << 62
+            self._no_calls_before = sys.maxsize if outcome.has_no_end else source.offset
             source.rewind(start)
         source.release(start)
         return is_call

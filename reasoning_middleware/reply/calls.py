@@ -38,6 +38,8 @@ class Outcome:
     """The kind of diagnostic for `rest`."""
     opened_section: bool = False
     lacks_closer: bool = False
+    has_no_end: bool = False
+    """It was too large to hold, so nothing was read and nobody knows where it ends."""
 
 
 class Envelope(Cursor):
@@ -47,9 +49,7 @@ class Envelope(Cursor):
     def read(self, allow_noise: bool = False) -> Reads[None]:
         source, syntax = self.source, self.syntax
         start = source.offset
-        if allow_noise and (
-            source.after_word or source.previous in QUOTE_MARKS or source.text[source.position].isalnum()
-        ):
+        if allow_noise and _may_be_prose(source):
             raise Unreadable
         opened_until = start
         while source.offset - start <= WINDOW:  # hosts repeat openers
@@ -143,7 +143,7 @@ class Envelope(Cursor):
         if self.noise and not found:
             # After prose, only a closer shows that this was a call and not talk of one.
             mark = self.source.offset
-            yield from self.source.skip_near()
+            yield from self.skip_noise()
             if not (yield from self.source.at(self.syntax.closer_markers)):
                 self.whole_calls = 0
                 raise Unreadable
@@ -152,6 +152,12 @@ class Envelope(Cursor):
             self.lacks_closer = True
             if needed:
                 self.repair()
+
+
+def _may_be_prose(source: Source) -> bool:
+    """Whether the opener that stands here is an ordinary word, or is led up to by a sentence."""
+    is_word = source.text[source.position : source.position + 1].isalnum()
+    return is_word or source.after_word or source.previous in QUOTE_MARKS
 
 
 def attempts_at(trigger: str, lexicon: Lexicon) -> list[tuple[Syntax, Read]]:
@@ -176,13 +182,13 @@ def read_calls(
                 raise TooLarge
         except TooLarge:
             source.rewind(start)
-            outcome = Outcome(syntax, problem="call_too_large")
+            outcome = Outcome(syntax, problem="call_too_large", has_no_end=True)
         if outcome:
             break
         if source.starved and source.finish_reason == "length" and not envelope.noise and read is Envelope.read:
             cut_opening = syntax
         source.rewind(start)
-    if not outcome and cut_opening and not (source.after_word or source.text[source.position].isalnum()):
+    if not outcome and cut_opening and not _may_be_prose(source):
         source.position = len(source.text)
         outcome = Outcome(cut_opening, raw=source.since(start), rest=source.since(start), problem="call_cut_off")
     source.limit = None
@@ -226,8 +232,12 @@ def read_trailers(source: Source, outcome: Outcome, lexicon: Lexicon, in_section
     while True:
         mark = source.offset
         yield from source.skip_near()
-        passed = (yield from cursor.skip_noise()) if in_section or owes_closer else ""
-        if closer := (yield from source.take_marker(syntax.closer_markers if passed else lexicon.trailers)):
+        expects_closer = in_section or owes_closer
+        at_closer = expects_closer and (yield from source.at(syntax.closer_markers))
+        passed = (yield from cursor.skip_noise()) if expects_closer and not at_closer else ""
+        if closer := (
+            yield from source.take_marker(syntax.closer_markers if passed or at_closer else lexicon.trailers)
+        ):
             in_section = in_section and closer not in syntax.section_close.leads
             owes_closer = False
             noise += passed

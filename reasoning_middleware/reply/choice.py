@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from ..checks import Json
 from ..diagnostics import Diagnostic
@@ -152,9 +153,9 @@ class ChoiceStream:
             taken.add("content")
         if self._parser.received[1] != received[1]:
             taken.update(REASONING_FIELDS)
-        for event in self._parser.salvage():
-            _add_text("content" if type(event) is Text else "reasoning_content", event.text, deltas)
-        _add_calls(self._calls.salvage(), deltas)
+        with suppress(Exception):  # the same fault may strike again
+            self._add(self._parser.salvage(), deltas)
+            _add_calls(self._calls.salvage(), deltas)
         deltas.append({key: value for key, value in delta.items() if key not in taken})
         return [*_steps(deltas), self._last_step(finish_reason)]
 

@@ -172,10 +172,10 @@ class Output:
         if self._gap and not (self._trims and self._after_call):
             self._emit_text("".join(self._gap))
 
-    def salvage(self) -> list[Text | ReasoningText]:
-        """The text that has been read and not yet taken."""
-        written = [event for event in self.events if isinstance(event, Text | ReasoningText)]
-        return [*written, ReasoningText("".join(self.trailing_space + self._proposed_text)), Text("".join(self._gap))]
+    def salvage(self) -> list[Event]:
+        """All that has been read and not yet taken."""
+        held = ReasoningText("".join(self.trailing_space + self._proposed_text)), Text("".join(self._gap))
+        return [*self.events, *held]
 
     def _emit_text(self, text: str) -> None:
         if self._owes_separator and not (self._trims and self.last_character.isspace()):

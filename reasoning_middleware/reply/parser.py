@@ -92,7 +92,9 @@ class Parser:
         return self._take()
 
     def _take(self) -> list[Event]:
-        events = self._output.take()
+        return self._shown(self._output.take())
+
+    def _shown(self, events: list[Event]) -> list[Event]:
         return events if self._shows_reasoning else [event for event in events if type(event) is not ReasoningText]
 
     def _catch_up(self) -> None:
@@ -177,14 +179,14 @@ class ChoiceParser(Parser):
         self._end_field(finish_reason)
         return super().finish(finish_reason)
 
-    def salvage(self) -> list[Text | ReasoningText]:
+    def salvage(self) -> list[Event]:
         """After a fault: all text that was fed and has not gone out, as it was written."""
         held = [] if self._output.withholding else self._output.salvage()
         if self._field:
             source = self._field.source
             held.append(ReasoningText(source.unread(min(source.holds, default=source.offset))))
         held.append(Text(self._reader.unwritten() + ("".join(self._bypassed) if self._flow is _HELD else "")))
-        return [event for event in held if event.text and (self._shows_reasoning or type(event) is Text)]
+        return self._shown([event for event in held if getattr(event, "text", True)])
 
     def _read(self, text: str) -> list[Event]:
         if not text and not self._reader.source.ended:

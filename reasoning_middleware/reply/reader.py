@@ -31,6 +31,7 @@ class ReplyReader(BlockReader):
         """Where the opener of a block that never closed stands."""
         self._guess: int | None = None
         """The source is held from here while it may have to be read again."""
+        self._undelivered = ""
         self._framed = False
         self._wrapper: Region | None = None
 
@@ -65,7 +66,7 @@ class ReplyReader(BlockReader):
         holds = list(self.source.holds)
         if self._guess is not None and not self._output.withholding:
             holds.remove(self._guess)
-        return self.source.unread(min(holds, default=self.source.offset))
+        return ("" if holds else self._undelivered) + self.source.unread(min(holds, default=self.source.offset))
 
     def settle(self) -> None:
         """It is now known how the reply began."""
@@ -290,16 +291,18 @@ class ReplyReader(BlockReader):
 
     def _deliver(self, outcome: Outcome) -> Reads[None]:
         output = self._output
+        self._undelivered = outcome.raw
         self.prose.break_line()
         if outcome.calls:
             output.calls(outcome)
             self._lexicon = self._lexicon.with_own(outcome.syntax.dialect)
+        self._undelivered = ""
         if outcome.problem == "call_cut_off":
             output.cut_call(outcome.rest)
         elif outcome.problem:
             output.text(outcome.rest)
             output.diagnose(outcome.problem, outcome.rest)
-            if not outcome.raw:  # too large to hold: nobody knows where it ends
+            if outcome.has_no_end:
                 yield from self.read_verbatim()
         else:
             self._in_section, noise = yield from read_trailers(self.source, outcome, self._lexicon, self._in_section)
@@ -317,12 +320,11 @@ class ReplyReader(BlockReader):
         self.settle()
         self._framed = True
         self.prose.break_line()
-        if header.recipient:
-            yield from self._read_addressed(header, raw, start)
-            return True
         if header.garbled:
             output.diagnose("header_garbled", raw)
-        if header.role == "reasoning":
+        if header.recipient:
+            yield from self._read_addressed(header, raw, start)
+        elif header.role == "reasoning":
             yield from self._read_open_block(lexicon.message_block, start)
         elif output.has_answer:
             output.break_text()
@@ -341,9 +343,6 @@ class ReplyReader(BlockReader):
             attempts = [(syntax, Envelope.read if syntax.head else by_name) for _, syntax in lexicon.framings if syntax]
             if outcome := (yield from read_calls(source, self._tools, lexicon, attempts)):
                 outcome.rest = outcome.rest if outcome.calls else raw_header + outcome.rest
-                if not outcome.raw:
-                    output.text(raw_header)
-                    outcome.rest = ""
                 yield from self._deliver(outcome)
                 return
         body = source.hold()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from ..checks import Json
 from ..models.capabilities import UNKNOWN, off_fields, thinking_of, wire_of
 from ..models.start import server_field

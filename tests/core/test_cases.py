@@ -1,0 +1,20 @@
+"""The sample replies and histories in tests/cases. Their text is invented and their results are model-labelled."""
+
+from pathlib import Path
+
+import pytest
+
+from reasoning_middleware import Normalizer
+from tests.support.cases import check_history, check_reply, load
+
+CASES = Path(__file__).parents[1] / "cases"
+
+
+@pytest.mark.parametrize("case", load(CASES / "faults.jsonl") + load(CASES / "dialects.jsonl"), ids=lambda c: c["id"])
+def test_reply_whole_and_streamed(case):
+    assert check_reply(Normalizer(), case, most_splits=60) is None
+
+
+@pytest.mark.parametrize("case", load(CASES / "history.jsonl"), ids=lambda case: case["id"])
+def test_history(case):
+    assert check_history(Normalizer(), case) is None
