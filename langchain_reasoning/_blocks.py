@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.block_translators import PROVIDER_TRANSLATORS, register_translator
 
 from reasoning_middleware.checks import Json
@@ -36,6 +36,11 @@ def call_id_of(block: Any) -> Any:
 def is_standard(message: BaseMessage) -> bool:
     """Whether the content is already LangChain's standard blocks, which `content_blocks` returns as they are."""
     return isinstance(message.content, list) and message.response_metadata.get("output_version") == "v1"
+
+
+def as_standard(message: AIMessageChunk) -> AIMessageChunk:
+    metadata = {**message.response_metadata, "output_version": "v1"}
+    return message.model_copy(update={"content": message.content_blocks, "response_metadata": metadata})
 
 
 def reasoning_block(text: str) -> Json:
@@ -69,5 +74,5 @@ def _with_reasoning_first(translate: Callable[[AIMessage], list[Any]], message: 
     blocks = translate(message)
     text = message.additional_kwargs.get("reasoning_content")
     if text and isinstance(text, str) and not any(block.get("type") == "reasoning" for block in blocks):
-        return [reasoning_block(text), *blocks]
+        return [reasoning_block(text), *(block for block in blocks if block != {"type": "text", "text": ""})]
     return blocks

@@ -10,12 +10,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import Exchange
 from reasoning_middleware.options import Options
 
 from . import _internals
+from ._exchange import LangChainExchange
 from ._families import settings_of
-from ._history import count_tokens, to_dicts, to_message
+from ._history import to_dicts, to_message
 from ._messages import in_step_with, parse_arguments
 from ._stream import MessageStream
 from ._whole import normalize_message
@@ -28,7 +28,7 @@ class Call:
         """`tools` are those that the model holds itself, outside `kwargs`."""
         self._settings = settings = settings_of(model, kwargs)
         asked = {**({"tools": tools} if tools else {}), **settings.request(), "messages": to_dicts(messages)}
-        self._exchange = Exchange(options, asked, api_base=settings.base_url(), count_tokens=count_tokens)
+        self._exchange = LangChainExchange(options, asked, settings.base_url())
         sent = self._exchange.prepare()
         # `extra_body` comes first, since other settings may be added to it.
         for key in sorted((asked.keys() | sent.keys()) - {"messages"}, key="extra_body".__ne__):
@@ -86,16 +86,21 @@ class Call:
         return ChatResult(generations=generations, llm_output=result.llm_output)
 
     def _push(self, reply: MessageStream, chunk: ChatGenerationChunk) -> list[ChatGenerationChunk]:
-        if not isinstance(chunk.message, AIMessageChunk):
+        if not self._settings.makes_new_chunks:
+            chunk = chunk.model_copy(update={"message": chunk.message.model_copy()})
+        if not isinstance(raw := chunk.message, AIMessageChunk):
             return [chunk]
-        *earlier, last = messages = reply.push(chunk.message, chunk.generation_info)
+        content = raw.content
+        messages = reply.push(raw, chunk.generation_info)
         if self._settings.schema:
             self._answer += [message.text for message in messages]
-        if last is not chunk.message:
-            info = in_step_with(chunk.generation_info, last)
-            text = last.content if isinstance(last.content, str) else last.text
-            chunk = chunk.model_copy(update={"message": last, "text": text, "generation_info": info})
-        return [*(ChatGenerationChunk(message=message) for message in earlier), chunk] if earlier else [chunk]
+        if (last := messages.pop()) is not raw:
+            chunk.message = last
+        if last.content is not content:
+            chunk.text = last.content if isinstance(last.content, str) else last.text
+        if chunk.generation_info:
+            chunk.generation_info = in_step_with(chunk.generation_info, last)
+        return [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
 
     def _close(self, reply: MessageStream, failed: bool = False) -> list[ChatGenerationChunk]:
         messages = reply.close(failed)

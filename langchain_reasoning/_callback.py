@@ -13,12 +13,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
 
 from reasoning_middleware.checks import Json, bad_value
-from reasoning_middleware.exchange import Exchange
 from reasoning_middleware.options import switch
 
-from ._blocks import reasoning_in
+from ._blocks import as_standard, is_standard, reasoning_in
+from ._exchange import NORMALIZED, LangChainExchange
 from ._history import source_of, to_dicts, to_message
-from ._messages import NORMALIZED, in_step_with
+from ._messages import in_step_with
 from ._request import BASE_URL_FIELDS, PARAMETER_OPTIONS, TRIMMING_OPTIONS, checked_options, model_name, reply_settings
 from ._stream import MessageStream
 from ._whole import normalize_message
@@ -28,7 +28,7 @@ _PAYLOAD = ("content", "additional_kwargs", "response_metadata", "tool_calls", "
 
 @dataclass
 class _Run:
-    exchange: Exchange
+    exchange: LangChainExchange
     streamed: bool = False
     stream: MessageStream | None = None
     """None if another surface has already cleaned the reply."""
@@ -73,10 +73,10 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         name = model_name((metadata or {}).get("ls_provider"), (metadata or {}).get("ls_model_name"))
         request = {"model": name, "messages": to_dicts(messages[0]), **reply_settings(settings)}
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
-        self._runs[run_id] = _Run(Exchange(self._options, request, api_base=base_url))
+        self._runs[run_id] = _Run(LangChainExchange(self._options, request, base_url))
         if self._strips_history:
             # An exchange of its own, since nothing else that it prepares will be sent.
-            for entry in Exchange(self._options, request, api_base=base_url).prepare()["messages"]:
+            for entry in LangChainExchange(self._options, request, base_url).prepare()["messages"]:
                 _overwrite(source_of(entry), to_message(entry))
 
     def on_llm_new_token(
@@ -99,41 +99,45 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         run = self._runs.pop(run_id, None)
         if run is None:
             return
+        untold: list[BaseMessage] = []
         for generation in response.generations[0]:
             if isinstance(generation, ChatGeneration) and isinstance(message := generation.message, AIMessage):
                 if run.stream:
-                    _rewrite(generation, self._as_streamed(run, run.stream, message))
+                    untold += (held := run.stream.close())
+                    _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
                     _rewrite(generation, normalize_message(run.exchange, message, maybe_streamed=False))
                 if not run.streamed:
-                    self._tell(message)
+                    untold.append(message)
+        for each in untold:  # last, so that an error in the user's function spoils nothing
+            self._tell(each)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         self._runs.pop(run_id, None)
-
-    def _as_streamed(self, run: _Run, stream: MessageStream, message: AIMessage) -> AIMessage:
-        """The reply as its clean chunks add up. Some models add theirs up before the callback sees them."""
-        held = stream.close()
-        for chunk in held:
-            self._tell(chunk)
-        whole = run.sent[0] + [*run.sent[1:], *held]
-        whole.response_metadata = {**message.response_metadata, **whole.response_metadata}
-        return whole
 
     def _tell(self, message: BaseMessage) -> None:
         if self._on_reasoning and (reasoning := reasoning_in(message)):
             self._on_reasoning(reasoning)
 
 
+def _sum(chunks: list[AIMessageChunk], raw: AIMessage) -> AIMessage:
+    """The reply as its clean chunks add up. Some models add theirs up before a callback sees them."""
+    whole = chunks[0] + chunks[1:]
+    whole.chunk_position = "last"
+    if is_standard(raw):
+        whole = as_standard(whole)
+    whole.response_metadata = {**raw.response_metadata, **whole.response_metadata}
+    return whole
+
+
 def _rewrite(generation: ChatGeneration, clean: BaseMessage) -> None:
-    if clean is not generation.message:
-        _overwrite(generation.message, clean)
-        generation.text = clean.text
-        generation.generation_info = in_step_with(generation.generation_info, clean)
+    _overwrite(generation.message, clean)
+    generation.text = clean.text
+    generation.generation_info = in_step_with(generation.generation_info, clean)
 
 
 def _overwrite(message: BaseMessage, clean: BaseMessage) -> None:
     """In place, since LangChain goes on with the object that it already holds."""
-    for name in _PAYLOAD:
+    for name in _PAYLOAD if clean is not message else ():
         if hasattr(message, name) and hasattr(clean, name):
             setattr(message, name, getattr(clean, name))

@@ -7,32 +7,36 @@ from typing import Any, ClassVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
+from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
 
-from ._internals import provider_and_name, watched
+from ._internals import provider_and_name, response_format_for, uses_responses_api, watched
+from ._messages import REASONING_FIELDS, reasoning_fields
 from ._request import BASE_URL_FIELDS, model_name, reply_settings
 from ._wire import OpenAIWire
 
 _REPLY_KEYS = ("tools", "tool_choice", "response_format", "format", "extra_body")
-_PARAMETERS = ("thinking", "output_config", "reasoning_effort", "think", "max_tokens", "temperature", "top_p", "top_k")
+_PARAMETERS = (
+    *("thinking", "output_config", "reasoning_effort", "think", "temperature", "top_p", "top_k"),
+    *("max_tokens", "max_completion_tokens", "betas", "headers", "extra_headers", "allowed_openai_params"),
+)
 
 
 class Settings:
     """One call's settings, under the core's names. Changes go to a copy of the model and of the call's arguments."""
 
     renamed: ClassVar[Mapping[str, str]] = {}
+    makes_new_chunks: ClassVar[bool] = False
+    """Whether its chunks are known to be ours to edit. Another model may keep them, to send again."""
+    schema: Any = None
+    """The class that the chat model would have parsed the answer into, had we let it."""
 
     def __init__(self, model: BaseChatModel, kwargs: Json) -> None:
         self.kwargs = dict(kwargs)
         self._model = model
         self._fields = type(model).model_fields
         self._changed_fields: Json = {}
-
-    @property
-    def schema(self) -> Any:
-        """The class that the chat model would have parsed the answer into, had we let it."""
-        return None
 
     def request(self) -> Json:
         parameters = {key: value for key in _PARAMETERS if (value := self.get(key)) is not None}
@@ -75,13 +79,11 @@ class Settings:
 
 
 class _OpenAI(Settings):
-    def __init__(self, model: BaseChatModel, kwargs: Json) -> None:
-        super().__init__(model, kwargs)
-        self._wire = OpenAIWire()
+    makes_new_chunks = True
 
-    @property
-    def schema(self) -> Any:
-        return self._wire.schema
+    def name(self) -> str:
+        provider, name = provider_and_name(self._model, self.kwargs)
+        return model_name(provider, f"responses/{name}" if uses_responses_api(self._model, self.kwargs) else name)
 
     def base_url(self) -> str | None:
         url = getattr(self._field("root_client") or self._field("root_async_client"), "base_url", None)
@@ -98,20 +100,31 @@ class _OpenAI(Settings):
     def set(self, key: str, value: Any) -> None:
         if key == "reasoning_effort" and (reasoning := self.get("reasoning")):
             super().set("reasoning", _with(reasoning, "effort", value))
-        elif key in ("thinking", "output_config", "think", "top_k"):  # the client refuses these as arguments
+        elif key not in self._fields and key not in ("tool_choice", "max_completion_tokens"):
+            # The client refuses arguments that it does not know.
             super().set(key, None)
             super().set("extra_body", _with(self.get("extra_body"), key, value) or None)
         else:
             super().set(key, value)
 
     def model(self) -> BaseChatModel:
-        wire = self._wire
+        wire = OpenAIWire()
         return watched(
-            super().model(), openai_payload=wire.on_payload, openai_result=wire.on_result, openai_chunk=wire.on_chunk
+            super().model(), openai_payload=self._on_payload, openai_result=wire.on_result, openai_chunk=wire.on_chunk
         )
+
+    def _on_payload(self, payload: Json, messages: list[BaseMessage]) -> None:
+        if "messages" not in payload:  # the Responses API, whose reasoning is in the content
+            return
+        _send_fields(payload["messages"], messages, REASONING_FIELDS)
+        # Given a class, the client parses the raw text itself, and raises on the first tag.
+        if isinstance(schema := payload.get("response_format"), type) and issubclass(schema, BaseModel):
+            self.schema, payload["response_format"] = schema, response_format_for(schema)
 
 
 class _Anthropic(Settings):
+    renamed: ClassVar[Mapping[str, str]] = {"headers": "default_headers"}
+
     def get(self, key: str) -> Any:
         if key == "thinking":  # here the constructor wins over the call
             return self._field(key) or super().get(key)
@@ -125,8 +138,6 @@ class _Anthropic(Settings):
         if key == "output_config":
             super().set("effort", None)
             super().set("reasoning_effort", None)
-        elif key == "tool_choice" and isinstance(value, str):
-            value = {**_with(self.get(key), "name", None), "type": "any" if value == "required" else value}
         super().set(key, value)
 
 
@@ -150,22 +161,21 @@ class _LiteLLM(Settings):
         name, provider = self.kwargs.get("model") or super().name(), self.get("custom_llm_provider")
         return f"{provider}/{name.removeprefix(f'{provider}/')}" if provider else name
 
-    def request(self) -> Json:
-        allowed = self.get("allowed_openai_params")
-        return {**super().request(), "allowed_openai_params": allowed} if allowed else super().request()
-
     def takes(self, key: str, asked_for: bool) -> bool:
         return True
 
     def model(self) -> BaseChatModel:
-        return watched(super().model(), litellm_payload=_send_other_fields)
+        # It sends `reasoning_content` and signed blocks itself, but not the fields that some hosts read instead.
+        def on_payload(payload: tuple[list[Json], Json], messages: list[BaseMessage]) -> None:
+            _send_fields(payload[0], messages, ("reasoning", "reasoning_details"))
+
+        return watched(super().model(), litellm_payload=on_payload)
 
 
-def _send_other_fields(payload: tuple[list[Json], Json], messages: list[BaseMessage]) -> None:
-    """ChatLiteLLM sends `reasoning_content` and signed blocks, but not the name that some hosts read instead."""
-    for entry, message in zip(payload[0], messages, strict=False):
-        if isinstance(reasoning := message.additional_kwargs.get("reasoning"), str):
-            entry["reasoning"] = reasoning
+def _send_fields(sent: list[Json], messages: list[BaseMessage], names: tuple[str, ...]) -> None:
+    if len(sent) == len(messages):
+        for entry, message in zip(sent, messages, strict=True):
+            entry.update({name: value for name, value in reasoning_fields(message).items() if name in names})
 
 
 def _with(mapping: Json | None, key: str, value: Any) -> Json:

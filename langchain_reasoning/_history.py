@@ -27,6 +27,8 @@ def _to_dict(message: BaseMessage) -> Json:
         entry["role"] = "assistant"
         if calls := [*message.tool_calls, *message.invalid_tool_calls]:
             entry["tool_calls"] = [{**openai_call(call), _SOURCE: call} for call in calls]
+        elif legacy := message.additional_kwargs.get("function_call"):
+            entry["function_call"] = legacy
     elif isinstance(message, ToolMessage):
         entry.update(role="tool", tool_call_id=message.tool_call_id)
     entry.update(reasoning_fields(message), content=message.content)

@@ -44,6 +44,10 @@ def provider_and_name(model: BaseChatModel, kwargs: Json) -> tuple[str | None, s
     return params.get("ls_provider"), params.get("ls_model_name")
 
 
+def uses_responses_api(openai_model: Any, kwargs: Json) -> bool:
+    return bool(openai_model._use_responses_api({**openai_model.model_kwargs, **kwargs}))
+
+
 def response_format_for(schema: type) -> Any:
     """The same JSON schema that the OpenAI client would send for this class."""
     from openai.lib._parsing import type_to_response_format_param

@@ -14,9 +14,6 @@ TEXT_FIELDS = ("reasoning_content", "reasoning")
 SIGNED_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
 REASONING_FIELDS = (*TEXT_FIELDS, *SIGNED_FIELDS)
 
-NORMALIZED = "reasoning_normalized"
-"""In `response_metadata`, so that a second surface does not read the reply again."""
-
 FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason", "stopReason")
 _FINISH_REASONS = {
     "end_turn": "stop",
@@ -65,7 +62,7 @@ def finish_reason_in(metadata: Mapping[str, Any]) -> str | None:
         if (reason := metadata.get(key)) and reason != "other":
             reason = str(reason).lower()
             return _FINISH_REASONS.get(reason, reason)
-    return None
+    return "length" if metadata.get("incomplete_details") else None  # all that older Responses clients say
 
 
 def ending(metadata: Mapping[str, Any], choice: Mapping[str, Any]) -> Json:

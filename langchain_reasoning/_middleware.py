@@ -11,7 +11,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from ._wrapper import checked_changes, wrap_models
 
 
-class ReasoningMiddleware(AgentMiddleware[Any, Any, Any]):
+class ReasoningMiddleware(AgentMiddleware[Any, Any]):
     """Runs each of an agent's model calls through `with_reasoning`.
 
     List it last, so that it sees the model that fallback or routing middleware chose.

@@ -13,11 +13,10 @@ from langchain_core.runnables import RunnableConfig, RunnableGenerator, Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from reasoning_middleware.checks import Json, bad_value
-from reasoning_middleware.exchange import Exchange
 from reasoning_middleware.options import Options
 
-from ._history import count_tokens, to_dicts, to_message
-from ._messages import NORMALIZED
+from ._exchange import NORMALIZED, WITH_TOOLS, LangChainExchange
+from ._history import to_dicts, to_message
 from ._request import PARAMETER_OPTIONS, checked_options, model_name
 from ._stream import MessageStream
 from ._whole import normalize_message
@@ -50,7 +49,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
         # Some models need more of their reasoning back when tools are offered. Earlier calls are the only sign of that.
         if names := {call["name"] for message in messages for call in getattr(message, "tool_calls", ())}:
             request["tools"] = [{"type": "function", "function": {"name": name}} for name in names]
-        prepared = Exchange(self._options, request, count_tokens=count_tokens).prepare()
+        prepared = LangChainExchange(self._options, request).prepare()
         return [to_message(entry) for entry in prepared["messages"]]
 
 
@@ -118,20 +117,21 @@ class _Reply:
             self._started = True
             exchange = self._exchange_for(message)
             self._stream = MessageStream(exchange) if exchange else None
-        return self._stream.push(message) if self._stream else [message]
+        return self._stream.push(message.model_copy()) if self._stream else [message]
 
     def close(self, failed: bool = False) -> Sequence[AIMessage]:
         return self._stream.close(failed) if self._stream else []
 
-    def _exchange_for(self, message: AIMessage) -> Exchange | None:
-        options, metadata = self._options, message.response_metadata
+    def _exchange_for(self, message: AIMessage) -> LangChainExchange | None:
+        options, tools, metadata = self._options, self._tools, message.response_metadata
         if NORMALIZED in metadata:
-            if not (self._tools or options.tag_name or options.dialect or options.reasoning_output == "drop"):
+            tools = [] if metadata[NORMALIZED] == WITH_TOOLS else tools
+            if not (tools or options.tag_name or options.dialect or options.reasoning_output == "drop"):
                 return None
             options = replace(options, start_with_reasoning=False)
         # `openai` is what ChatOpenAI says of any server, so it tells nothing.
         provider = None if metadata.get("model_provider") == "openai" else metadata.get("model_provider")
         request: Json = {"model": model_name(provider, metadata.get("model_name") or metadata.get("model"))}
-        if self._tools:
-            request["tools"] = self._tools
-        return Exchange(options, request) if options.enabled else None
+        if tools:
+            request["tools"] = tools
+        return LangChainExchange(options, request) if options.enabled else None

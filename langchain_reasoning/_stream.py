@@ -7,12 +7,11 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, merge_content
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import Exchange
 
-from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._blocks import as_standard, blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
-    NORMALIZED,
     REASONING_FIELDS,
     ending,
     finish_reason_in,
@@ -27,6 +26,7 @@ UNREADABLE = "unreadable: "
 
 # Blocks and calls share one numbering in list content, where equal indexes merge. This is past any block's.
 _FIRST_INDEX_AMONG_BLOCKS = 1000
+_BLANKS_THAT_HIDE_A_FIELD = 8
 _FINISH_KEYS = frozenset(FINISH_KEYS)
 _FORMAT_KEYS = ("model_provider", "output_version")
 
@@ -34,15 +34,18 @@ _FORMAT_KEYS = ("model_provider", "output_version")
 class MessageStream:
     """The server's calls are held until the reply ends, so that one that was cut off never comes out.
 
-    Chunks are never changed. `becomes_blocks` says that string content will be turned into standard blocks later.
+    A chunk's fields may be set, since a copy costs more than the parsing: give it a copy of one that is shared.
+    `becomes_blocks` says that content will be turned into standard blocks later.
     A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields.
     """
 
-    def __init__(self, exchange: Exchange, becomes_blocks: bool = False) -> None:
+    def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False) -> None:
         self._choice = exchange.choice_stream(hold_native_calls=True)
+        self._mark = exchange.mark
         self._becomes_blocks = becomes_blocks
         self._latest: AIMessageChunk | None = None
         self._ended = False
+        self._blank_chunks = 0
         self._text_block: Json | None = None
         """The type and index for text that comes out, while text comes in as blocks."""
         self._held_blocks: list[Any] = []
@@ -56,13 +59,16 @@ class MessageStream:
         """The chunks to send in place of this one. The last has its metadata and usage."""
         if self._ended:
             return [message]
+        if self._becomes_blocks and isinstance(message.content, list):
+            message = as_standard(message)  # so that our reasoning block gets an index of its own
         first, self._latest = self._latest is None, message
         metadata = {**info, **message.response_metadata} if info else message.response_metadata
         may_end = message.chunk_position or not _FINISH_KEYS.isdisjoint(metadata)
-        content = message.content
-        if type(content) is str and not (first or may_end or message.additional_kwargs or message.tool_call_chunks):
-            steps = self._choice.push({"content": content})
-            return [message] if steps is None else self._chunks(message, self._pieces(steps), {})
+        if type(message.content) is str and not (first or may_end or message.tool_call_chunks or self._text_block):
+            if not (extras := message.additional_kwargs):
+                return self._push_token(message, {"content": message.content})
+            if len(extras) == 1 and "reasoning_content" in extras and not message.content:
+                return self._push_token(message, extras)
         pieces = self._read(message)
         changes: Json = {}
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
@@ -71,7 +77,7 @@ class MessageStream:
             changes = ending(metadata, steps[-1]) if steps else {}
         chunks = self._chunks(message, pieces, changes)
         if first:
-            chunks[0].response_metadata = {**chunks[0].response_metadata, NORMALIZED: True}
+            chunks[0].response_metadata = {**chunks[0].response_metadata, **self._mark}
         return chunks
 
     def close(self, failed: bool = False) -> list[AIMessageChunk]:
@@ -81,6 +87,23 @@ class MessageStream:
         steps = self._choice.close(failed)
         pieces, changes = self._last_pieces(steps), ending({}, steps[-1]) if steps else {}
         return self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
+
+    def _push_token(self, message: AIMessageChunk, delta: Json) -> list[AIMessageChunk]:
+        """The short way, for nearly every chunk: a little text or reasoning, and nothing else."""
+        if self._blank_chunks < _BLANKS_THAT_HIDE_A_FIELD:
+            self._note_blank(not any(delta.values()))
+        steps = self._choice.push(delta)
+        if steps is not None:
+            if len(steps) > 1 or "tool_calls" in (clean := steps[0]["delta"]):
+                return self._chunks(message, self._pieces(steps), {})
+            message.content, message.additional_kwargs = clean.pop("content", ""), clean
+        return [message]
+
+    def _note_blank(self, is_blank: bool) -> None:
+        """A long run of empty chunks is a reasoning field that was dropped on the way. The text is then the answer."""
+        self._blank_chunks = self._blank_chunks + 1 if is_blank else _BLANKS_THAT_HIDE_A_FIELD
+        if is_blank and self._blank_chunks == _BLANKS_THAT_HIDE_A_FIELD:
+            self._choice.push({"thinking_blocks": [{}]})
 
     def _read(self, message: AIMessageChunk) -> list[Json]:
         pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
@@ -132,7 +155,7 @@ class MessageStream:
         pieces: list[Json] = []
         for step in steps:
             delta = step["delta"]
-            if fields := {name: value for name, value in delta.items() if value and name in REASONING_FIELDS}:
+            if fields := _fields_in(delta):
                 pieces.append(fields)
             if content := delta.get("content"):
                 if isinstance(content, list):
@@ -179,16 +202,16 @@ class MessageStream:
         return pieces + [{"tool_call_chunks": [call]} for call in calls.values()]
 
     def _chunks(self, message: AIMessageChunk, pieces: list[Json], changes: Json) -> list[AIMessageChunk]:
-        # A copy is far cheaper than a new chunk, but skips the validator that parses calls.
+        # Calls need a new chunk, whose validator parses them.
         last = pieces.pop() if pieces and "tool_call_chunks" not in pieces[-1] else {}
-        extras = with_reasoning_fields(message, last) if message.additional_kwargs else _fields_in(last)
-        extras.pop("tool_calls", None)  # adding chunks would bring held calls back from here
-        update = {"content": _content(message, last), "additional_kwargs": extras}
+        message.content = _content(message, last)
+        message.additional_kwargs = with_reasoning_fields(message, last)
+        message.additional_kwargs.pop("tool_calls", None)  # adding chunks would bring held calls back from here
         if message.tool_call_chunks:
-            update.update(tool_call_chunks=[], tool_calls=[], invalid_tool_calls=[])
+            message.tool_call_chunks, message.tool_calls, message.invalid_tool_calls = [], [], []
         if changes:
-            update["response_metadata"] = {**message.response_metadata, **changes}
-        return [*(self._new_chunk(message, piece) for piece in pieces), message.model_copy(update=update)]
+            message.response_metadata = {**message.response_metadata, **changes}
+        return [*(self._new_chunk(message, piece) for piece in pieces), message]
 
     def _new_chunk(self, like: AIMessageChunk, piece: Json) -> AIMessageChunk:
         metadata = {key: like.response_metadata[key] for key in _FORMAT_KEYS if key in like.response_metadata}
@@ -205,7 +228,7 @@ class MessageStream:
 
 
 def _fields_in(piece: Json) -> Json:
-    return {name: value for name, value in piece.items() if name in REASONING_FIELDS}
+    return {name: value for name, value in piece.items() if value and name in REASONING_FIELDS}
 
 
 def _content(like: AIMessageChunk, piece: Json) -> Any:

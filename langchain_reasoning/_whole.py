@@ -8,11 +8,10 @@ from langchain_core.messages import AIMessage
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.diagnostics import diagnose
-from reasoning_middleware.exchange import Exchange
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._exchange import NORMALIZED, LangChainExchange
 from ._messages import (
-    NORMALIZED,
     ending,
     finish_reason_in,
     openai_call,
@@ -23,7 +22,7 @@ from ._messages import (
 
 
 def normalize_message(
-    exchange: Exchange, message: AIMessage, info: Json | None = None, *, maybe_streamed: bool = True
+    exchange: LangChainExchange, message: AIMessage, info: Json | None = None, *, maybe_streamed: bool = True
 ) -> AIMessage:
     """A normalized copy, or after a fault of ours the message itself.
 
@@ -36,7 +35,7 @@ def normalize_message(
         return message
 
 
-def _normalize(exchange: Exchange, message: AIMessage, metadata: Json, maybe_streamed: bool) -> AIMessage:
+def _normalize(exchange: LangChainExchange, message: AIMessage, metadata: Json, maybe_streamed: bool) -> AIMessage:
     finish_reason = finish_reason_in(metadata)
     calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
     cut = calls.pop() if calls and finish_reason == "length" and _last_call_is_cut(message, maybe_streamed) else None
@@ -53,7 +52,7 @@ def _normalize(exchange: Exchange, message: AIMessage, metadata: Json, maybe_str
         diagnostic = exchange.reporter.tell(diagnose("call_cut_off", exchange.reporter.model, written))
         choice = {**choice, "diagnostics": [*choice.get("diagnostics", ()), diagnostic.to_dict()]}
     changes = _payload(message, choice["message"], calls_changed=bool(cut)) if cut or choice["message"] != raw else {}
-    changes["response_metadata"] = {**message.response_metadata, **ending(metadata, choice), NORMALIZED: True}
+    changes["response_metadata"] = {**message.response_metadata, **ending(metadata, choice), **exchange.mark}
     return message.model_copy(update=changes)
 
 

@@ -1,8 +1,7 @@
-"""Carries reasoning past the OpenAI chat models, which drop the server's fields in both directions."""
+"""Recovers from an OpenAI-style reply the fields that ChatOpenAI and its subclasses drop."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -10,8 +9,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.checks import Json
 
-from ._internals import response_format_for
-from ._messages import REASONING_FIELDS, SIGNED_FIELDS, TEXT_FIELDS, reasoning_fields
+from ._messages import REASONING_FIELDS, SIGNED_FIELDS, TEXT_FIELDS
 
 _WATCHED = frozenset(REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")
@@ -21,21 +19,8 @@ class OpenAIWire:
     """The state of one call."""
 
     def __init__(self) -> None:
-        self.schema: type | None = None
-        """The class that the answer is to be parsed into, once it is clean."""
         self._streamed = False
         self._signed: dict[str, list[Json]] = {}
-
-    def on_payload(self, payload: Json, messages: Sequence[BaseMessage]) -> None:
-        sent = payload.get("messages")
-        if sent is None:  # the Responses API, whose reasoning is in the content
-            return
-        if len(sent) == len(messages):
-            for entry, message in zip(sent, messages, strict=True):
-                entry.update(reasoning_fields(message))
-        # Given a class, the client parses the raw text itself, and raises on the first tag.
-        if isinstance(schema := payload.get("response_format"), type) and hasattr(schema, "model_validate_json"):
-            self.schema, payload["response_format"] = schema, response_format_for(schema)
 
     def on_result(self, result: ChatResult, response: Any) -> None:
         for generation, choice in zip(result.generations, _as_dict(response).get("choices") or (), strict=False):

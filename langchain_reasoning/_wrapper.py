@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
@@ -115,7 +116,8 @@ class ReasoningChatModel(StandIn):
         # Some models leave even their name out of their own key.
         settings = settings_of(self.inner, kwargs)
         options = replace(self.reasoning_options, on_diagnostic=None)
-        return repr((type(self.inner), settings.base_url(), settings.request(), self.held_tools, options))
+        parts = (type(self.inner), settings.base_url(), settings.request(), self.held_tools, options)
+        return sha256(repr(parts).encode()).hexdigest()  # an address or a header may hold a secret
 
     def _start(self, messages: list[BaseMessage], stop: list[str] | None, kwargs: Json) -> Call:
         return Call(self.inner, self.reasoning_options, messages, {**kwargs, "stop": stop}, self.held_tools)
