@@ -1,0 +1,87 @@
+"""CPU per streamed chunk: `with_reasoning(ChatOpenAI)` over plain `ChatOpenAI`.
+
+usage: python -m benchmarks.wrapper_cost
+
+Both read the same stream from a loopback server, in alternating order. Only the client's thread is timed.
+"""
+
+from __future__ import annotations
+
+import time
+from statistics import median, quantiles
+from typing import Any, NamedTuple
+
+from langchain_openai import ChatOpenAI
+
+from langchain_reasoning import with_reasoning
+from tests.support.model_server import ModelServer, Reply
+
+THINKING = """They want the slow rows first. If `n < 2` there is nothing to sort, so that case returns early.
+Wait: ties must keep their order, so the sort has to be stable. Python's is. I should show a *short* example.
+"""
+MARKDOWN = """## Sorting the rows
+
+Use `sorted` with a **key**; it is stable, and takes O(n log n) even when n < 100:
+
+```python
+def slowest(rows: list[dict], limit: int = 10) -> list[dict]:
+    return sorted((row for row in rows if row["ms"] < 5000), key=lambda row: -row["ms"])[:limit]
+```
+
+| Rows | Time |
+|---|---|
+| 1,000 | <1 ms |
+
+- In HTML, put the result in a `<table>`; see [the guide](https://example.com/sorting).
+"""
+TOOL = {"name": "run", "description": "Run code.", "parameters": {"type": "object", "properties": {}}}
+
+
+class Workload(NamedTuple):
+    name: str
+    reply: Reply
+    reasoning: str
+    answer: str
+
+
+def workloads(repeats: int) -> list[Workload]:
+    thinking, answer = (THINKING * 2 * repeats).strip(), (MARKDOWN * repeats).strip()
+    return [
+        Workload("answer only", Reply(answer), "", answer),
+        Workload("tags, then answer", Reply(f"<think>\n{thinking}\n</think>\n\n{answer}"), thinking, answer),
+        Workload("field, then answer", Reply(answer, thinking), thinking, answer),
+    ]
+
+
+def cpu_seconds(model: Any, reasoning: str, answer: str | None) -> float:
+    start = time.thread_time()
+    chunks = list(model.stream("Sort my rows."))
+    spent = time.thread_time() - start
+    got = "".join(chunk.additional_kwargs.get("reasoning_content", "") for chunk in chunks)
+    if (got, "".join(chunk.text for chunk in chunks)) != (reasoning, answer):
+        raise AssertionError("A contestant's output is wrong.")
+    return spent
+
+
+def main(rounds: int = 30, repeats: int = 5) -> None:
+    with ModelServer() as server:
+        inner = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=server.base_url, api_key="unused")
+        plain, wrapped = inner.bind_tools([TOOL]), with_reasoning(inner).bind_tools([TOOL])
+        for name, reply, reasoning, answer in workloads(repeats):
+            server.script(reply)
+            chunks = len(list(plain.stream("Warm up.")))
+            contestants = {"plain": (plain, "", reply.texts[0]), "wrapped": (wrapped, reasoning, answer)}
+            times: dict[str, list[float]] = {"plain": [], "wrapped": []}
+            for turn in range(rounds):
+                for who in sorted(contestants, reverse=bool(turn % 2)):
+                    times[who].append(cpu_seconds(*contestants[who]) / chunks)
+            ratios = [ours / theirs for ours, theirs in zip(times["wrapped"], times["plain"], strict=True)]
+            low, middle, high = quantiles(ratios, n=4)
+            print(
+                f"with_reasoning over ChatOpenAI, {name}: {middle:.2f} (quartiles {low:.2f} to {high:.2f}; "
+                f"plain {median(times['plain']) * 1e6:.0f} µs a chunk, {chunks} chunks)"
+            )
+
+
+if __name__ == "__main__":
+    main()

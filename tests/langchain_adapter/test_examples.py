@@ -1,0 +1,49 @@
+"""The examples, the page's snippets and the benchmark all run."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from benchmarks import wrapper_cost
+from tests.langchain_adapter.support import THOUGHT, TIDE_CALL, as_text, get_tide, openai
+from tests.support.model_server import Reply
+
+ROOT = Path(__file__).parents[2]
+SNIPPETS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/langchain.md").read_text(encoding="utf-8"), re.DOTALL)
+PRINTED = {
+    "langchain_agent.py": 'tool: High water at North Quay is at 14:10.\nai: {"pots": 24}\n',
+    "langchain_callback.py": 'Reasoning: Look it up.\nAnswer: {"pots": 24}\n',
+    "langchain_chain.py": "{'pots': 24}\n",
+    "langchain_structured_output.py": "Reasoning: Look it up.\nAnswer: pots=24\n",
+}
+
+
+def call_or_answer(body):
+    calls = body.get("tools") and body["messages"][-1]["role"] != "tool"
+    return Reply(THOUGHT + (as_text(TIDE_CALL) if calls else '{"pots": 24}'))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/langchain_*.py")), ids=lambda path: path.name)
+def test_example(server, monkeypatch, capsys, path):
+    server.script(call_or_answer)
+    monkeypatch.setenv("BASE_URL", server.base_url)
+    monkeypatch.delenv("MODEL", raising=False)
+    runpy.run_path(str(path))
+    assert capsys.readouterr().out.endswith(PRINTED[path.name])
+    assert "<think>" not in repr(server.bodies)
+
+
+@pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))
+def test_snippet(server, capsys, snippet):
+    server.script(call_or_answer)
+    exec(snippet, {"model": openai(server), "get_tide": get_tide})
+    printed = capsys.readouterr().out
+    assert "pots" in printed or "North Quay" in printed
+    assert "<t" not in printed
+
+
+def test_the_benchmark_runs_and_checks_its_output(capsys):
+    wrapper_cost.main(rounds=2, repeats=1)
+    assert capsys.readouterr().out.count("with_reasoning") == len(wrapper_cost.workloads(1))

@@ -1,0 +1,67 @@
+"""Fails when LangChain changes private API that the adapter uses, or adds some that the wrapper should forward."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+from langchain_core.language_models import BaseChatModel
+from langchain_litellm import ChatLiteLLM
+from langchain_ollama import ChatOllama
+from langchain_openai.chat_models.base import BaseChatOpenAI
+
+from langchain_reasoning._internals import WATCHABLE, StandIn
+from langchain_reasoning._wrapper import ReasoningChatModel
+
+# LangChain's own machinery, which the wrapper runs for itself.
+NOT_FORWARDED = {
+    *("_achat_model_stream_v3", "_aend_cancelled_runs", "_agenerate_with_cache", "_aiter_v2_events", "_call_async"),
+    *("_areplay_v2_events_for_cache_hit", "_chat_model_stream_v3", "_check_profile_keys", "_convert_input"),
+    *("_convert_cached_generations", "_dict_for_compat", "_generate_with_cache", "_get_ls_params_with_defaults"),
+    *("_incomplete_stream_error", "_iter_v2_events", "_raise_if_finish_event_incomplete", "_resolve_model_profile"),
+    *("_raise_if_stream_incomplete", "_replay_v2_events_for_cache_hit", "_set_model_profile", "_streaming_disabled"),
+}
+NEWER = set() if sys.version_info >= (3, 11) else {"_requires_finish_signal"}  # 3.10 gets an older LangChain
+
+
+def private_names(cls):
+    return {name for name in vars(cls) if name.startswith("_") and not name.startswith(("__", "_abc"))}
+
+
+def test_each_private_method_of_a_chat_model_is_accounted_for():
+    ours = private_names(StandIn) | private_names(ReasoningChatModel)
+    assert private_names(BaseChatModel) - ours <= NOT_FORWARDED
+    assert {name for name in private_names(StandIn) if not hasattr(BaseChatModel, name)} <= NEWER
+
+
+@pytest.mark.parametrize(
+    ("cls", "watcher", "first"),
+    [
+        (BaseChatOpenAI, "openai_payload", "input_"),
+        (BaseChatOpenAI, "openai_result", "response"),
+        (BaseChatOpenAI, "openai_chunk", "chunk"),
+        (ChatOllama, "ollama_payload", "messages"),
+        (ChatLiteLLM, "litellm_payload", "messages"),
+    ],
+)
+def test_watched_methods_take_what_the_watchers_expect(cls, watcher, first):
+    assert list(inspect.signature(getattr(cls, WATCHABLE[watcher])).parameters)[1] == first
+
+
+def without(package, code):
+    hidden = f"import sys; sys.modules[{package!r}] = None\n{code}"
+    return subprocess.run([sys.executable, "-c", hidden], capture_output=True, text=True, check=False)
+
+
+def test_importing_without_the_host_names_the_extra():
+    assert "reasoning-middleware[langchain]" in without("langchain_core", "import langchain_reasoning").stderr
+
+
+def test_only_the_middleware_needs_langchain():
+    code = """from langchain_reasoning import *
+from langchain_core.language_models import FakeListChatModel
+print(with_reasoning(FakeListChatModel(responses=["<think>Hm.</think>Hi."])).invoke("Hi").text)
+from langchain_reasoning import ReasoningMiddleware"""
+    result = without("langchain", code)
+    assert result.stdout == "Hi.\n"
+    assert "ReasoningMiddleware needs the langchain package" in result.stderr
