@@ -44,14 +44,15 @@ class OpenAIWire:
         if not _WATCHED.isdisjoint(delta):
             _keep_text(delta, message)
             for name in SIGNED_FIELDS:
-                if isinstance(delta.get(name), list):
+                if name in delta and isinstance(delta[name], list):
                     for fragment in delta[name]:
                         _join(self._signed.setdefault(name, []), fragment)
-        if self._signed and choice.get("finish_reason"):
+        if choice.get("finish_reason"):
             # Adding chunks would repeat each fragment's constant strings, so the blocks go out once, whole.
             message.additional_kwargs.update(self._signed)
             self._signed = {}
-        _keep_diagnostics(choice, message)
+        if "diagnostics" in choice:
+            _keep_diagnostics(choice, message)
 
 
 def _as_dict(value: Any) -> Json:

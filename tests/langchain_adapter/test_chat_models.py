@@ -125,7 +125,8 @@ async def test_blocks_and_signatures_come_through_whole(server, make, run, versi
     if isinstance(plain.content, list) and "litellm" not in type(model).__module__:
         assert wrapped.content == piped.content == plain.content
         assert server.bodies[3] == server.bodies[1]
-    assert SIGNATURE in repr(server.bodies[3])
+        assert SIGNATURE in repr(server.bodies[3])
+    assert repr(server.bodies[3]).count(SIGNATURE) == repr(server.bodies[1]).count(SIGNATURE)
 
 
 @versions
