@@ -69,7 +69,7 @@ class Attempt:
         return {**{name: value for name, value in kwargs.items() if name not in self._asked}, **sent}
 
     def has_prepared(self, kwargs: Json) -> bool:
-        """True in the SDK's own retries, and in a hook that is registered twice."""
+        """True in the second run of a hook that is registered twice."""
         return self._sent_messages is not None and kwargs.get("messages") is self._sent_messages
 
     def __deepcopy__(self, memo: object) -> Attempt:

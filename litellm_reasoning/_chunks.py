@@ -48,7 +48,7 @@ class Normalizing:
         for choice in chunk.choices:
             self._latest = chunk
             fields = choice.model_extra or {}  # far cheaper than attribute access
-            index, delta, finish_reason = fields["index"] or 0, _as_dict(fields["delta"]), fields["finish_reason"]
+            index, delta, finish_reason = fields["index"] or 0, as_dict(fields["delta"]), fields["finish_reason"]
             stream = self._choices.get(index)
             if stream is None:
                 stream = self._choices[index] = self._attempt.exchange.choice_stream(index)
@@ -57,7 +57,7 @@ class Normalizing:
                 steps = self._inlined(index, steps or [{"delta": delta, "finish_reason": finish_reason}])
             if steps is not None:
                 *earlier, last = map(self._fields, steps)
-                ahead = [*(ahead or ()), *(_chunk_like(chunk, index, step) for step in earlier)]
+                ahead = [*(ahead or ()), *(chunk_like(chunk, index, step) for step in earlier)]
                 for name, value in last.items():
                     setattr(choice, name, value)
         if ahead is None:
@@ -70,7 +70,7 @@ class Normalizing:
             return []
         held = {index: stream.close(failed) for index, stream in self._choices.items()}
         return [
-            _chunk_like(self._latest, index, self._fields(step))
+            chunk_like(self._latest, index, self._fields(step))
             for index, steps in held.items()
             for step in (self._inlined(index, steps) if self._inline_reasoning else steps)
         ]
@@ -106,8 +106,8 @@ class Replaying:
         ahead = []
         for choice, message in zip(chunk.choices, messages, strict=False):
             lost = {name: message[name] for name in ("reasoning_content", "thinking_blocks") if message.get(name)}
-            if lost and not any(choice.delta.get(name) for name in lost):
-                ahead.append(_chunk_like(chunk, choice.index, {"delta": Delta(role="assistant", **lost)}))
+            if lost and not lost.keys() & as_dict(choice.delta):
+                ahead.append(chunk_like(chunk, choice.index, {"delta": Delta(role="assistant", **lost)}))
                 choice.delta.role = None
         return [*ahead, chunk] if ahead else None
 
@@ -115,7 +115,7 @@ class Replaying:
         return []
 
 
-def _as_dict(delta: Delta) -> Json:
+def as_dict(delta: Delta) -> Json:
     fields = {name: value for name, value in (vars(delta) | (delta.model_extra or {})).items() if value is not None}
     if "tool_calls" in fields:
         fields["tool_calls"] = [call.model_dump(exclude_none=True) for call in fields["tool_calls"]]
@@ -123,10 +123,10 @@ def _as_dict(delta: Delta) -> Json:
 
 
 def _is_empty(chunk: ModelResponseStream) -> bool:
-    return not any(choice.finish_reason or any(_as_dict(choice.delta).values()) for choice in chunk.choices)
+    return not any(choice.finish_reason or any(as_dict(choice.delta).values()) for choice in chunk.choices)
 
 
-def _chunk_like(chunk: ModelResponseStream, index: int, fields: dict[str, Any]) -> ModelResponseStream:
+def chunk_like(chunk: ModelResponseStream, index: int, fields: dict[str, Any]) -> ModelResponseStream:
     # A copy keeps the hidden timestamp by which LiteLLM orders chunks for its logs and cache.
     copy = chunk.model_copy(update={"choices": [StreamingChoices(index=index, **fields)]})
     (copy.model_extra or {}).pop("usage", None)

@@ -47,6 +47,7 @@ def should_reroute(kwargs: Json, settings: Settings) -> bool:
 def _is_set_up_as_native(kwargs: Json) -> bool:
     return (
         kwargs.get("use_chat_completions_api") is False
+        or bool(kwargs.get("acompletion"))  # a chat call that LiteLLM sends by the Responses API
         or (kwargs.get("model_info") or {}).get("mode") == "responses"
         or "responses" in str(kwargs.get("model")).split("/")
     )

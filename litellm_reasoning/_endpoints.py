@@ -8,7 +8,7 @@ from typing import Any
 from reasoning_middleware.checks import Json
 
 from ._deployment import model_of, should_reroute
-from ._settings import KEY, Settings, request_options
+from ._settings import KEY, Settings, request_options, without_request_options
 
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"
 _LAST_EVENTS = ("response.completed", "response.incomplete")
@@ -29,12 +29,9 @@ def prepare_messages(kwargs: Json, settings: Settings) -> Json:
 def prepare_responses(kwargs: Json, settings: Settings) -> Json:
     if should_reroute(kwargs, settings):
         kwargs = {**kwargs, "use_chat_completions_api": True}
-    metadata = kwargs.get("metadata")
-    if isinstance(metadata, dict) and KEY in metadata:
-        # On this endpoint `metadata` goes upstream, and `litellm_metadata` does not.
-        kwargs = {**kwargs, "metadata": {name: value for name, value in metadata.items() if name != KEY} or None}
-        if request_options(kwargs) is None:
-            kwargs["litellm_metadata"] = {**(kwargs.get("litellm_metadata") or {}), KEY: metadata[KEY]}
+    requested, kwargs = request_options(kwargs), without_request_options(kwargs)
+    if requested is not None and request_options(kwargs) is None:  # the chat call still needs them
+        return {**kwargs, "litellm_metadata": {**(kwargs.get("litellm_metadata") or {}), KEY: requested}}
     return kwargs
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
-from litellm.types.utils import CallTypes, ModelResponse, ModelResponseStream
+from litellm.types.utils import CallTypes, ModelResponseStream
 
 from reasoning_middleware import ThinkingOffUnsupported
 from reasoning_middleware.checks import Json, SettingError
@@ -21,8 +21,7 @@ from ._cache import with_cache_namespace
 from ._chunks import Normalizing
 from ._endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
 from ._metrics import observer_for
-from ._settings import Layers, Settings
-from ._whole import normalize_response
+from ._settings import Layers, Settings, without_request_options
 
 _CALL_TYPES = (CallTypes.acompletion, CallTypes.aresponses, CallTypes.anthropic_messages)
 
@@ -65,9 +64,8 @@ class ReasoningHook(CustomLogger):
         self, request_data: Json, response: Any, call_type: CallTypes | None
     ) -> Any:
         logging_obj = request_data.get("litellm_logging_obj")
-        if isinstance(response, ModelResponse):
-            if attempt := _internals.claim_attempt(logging_obj):
-                normalize_response(attempt, response, _internals.upstream_body(logging_obj))
+        if call_type is CallTypes.acompletion:
+            _internals.normalize_reply(response, logging_obj)
         elif call_type in _CALL_TYPES and (attempt := _internals.find_attempt(logging_obj)) and attempt.diagnostics:
             add_diagnostics(response, attempt.diagnostics)
         return response
@@ -94,8 +92,9 @@ async def _prepare_chat(kwargs: Json, settings: Settings) -> Json:
     if kwargs.get("fallbacks") or kwargs.get("model_list"):
         return kwargs  # LiteLLM calls us again for each model that it tries
     if (earlier := _internals.find_attempt(logging_obj)) and earlier.has_prepared(kwargs):
-        earlier.awaits_reply = True
         return kwargs
+    if litellm.enable_preview_features:  # one of them sends metadata upstream
+        kwargs = without_request_options(kwargs)
     # Arguments passed by position can be read, but not replaced.
     positional = {name: getattr(logging_obj, name) for name in ("model", "messages") if name not in kwargs}
     if "messages" in positional:
@@ -126,8 +125,8 @@ async def _normalized(chunks: Any, logging_obj: Any) -> AsyncGenerator[Any, None
         async for chunk in chunks:
             if attempt := _internals.claim_attempt(logging_obj):  # again after a fallback
                 rewriter = Normalizing(attempt)
-            is_ours = rewriter and isinstance(chunk, ModelResponseStream)
-            for each in (rewriter and is_ours and rewriter.push(chunk.model_copy(deep=True))) or [chunk]:
+            is_chat = isinstance(chunk, ModelResponseStream)
+            for each in (rewriter.push(chunk.model_copy(deep=True)) if rewriter and is_chat else None) or [chunk]:
                 yield each
     except Exception:
         for each in rewriter.close(failed=True) if rewriter else ():

@@ -8,22 +8,24 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections import deque
-from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from datetime import datetime
 from functools import cache, wraps
+from importlib import import_module
 from typing import Any
 
 import litellm
-from litellm.types.utils import ModelResponseStream, StreamingChoices
+from litellm.types.utils import ModelResponse, ModelResponseStream, StreamingChoices
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.report import logger
 
 from ._attempt import Attempt
-from ._chunks import Normalizing, Replaying, Rewriter
+from ._chunks import Normalizing, Replaying
+from ._pump import Pump
 from ._settings import KEY
+from ._whole import normalize_response
 
 _ATTEMPTS, _BODY, _PUMP = f"_{KEY}_attempts", f"_{KEY}_body", f"_{KEY}_pump"
 _STREAM_METHODS = ("__next__", "__anext__", "chunk_creator", "model_response_creator")
@@ -52,9 +54,11 @@ def claim_attempt(logging_obj: Any) -> Attempt | None:
     return attempt
 
 
-def upstream_body(logging_obj: Any) -> str | None:
-    body = getattr(logging_obj, _BODY, None) or logging_obj.model_call_details.get("original_response")
-    return body if isinstance(body, str) and body.lstrip().startswith("{") else None
+def normalize_reply(reply: Any, logging_obj: Any) -> None:
+    """A whole chat reply, starting from the server's JSON where LiteLLM has kept it."""
+    if isinstance(reply, ModelResponse) and (attempt := claim_attempt(logging_obj)):
+        body = getattr(logging_obj, _BODY, None) or logging_obj.model_call_details.get("original_response")
+        normalize_response(attempt, reply, body if isinstance(body, str) and body.lstrip().startswith("{") else None)
 
 
 def configured_deployments() -> list[Json]:
@@ -63,14 +67,15 @@ def configured_deployments() -> list[Json]:
     return list(getattr(config, "config", {}).get("model_list") or ())
 
 
-def complete_with(on_reply: Callable[[Any, Any], None], kwargs: Json) -> Any:
-    """Sync `litellm.completion`, with `on_reply(reply, logging_obj)` run before LiteLLM logs and caches."""
+def complete(attempt: Attempt, kwargs: Json) -> Any:
+    """Sync `litellm.completion`, with the reply normalized before LiteLLM logs and caches it."""
 
     def completion(**call: Any) -> Any:  # LiteLLM takes the call type from this name
         logging_obj = call["litellm_logging_obj"]
+        leave_attempt(logging_obj, attempt)
         _keep_upstream_body(logging_obj)
         reply = inspect.unwrap(litellm.main.completion)(**call)
-        on_reply(reply, logging_obj)
+        normalize_reply(reply, logging_obj)
         return reply
 
     return litellm.utils.client(completion)(**kwargs)  # type: ignore[no-untyped-call]
@@ -90,7 +95,9 @@ def _keep_upstream_body(logging_obj: Any) -> None:
 
 @cache
 def install() -> bool:
-    """Wrap the streams, once. False if this LiteLLM is not built as expected."""
+    """Wrap LiteLLM, once. False if its streams are not built as expected."""
+    with suppress(AttributeError):
+        _wrap_retries(litellm)
     try:
         copy_context().run(_check_streams)
     except Exception as error:
@@ -100,48 +107,21 @@ def install() -> bool:
             error,
         )
         return False
-    _wrap_streams(litellm.CustomStreamWrapper)  # type: ignore[attr-defined]
-    _wrap_cache(litellm.caching.caching_handler.LLMCachingHandler)
+    _wrap_streams(litellm.CustomStreamWrapper)
+    with suppress(ImportError, AttributeError):  # cached streams then lack their reasoning, as they do without us
+        _wrap_cache(import_module("litellm.caching.caching_handler").LLMCachingHandler)
     return True
 
 
 def _check_streams() -> None:
-    logging_obj = litellm.litellm_core_utils.litellm_logging.Logging("m", [], True, "", datetime.now(), "", "")
-    stream = litellm.CustomStreamWrapper(iter(()), "m", logging_obj)  # type: ignore[attr-defined]
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    model = "openai/self-check"
+    stream = litellm.CustomStreamWrapper(iter(()), model, Logging(model, [], True, "", datetime.now(), "", ""))
     for name in (*_STREAM_METHODS, *_STREAM_FIELDS):
         getattr(stream, name)
     if stream.chunks != []:
         raise TypeError("chunks is not a list")
-
-
-class _Pump:
-    """Runs a stream through a rewriter, and keeps `stream.chunks`, from which logs and cache are built, in step."""
-
-    def __init__(self, rewriter: Rewriter) -> None:
-        self.ready: deque[Any] = deque()
-        self._rewriter = rewriter
-
-    def take(self, chunk: Any, recorded: list[Any], recorded_before: int) -> None:
-        sent = self._rewriter.push(chunk)
-        if sent is None:
-            self.ready.append(chunk)
-            return
-        self.ready += sent
-        if len(recorded) == recorded_before:  # LiteLLM made this finish chunk up
-            recorded += sent
-            return
-        if recorded[-1] is not chunk:  # a copy, which still has its usage
-            recorded[-1].choices = chunk.choices
-        recorded[-1:-1] = [each for each in sent if each is not chunk]
-
-    def end(self, error: Exception) -> None:
-        self.ready += self._rewriter.close(failed=not isinstance(error, StopIteration | StopAsyncIteration))
-        self.ready.append(error)
-
-    def give(self) -> Any:
-        if isinstance(self.ready[0], Exception):
-            raise self.ready.popleft()
-        return self.ready.popleft()
 
 
 def _wrap_streams(cls: Any) -> None:
@@ -154,7 +134,7 @@ def _wrap_streams(cls: Any) -> None:
         while not pump.ready:
             recorded = len(stream.chunks)
             try:
-                pump.take(pull(stream), stream.chunks, recorded)
+                pump.take(pull(stream), stream.chunks, recorded, stream.sent_last_chunk)
             except Exception as error:
                 pump.end(error)
         return pump.give()
@@ -166,7 +146,7 @@ def _wrap_streams(cls: Any) -> None:
         while not pump.ready:
             recorded = len(stream.chunks)
             try:
-                pump.take(await apull(stream), stream.chunks, recorded)
+                pump.take(await apull(stream), stream.chunks, recorded, stream.sent_last_chunk)
             except Exception as error:
                 pump.end(error)
         return pump.give()
@@ -174,13 +154,13 @@ def _wrap_streams(cls: Any) -> None:
     cls.__next__, cls.__anext__ = __next__, __anext__
 
 
-def _pump_of(stream: Any) -> _Pump | None:
+def _pump_of(stream: Any) -> Pump | None:
     fields = vars(stream)
     if _PUMP not in fields:
         attempt = claim_attempt(fields.get("logging_obj"))
         is_live = fields.get("custom_llm_provider") != "cached_response"
-        fields[_PUMP] = _Pump(_take_over(stream, attempt)) if attempt and is_live else None
-    pump: _Pump | None = fields[_PUMP]
+        fields[_PUMP] = Pump(_take_over(stream, attempt)) if attempt and is_live else None
+    pump: Pump | None = fields[_PUMP]
     return pump
 
 
@@ -229,15 +209,27 @@ def _keep_finish_reasons(stream: Any) -> None:
     stream.chunk_creator = chunk_creator
 
 
+def _wrap_retries(package: Any) -> None:
+    """The SDK's own `num_retries` sends the prepared call again, and runs no hook on its reply."""
+    retry = package.acompletion_with_retries
+
+    @wraps(retry)
+    async def acompletion_with_retries(*args: Any, **kwargs: Any) -> Any:
+        reply = await retry(*args, **kwargs)
+        normalize_reply(reply, kwargs.get("litellm_logging_obj"))
+        return reply
+
+    package.acompletion_with_retries = acompletion_with_retries
+
+
 def _wrap_cache(cls: Any) -> None:
-    if (replay := getattr(cls, "_convert_cached_stream_response", None)) is None:
-        return
+    replay = cls._convert_cached_stream_response
 
     @wraps(replay)
     def _convert_cached_stream_response(handler: Any, cached_result: Json, *args: Any, **kwargs: Any) -> Any:
         stream = replay(handler, cached_result, *args, **kwargs)
         if KEY in str(handler.request_kwargs.get("cache")):  # the entry is in our namespace
-            vars(stream)[_PUMP] = _Pump(Replaying(cached_result))
+            vars(stream)[_PUMP] = Pump(Replaying(cached_result))
         return stream
 
     cls._convert_cached_stream_response = _convert_cached_stream_response

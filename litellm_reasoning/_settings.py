@@ -109,6 +109,20 @@ def request_options(kwargs: Json) -> Any:
     return None
 
 
+def without_request_options(kwargs: Json) -> Json:
+    """For calls whose `metadata` goes upstream."""
+
+    def without(metadata: Json) -> Json:
+        kept = {name: value for name, value in metadata.items() if name != KEY}
+        if isinstance(inner := kept.get("requester_metadata"), dict):
+            kept["requester_metadata"] = without(inner)
+        return kept
+
+    return (
+        kwargs if _at(kwargs, "metadata", KEY) is None else {**kwargs, "metadata": without(kwargs["metadata"]) or None}
+    )
+
+
 def _at(value: Any, *path: str) -> Any:
     for key in path:
         if not isinstance(value, dict):

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from litellm.types.utils import ModelResponse
-
 from reasoning_middleware.report import logger
 
 from . import _internals
 from ._attempt import Attempt
 from ._cache import with_cache_namespace
 from ._hook import first_hook, handler
-from ._whole import normalize_response
 
 
 def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> Any:
@@ -34,11 +31,4 @@ def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> 
 def _complete(kwargs: dict[str, Any]) -> Any:
     settings = first_hook(handler)._layers.of_call(kwargs)
     attempt = Attempt(settings.options, kwargs)
-
-    def on_reply(reply: Any, logging_obj: Any) -> None:
-        if not isinstance(reply, ModelResponse):
-            _internals.leave_attempt(logging_obj, attempt)
-        elif settings.options.enabled:
-            normalize_response(attempt, reply, _internals.upstream_body(logging_obj))
-
-    return _internals.complete_with(on_reply, with_cache_namespace(attempt.prepare(kwargs), settings))
+    return _internals.complete(attempt, with_cache_namespace(attempt.prepare(kwargs), settings))

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from litellm.types.utils import Choices, Message, ModelResponse
+from litellm.types.utils import Message, ModelResponse
 
 from reasoning_middleware.checks import Json
 
@@ -16,9 +16,13 @@ from ._attempt import Attempt
 def normalize_response(attempt: Attempt, response: ModelResponse, upstream_body: str | None) -> None:
     """`upstream_body` is the JSON text that the server sent, if LiteLLM kept it."""
     try:
-        raw = [_as_sent(choice, upstream_body) for choice in response.choices]
+        given = [choice.model_dump(include={"index", "message", "finish_reason"}) for choice in response.choices]
+        raw = [{**choice, "message": _as_sent(choice["message"], upstream_body)} for choice in given]
         normalized = attempt.exchange.normalize({"model": response.model, "choices": raw})["choices"]
-        messages = [Message(**after["message"]) for after in normalized]
+        messages = [
+            choice.message if after["message"] == before["message"] else Message(**after["message"])
+            for choice, before, after in zip(response.choices, given, normalized, strict=True)
+        ]
     except Exception as error:
         attempt.exchange.reporter.failure(error)
         return
@@ -29,15 +33,14 @@ def normalize_response(attempt: Attempt, response: ModelResponse, upstream_body:
             attempt.diagnostics += diagnostics
 
 
-def _as_sent(choice: Choices, upstream_body: str | None) -> Json:
-    """The choice with LiteLLM's own `<think>` parser undone: it ends a block at the first closer, even a quoted one."""
-    message = choice.message.model_dump()
+def _as_sent(message: Json, upstream_body: str | None) -> Json:
+    """Undoes LiteLLM's own `<think>` parser, which ends a block at the first closer, even a quoted one."""
     reasoning, content = message.get("reasoning_content"), message.get("content") or ""
-    could_be_litellms = isinstance(reasoning, str) and isinstance(content, str) and not message.get("thinking_blocks")
-    if could_be_litellms and (text := _unparsed(str(reasoning), content, upstream_body)):
-        message["content"] = text
-        del message["reasoning_content"]
-    return {"index": choice.index, "message": message, "finish_reason": choice.finish_reason}
+    if not isinstance(reasoning, str) or not isinstance(content, str) or message.get("thinking_blocks"):
+        return message
+    if (text := _unparsed(reasoning, content, upstream_body)) is None:
+        return message
+    return {**{name: value for name, value in message.items() if name != "reasoning_content"}, "content": text}
 
 
 def _unparsed(reasoning: str, content: str, body: str | None) -> str | None:
