@@ -1,0 +1,98 @@
+"""The same requests, raw and normalized: through a real LiteLLM proxy, and through a LangChain chain."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from contextlib import ExitStack
+
+import openai
+from langchain_core.exceptions import OutputParserException
+from langchain_core.output_parsers import JsonOutputParser
+from langchain_core.prompts import ChatPromptTemplate
+from langchain_openai import ChatOpenAI
+
+from langchain_reasoning import HistoryCleaner, ReasoningExtractor
+from tests.support.model_server import ModelServer
+from tests.support.proxy import PLUGIN, deployment, running_proxy
+
+from .script import CHAIN_HISTORY, CHAIN_QUESTION, TOOL_QUESTION, TOOLS, replay
+
+
+def show(title: str, **fields: object) -> None:
+    print(f"\n  {title}")
+    for name, value in fields.items():
+        print(f"    {name:<18} {value!r}")
+
+
+def ask_with_tools(title: str, base_url: str, key: str, model: str) -> None:
+    client = openai.OpenAI(base_url=base_url, api_key=key)
+    messages = [{"role": "user", "content": TOOL_QUESTION}]
+    choice = client.chat.completions.create(model=model, messages=messages, tools=TOOLS).choices[0]
+    show(
+        title,
+        reasoning_content=getattr(choice.message, "reasoning_content", None),
+        content=choice.message.content,
+        tool_calls=[f"{call.function.name}({call.function.arguments})" for call in choice.message.tool_calls or ()],
+        finish_reason=choice.finish_reason,
+    )
+
+
+def through_the_proxy(base_url: str, key: str, model: str) -> None:
+    print(f"1. The OpenAI client asks, with a tool on offer: {TOOL_QUESTION}")
+    ask_with_tools("Raw, from the model server", base_url, key, model)
+    print(f"\n  Starting a LiteLLM proxy with `callbacks: [{PLUGIN}]` ...", flush=True)
+    config = {
+        "model_list": [deployment("demo", f"hosted_vllm/{model}", base_url, api_key="os.environ/MODEL_SERVER_KEY")],
+        "litellm_settings": {"callbacks": [PLUGIN]},
+    }
+    with running_proxy(config, env={"MODEL_SERVER_KEY": key}) as proxy:
+        ask_with_tools("Normalized, through the proxy", proxy.base_url, proxy.key, "demo")
+
+
+def through_a_chain(base_url: str, key: str, model: str) -> None:
+    print(f"\n2. A chain asks, with an earlier turn in its history: {CHAIN_QUESTION}")
+    prompt = ChatPromptTemplate([("placeholder", "{history}"), ("user", "{question}")])
+    chat = ChatOpenAI(model=model, base_url=base_url, api_key=key)
+    cleaner, extractor, parser = (
+        HistoryCleaner(base_model=model),
+        ReasoningExtractor(base_model=model),
+        JsonOutputParser(),
+    )
+    inputs = {"history": CHAIN_HISTORY, "question": CHAIN_QUESTION}
+    for title, before, chain in (
+        ("Raw: prompt | model | parser", prompt, prompt | chat | parser),
+        (
+            "Normalized: prompt | HistoryCleaner() | model | ReasoningExtractor() | parser",
+            prompt | cleaner,
+            prompt | cleaner | chat | extractor | parser,
+        ),
+    ):
+        try:
+            result = chain.invoke(inputs)
+        except OutputParserException:
+            result = "OutputParserException"
+        show(title, earlier_turn_sent=before.invoke(inputs).messages[1].content, result=result)
+
+
+def main() -> None:
+    flags = argparse.ArgumentParser(prog="make demo ARGS=", description=__doc__)
+    flags.add_argument("--server", metavar="URL", help="your own OpenAI-compatible server, up to and with /v1")
+    flags.add_argument("--model", default="Qwen/Qwen3-8B", help="the model's name on it (default: %(default)s)")
+    flags.epilog = "If your server wants a key, put it in MODEL_SERVER_KEY."
+    given = flags.parse_args()
+    with ExitStack() as stack:
+        base_url = given.server
+        if base_url is None:
+            server = stack.enter_context(ModelServer())
+            server.script(replay)
+            base_url = server.base_url
+        try:
+            for part in (through_the_proxy, through_a_chain):
+                part(base_url, os.environ.get("MODEL_SERVER_KEY", "unused"), given.model)
+        except openai.APIError as error:
+            raise SystemExit(f"\nThe request to {base_url} failed: {error}") from None
+
+
+if __name__ == "__main__":
+    main()

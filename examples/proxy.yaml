@@ -1,0 +1,9 @@
+# litellm --config examples/proxy.yaml
+model_list:
+  - model_name: qwen
+    litellm_params:
+      model: hosted_vllm/Qwen/Qwen3-8B
+      api_base: http://localhost:8000/v1
+
+litellm_settings:
+  callbacks: [litellm_reasoning.handler]

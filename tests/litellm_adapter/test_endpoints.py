@@ -1,0 +1,127 @@
+"""Chat, Messages and Responses on the real proxy, in front of a server that speaks only chat."""
+
+import json
+
+import pytest
+
+from tests.support.model_server import Reply, Response
+
+from .clients import ENDPOINTS, Chat, Messages, Responses, Turn
+from .samples import ANSWER, CALL, CALLS, CUT_CALL, THINKS, THOUGHT, TIDE
+
+each_endpoint = pytest.mark.parametrize("endpoint", ENDPOINTS)
+streamed_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
+
+NATIVE_RESPONSE = {"id": "resp_1", "object": "response", "created_at": 1, "status": "completed", "model": "m"}
+NATIVE_TEXT = {"type": "output_text", "text": "Native.", "annotations": []}
+NATIVE_OUTPUT = [{"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": [NATIVE_TEXT]}]
+
+
+@pytest.fixture
+def native_server(server):
+    server.routes["/responses"] = lambda *_: Response({**NATIVE_RESPONSE, "output": NATIVE_OUTPUT})
+    return server
+
+
+@each_endpoint
+@streamed_or_not
+@pytest.mark.parametrize("model", ["vllm", "openai", "ollama"])
+def test_a_tool_loop_and_the_turn_after_it(proxy, server, endpoint, stream, model):
+    server.script(Reply(CALLS), Reply("<think>The tide is in.</think>High at noon."), Reply(THINKS))
+    conversation = endpoint(proxy, model, stream)
+
+    assert conversation.say() == Turn(THOUGHT, calls=[TIDE])
+    assert conversation.answer_calls("12:00") == Turn("The tide is in.", "High at noon.")
+    assert conversation.say("And the pots?") == Turn(THOUGHT, ANSWER)
+
+    _, in_loop, after_loop = (body["messages"] for body in server.bodies)
+    assert [message["role"] for message in after_loop] == ["user", "assistant", "tool", "assistant", "user"]
+    assert in_loop[1]["tool_calls"][0]["function"]["name"] == "get_tide"
+    assert THOUGHT in json.dumps(in_loop[1])
+    assert THOUGHT not in json.dumps(after_loop)
+    assert "The tide is in." not in json.dumps(after_loop)
+
+
+@each_endpoint
+@streamed_or_not
+def test_text_and_parallel_calls(proxy, server, endpoint, stream):
+    server.script(Reply(f"Looking.{CALL}{CALL.replace('Brest', 'Cork')}", chunk_size=1000))
+    assert endpoint(proxy, "vllm", stream).say() == Turn("", "Looking.", [TIDE, ("get_tide", {"port": "Cork"})])
+
+
+@pytest.mark.parametrize("model", ["vllm", "openai"])
+def test_held_text_does_not_split_a_thinking_block(proxy, server, model):
+    server.script(Reply(f"<think>Is a < b?\n\nYes.</think>{CALL}", chunk_size=1))
+    conversation = Messages(proxy, model, stream=True)
+    conversation.say()
+    assert [block.type for block in conversation.reply.content] == ["thinking", "tool_use"]
+    assert conversation.reply.stop_reason == "tool_use"
+
+
+@each_endpoint
+@streamed_or_not
+@pytest.mark.parametrize("model", ["vllm", "openai"])
+def test_a_cut_off_call_reaches_the_caller_as_a_diagnostic(proxy, server, endpoint, stream, model):
+    server.script(Reply(f"Looking.{CUT_CALL}", finish_reason="length"))
+    assert endpoint(proxy, model, stream).say() == Turn(text="Looking.", diagnostics=["call_cut_off"])
+
+
+@each_endpoint
+@streamed_or_not
+def test_drop_withholds_the_reasoning(proxy, server, endpoint, stream):
+    server.script(Reply(THINKS), Reply(ANSWER, reasoning_content=THOUGHT))
+    for _ in range(2):
+        conversation = endpoint(proxy, "dropping", stream)
+        assert conversation.say() == Turn(text=ANSWER)
+        assert THOUGHT not in str(conversation.history)
+
+
+def test_anthropics_parameters_survive_the_way_to_an_openai_deployment(proxy, server):
+    Messages(proxy, "openai", stop_sequences=["END"], top_k=20).say()
+    assert (server.bodies[0]["stop"], server.bodies[0]["top_k"]) == (["END"], 20)
+
+
+@pytest.mark.parametrize(
+    ("model", "extra"),
+    [
+        ("native", {}),
+        ("gpt", {}),
+        ("vllm", {"metadata": {"reasoning_middleware": {"enabled": False}}}),
+        ("vllm", {"previous_response_id": None, "store": True}),
+        ("vllm", {"background": True}),
+        ("openai", {"conversation": "conv_1"}),
+        ("openai", {"tools": [{"type": "web_search"}]}),
+        ("openai", {"input": [{"type": "item_reference", "id": "m1"}]}),
+    ],
+)
+def test_these_responses_calls_stay_native(proxy, native_server, model, extra):
+    assert Responses(proxy, model, **extra).say().text == "Native."
+    assert "reasoning_middleware" not in json.dumps(native_server.bodies)
+
+
+def test_a_chat_call_to_a_responses_deployment_stays_on_that_api(proxy, native_server):
+    assert Chat(proxy, "responses-only").say().text == "Native."
+
+
+def test_a_stored_response_can_be_continued(proxy, native_server):
+    client = Responses(proxy, "vllm").openai.responses
+    first = client.create(model="vllm", input="Hi", store=True)
+    client.create(model="vllm", input="More", previous_response_id=first.id)
+    assert native_server.bodies[1]["previous_response_id"] == "resp_1"
+
+
+def test_a_vendors_own_messages_endpoint_is_left_alone(proxy, server):
+    content = [{"type": "thinking", "thinking": THOUGHT, "signature": "sig"}, {"type": "text", "text": THINKS}]
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    reply = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": content, "usage": usage}
+    server.routes["/v1/messages"] = lambda *_: Response({**reply, "stop_reason": "end_turn"})
+    assert Messages(proxy, "claude").say() == Turn(THOUGHT, THINKS)
+
+
+def test_a_held_call_keeps_the_chat_stream_alive(proxy, server):
+    server.script(Reply(CALL, chunk_size=2))
+    tools = [{"type": "function", "function": {"name": "get_tide"}}]
+    create = Chat(proxy, "vllm").openai.chat.completions.create
+    chunks = list(create(model="vllm", messages=[{"role": "user", "content": "Go"}], tools=tools, stream=True))
+    assert len(chunks) >= len(CALL) // 2
+    assert chunks[-1].choices[0].finish_reason == "tool_calls"

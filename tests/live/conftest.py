@@ -1,0 +1,56 @@
+"""Real servers on loopback. What they need is fetched into .cache/ on the first run."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from tests.support.proxy import ROOT, free_port, running
+
+from .gguf_file import write_gguf
+
+CACHE = ROOT / ".cache"
+PACKAGES = {"llama-server": "llama.cpp=*=cpu*", "redis-server": "redis-server"}
+
+
+def program(name: str) -> str:
+    """From PATH, or else from conda-forge."""
+    prefix = CACHE / "programs"
+    if found := shutil.which(name) or shutil.which(name, path=prefix / "bin"):
+        return found
+    if not shutil.which("micromamba"):
+        pytest.exit(f"{name} is not on PATH. Install it, or install micromamba so that it can be fetched.", 1)
+    action = "install" if prefix.exists() else "create"
+    subprocess.run(["micromamba", action, "-y", "-q", "-p", prefix, "-c", "conda-forge", PACKAGES[name]], check=True)
+    return str(prefix / "bin" / name)
+
+
+@pytest.fixture(scope="session")
+def gguf() -> Path:
+    path = CACHE / "SmolLM2-135M-Instruct.gguf"
+    if not path.exists():
+        CACHE.mkdir(exist_ok=True)
+        write_gguf(partial := path.with_suffix(".partial"))
+        partial.rename(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def llama_server(gguf: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The base URL, with /v1, of a server that hands on the model's text unparsed."""
+    port = free_port()
+    address = ["--host", "127.0.0.1", "--port", port, "--offline"]
+    raw = ["--reasoning-format", "none", "--skip-chat-parsing"]
+    command = [program("llama-server"), "-m", gguf, "--ctx-size", 4096, "--threads", 1, *address, *raw]
+    with running(command, f"http://127.0.0.1:{port}/health", tmp_path_factory.mktemp("llama") / "log"):
+        yield f"http://127.0.0.1:{port}/v1"
+
+
+@pytest.fixture(scope="session")
+def redis_port(tmp_path_factory: pytest.TempPathFactory) -> Iterator[int]:
+    port, folder = free_port(), tmp_path_factory.mktemp("redis")
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
+    with running(command, port, folder / "log"):
+        yield port
