@@ -1,0 +1,103 @@
+"""What the two proxy benchmarks share: traffic in which every reply can be checked."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+
+from tests.support.cases import fold
+from tests.support.model_server import ModelServer, Reply
+from tests.support.proxy import PLUGIN, Proxy, deployment, running_proxy
+
+Json = dict[str, Any]
+SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "text": {"type": "string"}}}
+TOOLS = [{"type": "function", "function": {"name": "write_file", "parameters": SCHEMA}}]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A reply with reasoning, a Markdown answer and a call, all marked with the job's number."""
+
+    number: int
+    paragraphs: int
+
+    @property
+    def reasoning(self) -> str:
+        lines = (
+            f"Step {at} of job {self.number}: if i < n, the loop goes on, so check the bound." for at in self._each
+        )
+        return "\n\n".join(lines)
+
+    @property
+    def answer(self) -> str:
+        code = "```python\nwhile i < n:\n    i += 1\n```"
+        return "\n\n".join(f"**Job {self.number}**, part {at}: use `range`.\n\n{code}\n\nDone." for at in self._each)
+
+    @property
+    def arguments(self) -> Json:
+        return {"path": f"job{self.number}.py", "text": "for i in range(n):\n    pass\n"}
+
+    @property
+    def raw(self) -> str:
+        call = json.dumps({"name": "write_file", "arguments": self.arguments})
+        return f"<think>\n{self.reasoning}\n</think>\n\n{self.answer}<tool_call>\n{call}\n</tool_call>"
+
+    @property
+    def _each(self) -> range:
+        return range(self.paragraphs)
+
+    def check(self, message: Json, normalized: bool) -> None:
+        if normalized:
+            calls = [json.loads(call["function"]["arguments"]) for call in message["tool_calls"]]
+            got = message["reasoning_content"], message["content"], calls
+            is_right = got == (self.reasoning, self.answer, [self.arguments])
+        else:  # stock LiteLLM takes the first block out of a whole reply
+            is_right = message["content"] in (self.raw, self.raw.partition("</think>")[2])
+        if not is_right:
+            raise AssertionError(f"Job {self.number} came back as {message}")
+
+
+@contextmanager
+def model_server() -> Iterator[ModelServer]:
+    with ModelServer() as server:
+
+        def reply(body: Json) -> Reply:
+            server.requests.clear()
+            return Reply(Job(*json.loads(body["messages"][-1]["content"])).raw)
+
+        server.script(reply)
+        yield server
+
+
+@contextmanager
+def proxy_for(server: ModelServer, plugin: bool) -> Iterator[Proxy]:
+    config = {
+        "model_list": [deployment("local", "hosted_vllm/Qwen/Qwen3-8B", server.base_url)],
+        "litellm_settings": {"callbacks": [PLUGIN] if plugin else []},
+    }
+    with running_proxy(config, env={"PYTHONHASHSEED": "0"}) as proxy:
+        yield proxy
+
+
+def session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), raise_for_status=True)
+
+
+async def run(http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool, normalized: bool = True) -> None:
+    """Send one job, after two turns that have reasoning in them, and check its reply."""
+    turn = [{"role": "user", "content": "Fix the loop."}, {"role": "assistant", "content": "<think>Hm.</think>Done."}]
+    messages = [*turn, *turn, {"role": "user", "content": json.dumps([job.number, job.paragraphs])}]
+    body = {"model": "local", "messages": messages, "tools": TOOLS, "stream": stream}
+    headers = {"Authorization": f"Bearer {proxy.key}"}
+    async with http.post(f"{proxy.base_url}/chat/completions", json=body, headers=headers) as response:
+        text = await response.text()
+    if stream:
+        choice = fold(json.loads(line[6:]) for line in text.split("\n") if line.startswith("data: {"))
+    else:
+        choice = json.loads(text)["choices"][0]
+    job.check(choice["message"], normalized)
