@@ -9,7 +9,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 
 from reasoning_middleware.checks import Json
 
-from ._blocks import call_id_of, is_call
+from ._blocks import call_id_of, is_call, is_standard
 from ._messages import TEXT_FIELDS, openai_call, reasoning_fields, with_reasoning_fields
 
 # The core keeps keys that it does not know, so each dict carries what it was made from.
@@ -45,7 +45,10 @@ def to_message(entry: Json) -> BaseMessage:
     message, original = source_of(entry), entry[_SOURCE][1]
     if len(entry) == len(original) + 1 and all(entry.get(key) is value for key, value in original.items()):
         return message
-    changes: Json = {"content": entry.get("content") or "", "additional_kwargs": with_reasoning_fields(message, entry)}
+    content = entry.get("content") or ""
+    if isinstance(content, str) and is_standard(message):  # chat models take such a message's content for a list
+        content = [{"type": "text", "text": content}] if content else []
+    changes: Json = {"content": content, "additional_kwargs": with_reasoning_fields(message, entry)}
     if isinstance(message, ToolMessage):
         changes["tool_call_id"] = entry["tool_call_id"]
     if entry.get("tool_calls") != original.get("tool_calls"):
@@ -54,9 +57,9 @@ def to_message(entry: Json) -> BaseMessage:
         changes["invalid_tool_calls"] = [call for call in calls if not isinstance(call["args"], dict)]
         # Chat models fall back on these two copies of the calls.
         changes["additional_kwargs"].pop("tool_calls", None)
-        if isinstance(blocks := changes["content"], list):
+        if isinstance(content, list):
             ids = {call["id"] for call in calls}
-            changes["content"] = [block for block in blocks if not is_call(block) or call_id_of(block) in ids]
+            changes["content"] = [block for block in content if not is_call(block) or call_id_of(block) in ids]
     return message.model_copy(update=changes)
 
 
