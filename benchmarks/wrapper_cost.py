@@ -12,6 +12,7 @@ from statistics import median, quantiles
 from typing import Any, NamedTuple
 
 from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
 
 from langchain_reasoning import with_reasoning
 from tests.support.model_server import ModelServer, Reply
@@ -65,7 +66,7 @@ def cpu_seconds(model: Any, reasoning: str, answer: str | None) -> float:
 
 def main(rounds: int = 30, repeats: int = 5) -> None:
     with ModelServer() as server:
-        inner = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=server.base_url, api_key="unused")
+        inner = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=server.base_url, api_key=SecretStr("unused"))
         plain, wrapped = inner.bind_tools([TOOL]), with_reasoning(inner).bind_tools([TOOL])
         for name, reply, reasoning, answer in workloads(repeats):
             server.script(reply)
