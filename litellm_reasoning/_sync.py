@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from reasoning_middleware.checks import Json
+from reasoning_middleware.models.target import target_of
 from reasoning_middleware.report import logger
 
 from . import _internals
 from ._attempt import Attempt
 from ._cache import with_cache_namespace
+from ._deployment import model_of
 from ._hook import first_hook, handler
+
+_PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
 
 
 def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> Any:
@@ -18,8 +23,12 @@ def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> 
     Options are those of the `ReasoningHook` in `litellm.callbacks`, if there is one,
     and then `model_info={"reasoning_middleware": {...}}`.
     """
-    fallbacks = [each if isinstance(each, dict) else {"model": each} for each in kwargs.pop("fallbacks", None) or ()]
-    *earlier, last = ({"model": model, "messages": messages or [], **kwargs, **each} for each in ({}, *fallbacks))
+    fallbacks = kwargs.pop("fallbacks", None) or ()
+    first = {"model": model, "messages": messages or [], **kwargs}
+    *earlier, last = (
+        first,
+        *(_fallback(first, each if isinstance(each, dict) else {"model": each}) for each in fallbacks),
+    )
     for call in earlier:
         try:
             return _complete(call)
@@ -28,7 +37,16 @@ def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> 
     return _complete(last)
 
 
-def _complete(kwargs: dict[str, Any]) -> Any:
+def _fallback(first: Json, given: Json) -> Json:
+    """A key and an address carry over only to the same provider, or to another model on one's own server."""
+    model = model_of(given if "model" in given else first)
+    is_same_provider = model.partition("/")[0] == model_of(first).partition("/")[0]
+    if is_same_provider or (first.get("api_base") and target_of(model).self_hosted):
+        return first | given
+    return {name: value for name, value in first.items() if name not in _PROVIDERS_OWN} | given
+
+
+def _complete(kwargs: Json) -> Any:
     settings = first_hook(handler)._layers.of_call(kwargs)
     attempt = Attempt(settings.options, kwargs)
     return _internals.complete(attempt, with_cache_namespace(attempt.prepare(kwargs), settings))

@@ -87,7 +87,7 @@ async def test_a_subclass_registered_twice_acts_once(server, stream):
 @streamed_or_not
 async def test_sdk_fallbacks_start_from_the_original_messages(server, stream):
     server.script(Reply(status=500), Reply(THINKS))
-    fallbacks = [{"model": "openai/other", "model_info": own(history="keep")}]
+    fallbacks = [{"model": "hosted_vllm/other", "api_base": server.base_url, "model_info": own(history="keep")}]
     call = call_to(server, messages=HISTORY, stream=stream)
     assert turn_of(await ask(server, **call, fallbacks=list(fallbacks))) == Turn(THOUGHT, ANSWER)
     assert [body["messages"] for body in server.bodies] == [CLEAN_HISTORY, HISTORY]
@@ -95,6 +95,13 @@ async def test_sdk_fallbacks_start_from_the_original_messages(server, stream):
     server.script(Reply(status=500), Reply(THINKS))
     assert sync_turn(**call, fallbacks=fallbacks) == Turn(THOUGHT, ANSWER)
     assert [body["messages"] for body in server.bodies] == [CLEAN_HISTORY, HISTORY]
+
+
+async def test_a_sync_fallback_to_another_provider_does_not_get_the_first_ones_key(server):
+    server.script(Reply(status=500), Reply(THINKS))
+    fallbacks = [{"model": "ollama_chat/qwen3", "api_base": server.url}]
+    assert sync_turn(**call_to(server, api_key="secret"), fallbacks=fallbacks) == Turn(THOUGHT, ANSWER)
+    assert ["secret" in str(request.headers) for request in server.requests] == [True, False]
 
 
 @streamed_or_not

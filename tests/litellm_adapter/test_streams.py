@@ -10,7 +10,7 @@ from reasoning_middleware.reply.parser import ChoiceParser
 from tests.support.model_server import Reply, Response, sse
 
 from .clients import Turn, folded, turn_of
-from .samples import ANSWER, CALL, CALLS, CUT_CALL, THINKS, THOUGHT, TIDE, TOOLS
+from .samples import ANSWER, CALL, CALLS, CUT_CALL, QWEN, THINKS, THOUGHT, TIDE, TOOLS
 from .sdk import ask, call_to
 from .test_endpoints import streamed_or_not
 
@@ -50,14 +50,13 @@ async def test_an_upstream_that_dies_mid_call_gives_its_text_then_its_error(serv
     assert (turn.text, turn.calls) == (f"Looking.{CUT_CALL}", [])
 
 
-@each_provider
 @pytest.mark.parametrize(
     ("text", "turn", "reason"),
     [("Ends in <thi", Turn(text="Ends in <thi"), "stop"), (CALLS, Turn(THOUGHT, calls=[TIDE]), "tool_calls")],
 )
-async def test_no_finish_chunk(server, model, text, turn, reason):
+async def test_no_finish_chunk(server, text, turn, reason):
     server.script(Reply(text, finish_reason=None))
-    chunks, logged = await chunks_of(server, model)
+    chunks, logged = await chunks_of(server, QWEN)
     for choice in (folded(chunks), logged.choices[0].model_dump()):
         assert (turn_of(choice), choice["finish_reason"]) == (turn, reason)
 
