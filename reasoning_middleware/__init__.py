@@ -1,5 +1,10 @@
 """Prepares requests for reasoning models and normalizes their replies. Needs only the standard library."""
 
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
 from .diagnostics import Diagnostic
 from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
@@ -9,6 +14,9 @@ from .reply.parser import Parser, split_reasoning
 from .request.inline import strip_thinking_debt
 from .request.thinking import ThinkingOffUnsupported
 from .request.trimming import trim_history
+
+if TYPE_CHECKING:
+    from .dialects.probe import Findings
 
 __all__ = [
     "Diagnostic",
@@ -22,7 +30,19 @@ __all__ = [
     "ThinkingOffUnsupported",
     "ToolCall",
     "capabilities",
+    "probe",
     "split_reasoning",
     "strip_thinking_debt",
     "trim_history",
 ]
+
+
+def probe(source: str | PathLike[str]) -> Findings:
+    """Derive a dialect from a chat template. Needs the `probe` extra. Raises `ValueError` if there is no template.
+
+    `source` is a `.jinja` file, a `tokenizer_config.json`, a model folder, a `.gguf`, a Hugging Face id or the URL of
+    a llama.cpp server. The result's `dialect` goes into the `dialect` option; its `notes` say what was not derived.
+    """
+    from .dialects.probe import probe_source  # it brings urllib and subprocess, which no request needs
+
+    return probe_source(source)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-_JSON_TYPES = {bool: "boolean", str: "string", int: "integer", float: "number", dict: "object", list: "array"}
+_JSON_TYPES = {bool: "boolean", str: "string", int: "integer", float: "number", Mapping: "object", Iterable: "array"}
 
 
 def json_type(value: object) -> str:
-    return _JSON_TYPES.get(type(value), "null")
+    return next((name for kind, name in _JSON_TYPES.items() if isinstance(value, kind)), "null")
 
 
 class Schema:

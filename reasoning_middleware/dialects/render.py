@@ -7,24 +7,18 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ..tools import json_type
 from .spec import Calls, Dialect, written
-
-_JSON_TYPES = (
-    (bool, "boolean"),
-    (str, "string"),
-    (int | float, "number"),
-    (Mapping, "object"),
-    (list | tuple, "array"),
-)
 
 
 def fill(template: str, **slots: object) -> str:
     return re.sub(r"\{(\w+)\}", lambda slot: str(slots.get(slot[1], slot[0])), template)
 
 
-def type_label(calls: Calls, json_type: str) -> str:
+def type_label(calls: Calls, type_name: str) -> str:
     labels = dict(calls.type_labels)
-    return labels.get(json_type, labels.get("other", json_type))
+    type_name = "number" if type_name == "integer" else type_name
+    return labels.get(type_name, labels.get("other", type_name))
 
 
 def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[str, str]:
@@ -65,7 +59,7 @@ def _body(calls: Calls, name: str, arguments: Mapping[str, Any]) -> str:
     if calls.body == "named-json":
         return _json(arguments)
     if calls.body == "literal":
-        return _literal(arguments, calls.quote)
+        return render_literal(arguments, calls.quote)
     return "".join(_argument(calls, key, value) for key, value in arguments.items())
 
 
@@ -73,19 +67,23 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, default=dict)
 
 
-def _literal(value: Any, quote: str) -> str:
+def render_literal(value: Any, quote: str) -> str:
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_literal(member, quote)}" for key, member in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{render_literal(member, quote)}" for key, member in value.items()) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ",".join(_literal(item, quote) for item in value) + "]"
+        return "[" + ",".join(render_literal(item, quote) for item in value) + "]"
     return quote + value + quote if isinstance(value, str) else _json(value)
 
 
+def render_raw(calls: Calls, value: Any) -> str:
+    """A value as it stands between its tags."""
+    if calls.body == "xml" and isinstance(value, Mapping):
+        return "".join(_argument(calls, *member) for member in value.items())
+    if calls.body == "xml" and isinstance(value, list | tuple):
+        return "".join(_argument(calls, calls.item_key, item) for item in value)
+    return value if isinstance(value, str) else _json(value)
+
+
 def _argument(calls: Calls, key: str, value: Any) -> str:
-    json_type = next((name for kind, name in _JSON_TYPES if isinstance(value, kind)), "null")
-    if calls.body == "xml" and json_type in ("object", "array"):
-        members = value.items() if json_type == "object" else ((calls.item_key, item) for item in value)
-        text = "".join(_argument(calls, *member) for member in members)
-    else:
-        text = value if json_type == "string" else _json(value)
-    return fill(written(calls.argument), key=key, value=text, type=type_label(calls, json_type))
+    label = type_label(calls, json_type(value))
+    return fill(written(calls.argument), key=key, value=render_raw(calls, value), type=label)

@@ -113,6 +113,8 @@ def _rule_for(target: Target, reasoning_models: tuple[str, ...]) -> History:
         return rule._replace(keep="none")
     if target.closed:
         return rule
+    if target.responses_api:
+        return rule._replace(form="responses", demands="")
     if target.host == "cerebras" and target.is_a("glm"):
         return rule._replace(form="inline")
     if not target.self_hosted:

@@ -63,6 +63,7 @@ _THINKING: TemplateSwitch = ("thinking", True, False)
 _HYBRID = Thinking("", "switch", switches=(_ENABLE_THINKING,))
 _OPT_IN = _HYBRID._replace(on_by_default=False)
 
+LOOKALIKE_OF_CLAUDE = _BUDGET._replace(always_on=True)
 USUAL_SWITCHES = (_ENABLE_THINKING,)
 
 _CLAUDE = (

@@ -108,9 +108,8 @@ class Lexicon:
     @cached_property
     def usual_block(self) -> Region:
         """The block that a prompt leaves open: any of the model's own closers ends it, and so does `</think>`."""
-        regions = [dialect.reasoning for dialect in (*self.own, built_in("think")) if not dialect.messages]
-        regions = [region for region in regions if region and not region.first_only]
-        return Region((), tuple(closer for region in regions if region for closer in region.close))
+        regions = [dialect.reasoning for dialect in (*self.own, built_in("think")) if dialect.reasoning]
+        return Region((), tuple(closer for region in regions if not region.first_only for closer in region.close))
 
     @cached_property
     def at_start(self) -> Markers:

@@ -49,6 +49,11 @@ def main_dialect(options: Options, target: Target) -> Dialect | None:
     return options.dialect or (built_in(target.family.dialect) if target.family else None)
 
 
+def starts_in_reasoning(options: Options, target: Target, sent: Json) -> bool:
+    start = options.start_with_reasoning
+    return start if isinstance(start, bool) else is_pre_opened(target, options.dialect, sent)
+
+
 @lru_cache(maxsize=256)
 def own_lexicon(dialect: Dialect | None, tag_name: str | None, reads_calls: bool) -> Lexicon:
     own = [dialect, *map(built_in, dialect.also)] if dialect else []
@@ -68,8 +73,7 @@ def reading_for(options: Options, target: Target, model: str, asked: Json, sent:
     tools = offered if reads_calls and not forbidden else Toolbox(None)
     response_format = asked.get("response_format")
     wants_json = bool(response_format) and response_format != {"type": "text"}
-    start = options.start_with_reasoning
-    pre_opened = start if isinstance(start, bool) else is_pre_opened(target, options.dialect, sent)
+    pre_opened = starts_in_reasoning(options, target, sent)
     lexicon = own_lexicon(main_dialect(options, target), options.tag_name, bool(tools))
     first_call_index = _next_call_index(asked.get("messages")) if tools else 0
     return Reading(options, model, lexicon, offered, tools, pre_opened, wants_json, first_call_index)

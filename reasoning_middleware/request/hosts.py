@@ -91,6 +91,8 @@ def _for_template(request: Json, wish: Wish, model: Thinking, target: Target) ->
     fields: Json = {"chat_template_kwargs": settings} if settings else {}
     if wish.budget and wish.budget > 0 and target.host == "hosted_vllm":
         fields["thinking_token_budget"] = wish.budget
+    if effort and wish.is_clients and wish.effort:  # a gateway behind the same prefix reads only this
+        return {"extra_body": fields, "reasoning_effort": effort}
     return {"extra_body": fields}
 
 

@@ -30,6 +30,10 @@ def prepare_request(
     if isinstance(messages := request.get("messages"), list | tuple):
         prepared["messages"] = _prepare_messages(list(messages), request, target, options, note, count_tokens)
     control_thinking(prepared, target, options, note)
+    if options.enforce_tool_calls:
+        from .grammar import enforce_calls  # few deployments use it, and all pay for an import
+
+        enforce_calls(prepared, target, options, note)
     _keep_special_tokens(prepared, target, options)
     return prepared
 

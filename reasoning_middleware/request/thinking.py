@@ -6,7 +6,7 @@ from ..checks import Json
 from ..models.capabilities import UNKNOWN, off_fields, thinking_of, wire_of
 from ..models.start import server_field
 from ..models.target import Target
-from ..models.thinking import EFFORTS, Thinking
+from ..models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
 from ..options import Options
 from ..report import Note
 from ..tools import listed
@@ -37,6 +37,7 @@ def control_thinking(request: Json, target: Target, options: Options, note: Note
     wish = from_client(request) if options.thinking is None else from_option(options.thinking)
     # With no facts on a model's controls, the client knows best.
     has_facts = model is not UNKNOWN and (model.mechanism or model.always_on or target.closed)
+    has_facts = has_facts and (target.closed or wire_of(target) != "claude")  # an open model behind a lookalike API
     if wish and (has_facts or not wish.is_clients):
         if not (wish.on or wish.is_clients) and model.always_on:
             raise ThinkingOffUnsupported(options.base_model or str(request.get("model")))
@@ -71,7 +72,8 @@ def _apply(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
             return
         wish = Wish(True, EFFORTS[0])
     if wire == "claude":
-        set_claude_on(request, wish, model)
+        # Other vendors' lookalikes of Anthropic's API take the budget form, and nothing newer.
+        set_claude_on(request, wish, model if target.closed or model is UNKNOWN else LOOKALIKE_OF_CLAUDE)
     elif (fields := ON_FIELDS[wire](request, wish, model, target)) is not None:
         _replace(request, fields, target)
 
@@ -89,7 +91,7 @@ def _replace(request: Json, fields: Json, target: Target) -> None:
     # LiteLLM refuses or drops the field for an open model that its own table lacks.
     behind_litellm = "/" in str(request.get("model")) and target.host not in ("", "hosted_vllm")
     allowed = listed(request.get("allowed_openai_params"))
-    is_new = "reasoning_effort" in fields and fields["reasoning_effort"] != effort and "reasoning_effort" not in allowed
+    is_new = "reasoning_effort" in fields and "reasoning_effort" not in allowed
     if is_new and behind_litellm and wire_of(target) != "gemini" and not target.closed:
         request["allowed_openai_params"] = [*allowed, "reasoning_effort"]
 

@@ -1,0 +1,54 @@
+"""The `reasoning-middleware` command."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+
+from .explain import explain
+from .parse import parse
+from .probe import probe
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = _command_line().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # markers are not ASCII, and not every console is UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(given.run(given))
+    except (ValueError, ImportError) as error:
+        print(f"reasoning-middleware: {error}", file=sys.stderr)
+    except BrokenPipeError:  # the reader has seen enough
+        return 0
+    except OSError as error:
+        print(f"reasoning-middleware: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+    return 1
+
+
+def _command_line() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="reasoning-middleware", description="Look into how a model's output is read.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    command = commands.add_parser("parse", help="show the reasoning, text, calls and diagnostics in raw output")
+    command.add_argument(
+        "file", nargs="?", default="-", metavar="FILE", help="the raw output (default: standard input)"
+    )
+    command.add_argument("--model", metavar="M", help="the model that wrote it")
+    command.add_argument("--tools", metavar="FILE", help="JSON: the request, or its tools. Without it no call is read")
+    command.add_argument("--dialect", metavar="D", help="a built-in dialect or a dialect file")
+    command.add_argument("--finish-reason", default="stop", choices=("stop", "length"), help="how the reply ended")
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.set_defaults(run=parse)
+
+    command = commands.add_parser("explain", help="show the dialect, history rule and thinking controls of a model")
+    command.add_argument("model", metavar="MODEL", help="a name, such as hosted_vllm/Qwen/Qwen3-8B")
+    command.set_defaults(run=explain)
+
+    command = commands.add_parser("probe", help="derive a dialect from a chat template")
+    sources = "a .jinja file, tokenizer_config.json, model folder, .gguf, Hugging Face id or llama.cpp server's URL"
+    command.add_argument("source", metavar="SOURCE", help=sources)
+    command.add_argument("-o", "--output", metavar="FILE", help="write the dialect file here")
+    command.set_defaults(run=probe)
+    return parser
