@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
-from .dialects.registry import resolve_dialect
+from .dialects.registry import built_in_files, resolve_dialect
 from .dialects.spec import Dialect
 from .models.thinking import EFFORTS
 
@@ -20,6 +20,8 @@ Check = Callable[[str, Any], Any]
 
 @dataclass(frozen=True)
 class Options:
+    """docs/options.md says what each means."""
+
     enabled: bool = True
     base_model: str | None = None
     reasoning_models: tuple[str, ...] = ()
@@ -40,6 +42,7 @@ class Options:
 
     def updated(self, given: Mapping[str, Any], adapter_options: Collection[str] = ()) -> Options:
         """These options with `given` checked and laid over them. The adapter checks its own options itself."""
+        built_in_files()  # read at set-up, so that no request waits for the disk
         if not given:
             return self
         refuse_unknown(given, [*_CHECKS, *adapter_options], "option")

@@ -1,4 +1,4 @@
-"""Where dialects come from: the built-in files, read once at import, and the user's own."""
+"""Where dialects come from: the built-in files, read once, and the user's own."""
 
 from __future__ import annotations
 
@@ -35,24 +35,22 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return mapping
 
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "builtin")
-_BUILT_IN = {
-    file.removesuffix(".json"): _read(os.path.join(_FOLDER, file))
-    for file in sorted(os.listdir(_FOLDER))
-    if file.endswith(".json")
-}
+@cache
+def built_in_files() -> dict[str, Json]:
+    folder = os.path.join(os.path.dirname(__file__), "builtin")
+    files = sorted(file for file in os.listdir(folder) if file.endswith(".json"))
+    return {file.removesuffix(".json"): _read(os.path.join(folder, file)) for file in files}
 
 
 def built_in_names() -> list[str]:
-    return sorted(_BUILT_IN)
+    return sorted(built_in_files())
 
 
 @cache
 def built_in(name: str) -> Dialect:
-    if name not in _BUILT_IN:
-        names = built_in_names()
+    if name not in (names := built_in_names()):
         raise SettingError(f"There is no dialect {name!r}.{suggestion(name, names)} Built in: {', '.join(names)}.")
-    return from_mapping({**_BUILT_IN[name], "name": name}, built_in)
+    return from_mapping({**built_in_files()[name], "name": name}, built_in)
 
 
 def load_dialect(source: object) -> Dialect:
@@ -64,7 +62,7 @@ def load_dialect(source: object) -> Dialect:
     if not isinstance(source, str | os.PathLike):
         raise bad_value("dialect", source, "auto, a built-in name, a file's path or a mapping")
     path = os.path.expanduser(source)
-    if path in _BUILT_IN or not (os.path.exists(path) or os.path.dirname(path) or path.endswith(".json")):
+    if path in built_in_files() or not (os.path.exists(path) or os.path.dirname(path) or path.endswith(".json")):
         return built_in(path)
     try:
         return from_mapping(_read(path), built_in)

@@ -45,6 +45,8 @@ class Switch:
 
 @dataclass(frozen=True)
 class Start:
+    """Whether the prompt ends inside a reasoning block. The first switch that is set overrides `pre_opened`."""
+
     pre_opened: bool = False
     switches: tuple[Switch, ...] = ()
 
@@ -115,6 +117,10 @@ class Dialect:
     """Built-in dialects that the same models write."""
     special_tokens: bool = False
     """vLLM and SGLang drop the markers unless asked to keep them."""
+
+    def __hash__(self) -> int:
+        # Each request looks its dialect up, and hashing every marker would be most of that cost.
+        return hash((self.name, self.reasoning and self.reasoning.open, self.calls and self.calls.open))
 
     # The modules behind these methods import this one.
 

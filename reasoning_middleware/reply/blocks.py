@@ -54,7 +54,7 @@ class BlockReader:
                 source.position = end
             if marker or source.ended:
                 return marker
-            yield (flow, markers.regex) if end == len(source.text) else None
+            yield (flow, markers.wake) if end == len(source.text) else None
 
     def _is_in_backticks(self, marker: str) -> Reads[bool]:
         return self.source.previous == "`" and (yield from self.source.peek(len(marker) + 1)) == marker + "`"

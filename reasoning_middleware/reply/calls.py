@@ -25,6 +25,8 @@ Read = Callable[["Envelope"], Reads[None]]
 
 @dataclass
 class Outcome:
+    """What came of one envelope."""
+
     syntax: Syntax
     calls: list[tuple[str, str]] = field(default_factory=list)
     """The name and JSON arguments of each whole call."""

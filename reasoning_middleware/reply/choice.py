@@ -17,6 +17,8 @@ from .reading import Reading
 
 _READ_FIELDS = frozenset(("content", "tool_calls", *REASONING_FIELDS))
 
+_TEXT_EVENTS: dict[str, type[Text | ReasoningText]] = {"content": Text, "reasoning_content": ReasoningText}
+
 
 class ChoiceStream:
     """Neither method raises: after a fault of ours, held text is flushed and the rest passes as it comes.
@@ -55,13 +57,14 @@ class ChoiceStream:
         deltas: list[Json] = []
         received = self._parser.received
         try:
-            content = delta.get("content")
-            if len(delta) == 1 and type(content) is str and not finish_reason:
-                events = self._parser.feed(content)
-                if len(events) == 1 and type(event := events[0]) is Text and event.text == content:
-                    return None
-                self._add(events, deltas)
-                return _steps(deltas)
+            if len(delta) == 1 and not finish_reason:  # most deltas: one piece of text
+                [(field, text)] = delta.items()
+                if type(text) is str and text and (kind := _TEXT_EVENTS.get(field)):
+                    events = self._parser.feed(text) if kind is Text else self._parser.feed_field(text)
+                    if len(events) == 1 and type(event := events[0]) is kind and event.text == text:
+                        return None
+                    self._add(events, deltas)
+                    return _steps(deltas)
             rest = self._read(delta, deltas)
             if finish_reason:
                 self._flush(finish_reason, deltas)
@@ -176,5 +179,7 @@ def _add_calls(calls: list[Json], deltas: list[Json]) -> None:
 
 
 def _steps(deltas: list[Json], rest: Json | None = None) -> list[Json]:
+    if len(deltas) == 1 and not rest:
+        return [{"delta": deltas[0], "finish_reason": None}]
     first = {**(rest or {}), **(deltas[0] if deltas else {})}
     return [{"delta": delta, "finish_reason": None} for delta in (first, *deltas[1:])]

@@ -15,6 +15,8 @@ _MOST_STRAY_WORDS = 2
 
 @dataclass
 class Header:
+    """What a header says of its message."""
+
     role: str = ""
     """`reasoning`, `answer`, or empty if the header does not say."""
     recipient: str = ""

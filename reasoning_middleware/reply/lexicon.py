@@ -144,11 +144,10 @@ class Lexicon:
         return Markers([*self.stops, *self.closers, *self.answer_closers, *self.header_starts, *self.triggers])
 
     @cached_property
-    def residue(self) -> tuple[re.Pattern[str], int]:
-        """A regex for known markup, and the length of its longest match. No match is the start of another."""
+    def residue(self) -> Markers:
+        """Known markup. None is the start of another, so each is found the moment that it is whole."""
         markup = {marker for marker in self._markup if len(marker) >= _SHORTEST_RESIDUE and not marker[0].isalnum()}
-        shortest = [marker for marker in markup if not any(marker[:end] in markup for end in range(len(marker)))]
-        return re.compile(any_of(shortest)), max(map(len, shortest))
+        return Markers(marker for marker in markup if not any(marker[:end] in markup for end in range(len(marker))))
 
 
 @lru_cache(maxsize=128)

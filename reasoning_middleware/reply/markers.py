@@ -3,12 +3,31 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+from itertools import groupby
+from operator import itemgetter, not_
 from typing import Any
 
 WINDOW = 256
 """How far we look for the rest of a piece of markup."""
+_LONG_TEXT = 4096
+_LONGEST_LEAP = 1 << 16
+_NEEDLE_LENGTH = 12
+_MOST_NEEDLES = 4
+
+
+class Wake:
+    """What a waiting reader must see. Text in which the regex finds nothing can pass it by."""
+
+    def __init__(
+        self, regex: re.Pattern[str], characters: Iterable[str] = (), beginnings: frozenset[str] = frozenset()
+    ) -> None:
+        self.regex = regex
+        self.rules_out: Callable[[str], bool] = frozenset(characters).isdisjoint if characters else not_
+        """A quicker test than the regex: the text has none of the `characters` that a match needs."""
+        self.beginnings = beginnings
+        """Matches that may only be the start of something, if the text ends with them."""
 
 
 class Markers:
@@ -16,12 +35,16 @@ class Markers:
 
     def __init__(self, markers: Iterable[str]) -> None:
         self.all = frozenset(markers)
+        self.width = max(map(len, self.all), default=0)
         self._prefixes = {marker[:end] for marker in self.all for end in range(1, len(marker))}
         self.regex = re.compile(_trie_regex(self.all, r"\Z"))
         """Matches a marker, or the start of one at the end of the text."""
+        self.wake = Wake(self.regex, {marker[0] for marker in self.all}, frozenset(self._prefixes))
 
     def find(self, text: str, start: int, ended: bool) -> tuple[int, str | None]:
         """Where the next marker is, and which. With None, the text is plain up to there and undecided after."""
+        if len(text) - start > _LONG_TEXT and not self.regex.search(text, start, start + WINDOW):
+            start = self._leap(text, start)
         while found := self.regex.search(text, start):
             if self.may_grow(found) and not ended:
                 return found.start(), None
@@ -29,6 +52,35 @@ class Markers:
                 return found.start(), marker
             start = found.start() + 1
         return len(text), None
+
+    def _leap(self, text: str, start: int) -> int:
+        """Pass over text that holds no marker, in growing stretches so that a near marker costs little.
+
+        A search for one string or first character runs five to fifty times as fast as one for a set of them.
+        """
+        size = _LONG_TEXT
+        while start < (end := min(start + size, len(text) - self.width)):
+            needles, regexes = self._quick_searches
+            stop = end + self.width
+            places = [text.find(needle, start, stop) for needle in needles if text.find(needle[0], start, stop) >= 0]
+            places += [found.start() for regex in regexes if (found := regex.search(text, start, stop))]
+            if (first := min((place for place in places if place >= 0), default=end)) < end:
+                return first
+            start, size = end, min(2 * size, _LONGEST_LEAP)
+        return start
+
+    @cached_property
+    def _quick_searches(self) -> tuple[list[str], list[re.Pattern[str]]]:
+        needles: list[str] = []
+        regexes = []
+        for _, group in groupby(sorted(self.all), key=itemgetter(0)):
+            markers = list(group)
+            heads = {marker[:_NEEDLE_LENGTH] for marker in markers}
+            if len(heads) <= _MOST_NEEDLES:
+                needles += heads
+            else:
+                regexes.append(re.compile(any_of(markers)))
+        return needles, regexes
 
     def may_grow(self, found: re.Match[str]) -> bool:
         return found.end() == len(found.string) and found[0] in self._prefixes

@@ -18,6 +18,8 @@ _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
 
 @dataclass
 class _ServerCall:
+    """A call of the server's, as far as it has come."""
+
     head: Json
     """Its fields, less the arguments."""
     pieces: list[str] = field(default_factory=list)

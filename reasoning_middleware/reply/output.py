@@ -24,7 +24,7 @@ class Output:
         self.has_block = False
         self.has_reasoning = False
         self.block_has_text = False
-        self.trailing_space: list[str] = []
+        self._trailing_space: list[str] = []
         self._in_field = False
         self._proposals: list[Outcome] = []
         self._proposed_text: list[str] = []
@@ -52,6 +52,10 @@ class Output:
 
     @property
     def reasoning_flows(self) -> bool:
+        return self.field_flows and self._trims and not self._trailing_space
+
+    @property
+    def field_flows(self) -> bool:
         return self.block_has_text and not self._proposals
 
     @property
@@ -88,10 +92,10 @@ class Output:
             text = text if self.block_has_text else text.lstrip()
             body = text.rstrip()
             if not body:
-                self.trailing_space += [text] if text else []
+                self._trailing_space += [text] if text else []
                 return
-            held = "".join(self.trailing_space)
-            self.trailing_space[:] = [text[len(body) :]] if len(body) < len(text) else []
+            held = "".join(self._trailing_space)
+            self._trailing_space[:] = [text[len(body) :]] if len(body) < len(text) else []
             text = held + body
         if not self.block_has_text:
             text = self._reading.options.separator + text if self.has_reasoning else text
@@ -174,7 +178,7 @@ class Output:
 
     def salvage(self) -> list[Event]:
         """All that has been read and not yet taken."""
-        held = ReasoningText("".join(self.trailing_space + self._proposed_text)), Text("".join(self._gap))
+        held = ReasoningText("".join(self._trailing_space + self._proposed_text)), Text("".join(self._gap))
         return [*self.events, *held]
 
     def _emit_text(self, text: str) -> None:
@@ -194,5 +198,5 @@ class Output:
 
     def _end_block(self) -> None:
         self._owes_end = False
-        self.trailing_space.clear()
+        self._trailing_space.clear()
         self.events.append(ReasoningEnd())

@@ -9,16 +9,16 @@ from ..events import Event, ReasoningText, Text
 from ..models.target import target_of
 from ..options import DEFAULTS, Options
 from .blocks import BlockReader
-from .markers import Markers
+from .markers import Wake
 from .output import Output
 from .reader import ReplyReader
 from .reading import Reading, reading_for
-from .source import Flow, Reads, Wait
+from .source import NOT_SPACE, Flow, Reads, Wait
 
 _BYPASS_CHARACTERS = 8192
 """How much text may bypass the reader before it catches up, which keeps memory flat."""
 _ANSWER, _HELD = Flow.ANSWER, Flow.HELD
-_NEVER = Markers(()).regex.search
+_new = object.__new__  # half the cost of calling an event's class
 
 
 def plain_reading(model: str | None, tools: object, options: Options) -> Reading:
@@ -44,9 +44,12 @@ class Parser:
         self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
         self._shows_reasoning = options.reasoning_output != "drop"
         self._flow: Flow | None = None
-        self._wakes_reader = _NEVER
-        self._bypassed: list[str] = []
+        self._wake = Wake(NOT_SPACE)
+        self._rules_out = self._wake.rules_out
         self._room = 0
+        self._bypassed: list[str] = []
+        self._undecided = ""
+        """The end of the last chunk, which the next one decides: the start of a marker, or whitespace to trim."""
 
     @property
     def in_reasoning(self) -> bool:
@@ -57,20 +60,31 @@ class Parser:
     def feed(self, text: str) -> list[Event]:
         """Take the next piece of the reply, and return the events that are now certain."""
         # Nearly every chunk is plain text in the middle of something. It bypasses the reader, which catches up later.
+        if self._undecided:
+            text, self._undecided = self._undecided + text, ""
         self._room = room = self._room - len(text)
-        if room > 0 and text and self._wakes_reader(text) is None:
+        if room <= 0:
+            return self._read(text)
+        if not self._rules_out(text) and (found := self._wake.regex.search(text)):
+            if found.end() < len(text) or found[0] not in self._wake.beginnings:
+                return self._read(text)
+            text, self._undecided = text[: found.start()], found[0]
+        flow = self._flow
+        event: Text | ReasoningText
+        if flow is _ANSWER:
+            event = _new(Text)
+        elif flow is _HELD:
             self._bypassed.append(text)
-            flow = self._flow
-            if flow is _ANSWER:
-                return [Text(text)]
-            if flow is _HELD:
-                return []
-            output = self._output
-            if not (output.trailing_space or text[-1].isspace()):
-                return [ReasoningText(text)]
-            output.reasoning(text)
-            return output.take()
-        return self._read(text)
+            return []
+        else:
+            event = _new(ReasoningText)
+            if (body := text.rstrip()) is not text:
+                text, self._undecided = body, text[len(body) :] + self._undecided
+        if not text:
+            return []
+        self._bypassed.append(text)
+        event.text = text
+        return [event]
 
     def finish(self, finish_reason: str | None = "stop") -> list[Event]:
         """End the reply, and return the remaining events. After `length`, nothing that was cut off is repaired."""
@@ -99,16 +113,18 @@ class Parser:
 
     def _catch_up(self) -> None:
         self._room = 0
-        if not self._bypassed:
-            return
-        text, source = "".join(self._bypassed), self._reader.source
-        self._bypassed.clear()
-        source.extend(text)
-        if self._flow is not _HELD:
-            source.position = len(source.text)
-        if self._flow is _ANSWER:
-            self._reader.prose.add(text)
-            self._output.last_character = text[-1]
+        source = self._reader.source
+        if text := "".join(self._bypassed):
+            self._bypassed.clear()
+            source.extend(text)
+            if self._flow is not _HELD:
+                source.position = len(source.text)
+            if self._flow is _ANSWER:
+                self._reader.prose.add(text)
+                self._output.last_character = text[-1]
+        if self._undecided:
+            source.extend(self._undecided)
+            self._undecided = ""
 
     def _allow_bypass(self, wait: Wait) -> None:
         if wait is None:
@@ -122,7 +138,7 @@ class Parser:
                 return
         elif flow is _ANSWER and not output.answer_flows:
             return
-        self._flow, self._wakes_reader, self._room = flow, wake.search, _BYPASS_CHARACTERS
+        self._flow, self._wake, self._rules_out, self._room = flow, wake, wake.rules_out, _BYPASS_CHARACTERS
 
 
 class ChoiceParser(Parser):
@@ -135,6 +151,8 @@ class ChoiceParser(Parser):
         self._start(reading, whole)
         self._field: BlockReader | None = None
         self._field_steps: Reads[bool] | None = None
+        self._field_wake: Wake | None = None
+        self._field_tail = ""
         self.received = (0, 0)
         """Changes when a piece of content, or of the field, is taken in. After a fault it shows who has that piece."""
 
@@ -154,6 +172,9 @@ class ChoiceParser(Parser):
                 self._reader.settle()
 
     def feed_field(self, text: str) -> list[Event]:
+        if self._field_wake and not self._field_wake.regex.search(text):
+            self._field_tail = text
+            return [ReasoningText(text)]
         self._catch_up()
         self.note_field()
         output = self._output
@@ -165,8 +186,13 @@ class ChoiceParser(Parser):
             self._field = BlockReader(self._reading, output)
             self._field_steps = self._field.read_block(None)
             output.open_block(field=True)
-        self._field.source.extend(text)
-        next(self._field_steps)
+        source = self._field.source
+        source.extend(self._field_tail)  # only to look back on
+        source.position += len(self._field_tail)
+        source.extend(text)
+        wait = next(self._field_steps)
+        flows = wait and wait[0] is Flow.REASONING and output.field_flows and self._shows_reasoning
+        self._field_wake, self._field_tail = wait[1] if wait and flows else None, ""
         return self._take()
 
     def note_native_call(self) -> list[Event]:
@@ -185,7 +211,8 @@ class ChoiceParser(Parser):
         if self._field:
             source = self._field.source
             held.append(ReasoningText(source.unread(min(source.holds, default=source.offset))))
-        held.append(Text(self._reader.unwritten() + ("".join(self._bypassed) if self._flow is _HELD else "")))
+        self._catch_up()
+        held.append(Text(self._reader.unwritten()))
         return self._shown([event for event in held if getattr(event, "text", True)])
 
     def _read(self, text: str) -> list[Event]:
@@ -199,7 +226,8 @@ class ChoiceParser(Parser):
         if self._field and self._field_steps:
             self._field.source.ended, self._field.source.finish_reason = True, finish_reason
             next(self._field_steps, None)
-            self._field = self._field_steps = None
+            self._field = self._field_steps = self._field_wake = None
+            self._field_tail = ""
             self._output.close_block()
 
 

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import re
 
+from .markers import Markers
 from .values import STRING_BODIES
 
 _BATCH = 8192
 _LINE_HEAD = 256
 _LONGEST_RUN = 16
-_FENCE_MARK = re.compile("```|~~~")
+_FENCE_MARK = re.compile("(?:```|~~~).*")
+_TICK_MARK = re.compile("```.*")  # one first character: several times as fast
 _FENCE_OPEN = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)", re.DOTALL)
 _FENCE_CLOSE = re.compile(r"[ \t>]*(`{3,}|~{3,})\s*")
 _TICKS = re.compile("`+")
@@ -50,11 +52,10 @@ class _JsonStrings:
 
 
 class Prose:
-    def __init__(self, known_markup: re.Pattern[str], longest_markup: int) -> None:
+    def __init__(self, known_markup: Markers) -> None:
         self.residue: dict[str, None] = {}
         """The known markers that were seen outside code, in order."""
         self._known_markup = known_markup
-        self._overlap = longest_markup - 1
         self._batch: list[str] = []
         self._batch_size = 0
         self._json = _JsonStrings()
@@ -76,15 +77,17 @@ class Prose:
         text = self._tail + "".join(self._batch)
         self._batch.clear()
         self._batch_size = 0
-        for found in self._known_markup.finditer(text):
-            if found.end() > done and found[0] not in self.residue:
-                self._read(text[done : found.end()])
-                done = found.end()
+        end = 0
+        while (found := self._known_markup.find(text, end, ended=True))[1]:
+            marker, end = found[1], found[0] + len(found[1])
+            if end > done and marker not in self.residue:
+                self._read(text[done:end])
+                done = end
                 if not (self.in_block or self._runs):
-                    self.residue[found[0]] = None
+                    self.residue[marker] = None
         if not last:
             self._read(text[done:])
-            self._tail = text[-self._overlap :]
+            self._tail = text[1 - self._known_markup.width :]
 
     def break_line(self) -> None:
         """Markup was taken out here: what follows counts as a new line."""
@@ -95,7 +98,7 @@ class Prose:
     @property
     def in_block(self) -> bool:
         """In a code fence or a JSON string. Directly after a closing fence is outside: templates put calls there."""
-        return self._json.inside or bool(self._fence_after(self._head))
+        return self._json.inside or bool(_fence_after(self._fence, self._head))
 
     @property
     def open_runs(self) -> list[int]:
@@ -110,7 +113,7 @@ class Prose:
         self._run = 0
 
     def _end_line(self) -> None:
-        self._fence = self._fence_after(self._head)
+        self._fence = _fence_after(self._fence, self._head)
         self._start_line()
 
     def _read(self, text: str) -> None:
@@ -119,9 +122,14 @@ class Prose:
         if first >= 0:
             self._head += text[: min(first, _LINE_HEAD - len(self._head))]
             self._end_line()
-            while mark := _FENCE_MARK.search(text, first, last):
-                start, first = text.rfind("\n", 0, mark.start()) + 1, text.find("\n", mark.end())
-                self._fence = self._fence_after(text[start : min(first, start + _LINE_HEAD)])
+            fence, search = self._fence, (_FENCE_MARK if "~" in text else _TICK_MARK).finditer
+            known: dict[tuple[str, str], str] = {}  # most fence lines are alike
+            for mark in search(text, first, last):
+                step = fence, text[text.rfind("\n", 0, mark.start()) + 1 : mark.end()]
+                if step not in known:
+                    known[step] = _fence_after(fence, step[1][:_LINE_HEAD])
+                fence = known[step]
+            self._fence = fence
         self._extend_line(text[last + 1 :])
 
     def _extend_line(self, text: str) -> None:
@@ -141,9 +149,11 @@ class Prose:
             self._runs.append(self._run)
         self._run = 0
 
-    def _fence_after(self, line: str) -> str:
-        if self._fence:
-            closing = _FENCE_CLOSE.fullmatch(line)
-            return "" if closing and closing[1].startswith(self._fence) else self._fence
-        opening = _FENCE_OPEN.fullmatch(line)
-        return opening[1] or opening[2] if opening else ""
+
+def _fence_after(fence: str, line: str) -> str:
+    """The fence that is open after this line; empty if none is."""
+    if fence:
+        closing = _FENCE_CLOSE.fullmatch(line)
+        return "" if closing and closing[1].startswith(fence) else fence
+    opening = _FENCE_OPEN.fullmatch(line)
+    return opening[1] or opening[2] if opening else ""

@@ -25,7 +25,7 @@ class ReplyReader(BlockReader):
     def __init__(self, reading: Reading, output: Output) -> None:
         super().__init__(reading, output)
         self._reading = reading
-        self.prose = Prose(*reading.lexicon.residue)
+        self.prose = Prose(reading.lexicon.residue)
         self.has_begun = False
         self.unclosed_at: int | None = None
         """Where the opener of a block that never closed stands."""
@@ -271,7 +271,7 @@ class ReplyReader(BlockReader):
             closer_at = source.offset
             output.restart()
             source.rewind(self._guess)
-            self.prose = Prose(*self._lexicon.residue)
+            self.prose = Prose(self._lexicon.residue)
             self.settle()
             output.open_block()
             yield from self.read_block(self._lexicon.closers[marker], closes_from=closer_at)

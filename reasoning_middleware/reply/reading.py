@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ..checks import Json
 from ..dialects.registry import built_in
@@ -22,8 +22,7 @@ _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789
 _USUAL_ID = Calls.id
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     options: Options
     model: str
     lexicon: Lexicon

@@ -11,7 +11,7 @@ from collections.abc import Generator
 from enum import Enum
 from typing import TypeVar
 
-from .markers import WINDOW, Markers, Pattern, compile_template
+from .markers import WINDOW, Markers, Pattern, Wake, compile_template
 
 QUOTE_MARKS = frozenset("\"'`“”‘’«»„「『")
 _LOOKBEHIND = 64
@@ -26,8 +26,8 @@ class Flow(Enum):
     HELD = 3
 
 
-Wait = tuple[Flow, re.Pattern[str]] | None
-"""What a reader yields: that chunks in which the regex finds nothing may bypass it, or None if none may."""
+Wait = tuple[Flow, Wake] | None
+"""What a reader yields: that chunks that do not wake it may bypass it, or None if none may."""
 
 Result = TypeVar("Result")
 Reads = Generator[Wait, None, Result]
@@ -122,8 +122,8 @@ class Source:
         """A space stands between here and earlier text on the line, as before a marker that is only mentioned."""
         return self.previous == " " and not self.at_line_start
 
-    def more(self, wake: re.Pattern[str] | None = None) -> Reads[bool]:
-        """Wait for text, and say whether any can come. Text in which `wake` finds nothing is not worth a look."""
+    def more(self, wake: Wake | None = None) -> Reads[bool]:
+        """Wait for text, and say whether any can come. Only text that fits `wake` is worth a look."""
         if self.limit is not None and self._base + len(self.text) > self.limit:
             raise TooLarge
         if self.ended:
@@ -141,7 +141,7 @@ class Source:
         """Move to the next character that `regex` matches and return it; empty at the end of the reply."""
         while not (found := regex.search(self.text, self.position)):
             self.position = len(self.text)
-            if not (yield from self.more(regex)):
+            if not (yield from self.more(Wake(regex))):
                 return ""
         self.position = found.start()
         return found[0]
@@ -161,7 +161,7 @@ class Source:
         """Move to the next marker and return it; None at the end of the reply."""
         while True:
             self.position, marker = markers.find(self.text, self.position, self.ended)
-            if marker or not (yield from self.more(markers.regex if self.position == len(self.text) else None)):
+            if marker or not (yield from self.more(markers.wake if self.position == len(self.text) else None)):
                 return marker
 
     def at(self, markers: Markers) -> Reads[str]:

@@ -92,5 +92,10 @@ def _merged_calls(merger: CallMerger, events: list[Event], native: list[Json], f
     calls = [call for event in events if type(event) is ToolCall for call in merger.from_text(event)]
     calls += merger.from_server([{**call, "index": at} for at, call in enumerate(native)])
     calls += merger.finish(finish_reason)
-    numbered = any("index" in call for call in native)
-    return calls if numbered else [{key: value for key, value in call.items() if key != "index"} for call in calls]
+    # An index belongs to streams. Where a whole reply has them and nothing changed, they stay as they were.
+    calls, given = ([_without_index(call) for call in each] for each in (calls, native))
+    return native if calls == given else calls
+
+
+def _without_index(call: Json) -> Json:
+    return {key: value for key, value in call.items() if key != "index"}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+from ..dialects.spec import Dialect
 from ..events import ReasoningText, Text
 from ..models.target import Target
 from ..options import Options
@@ -44,13 +45,13 @@ def _without_think_blocks(text: str) -> str:
 class InlineReasoning:
     """Takes closed blocks of any dialect out of a text, by the same rules as for a reply."""
 
-    def __init__(self, options: Options, target: Target) -> None:
+    def __init__(self, target: Target, dialect: Dialect | None, tag_name: str | None, separator: str) -> None:
         # A model whose prompt opens the block leaves just a closer, which may stand in mid-line.
         pre_opens = target.family is not None and target.family.start.pre_opened
-        plain = replace(
-            options, trim_whitespace=True, reasoning_output="field", start_with_reasoning="hold" if pre_opens else False
+        options = Options(
+            dialect=dialect, tag_name=tag_name, separator=separator, start_with_reasoning="hold" if pre_opens else False
         )
-        self._reading = replace(reading_for(plain, target, "", {}, {}), pre_opened=False)
+        self._reading = reading_for(options, target, "", {}, {})._replace(pre_opened=False)
         self._may_hold_block = self._reading.lexicon.block_ends.search
 
     def split(self, text: str) -> tuple[list[str], str]:
@@ -69,3 +70,6 @@ class InlineReasoning:
             earlier = self._closed_blocks(text[: parser.unclosed_at])
             return earlier and (earlier[0], earlier[1] + text[parser.unclosed_at :])
         return (joined(events, ReasoningText), joined(events, Text)) if parser.has_block else None
+
+
+inline_reasoning = lru_cache(maxsize=256)(InlineReasoning)

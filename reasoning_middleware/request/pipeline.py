@@ -15,7 +15,7 @@ from ..reply.reading import main_dialect
 from ..report import Note
 from .fields import merge
 from .history import with_both_fields, with_history_rule, without_signed_blocks
-from .inline import InlineReasoning
+from .inline import inline_reasoning
 from .thinking import control_thinking
 from .trimming import trimmed
 
@@ -49,7 +49,8 @@ def _prepare_messages(
     rule = history_rule(target, request, options.reasoning_models)
     if options.history != "keep":
         applied = rule if options.history == "auto" else _STRIP_ALL
-        messages = with_history_rule(messages, applied, InlineReasoning(options, target))
+        inline = inline_reasoning(target, options.dialect, options.tag_name, options.separator)
+        messages = with_history_rule(messages, applied, inline)
     if options.max_history_messages or options.max_history_tokens:
         shorter = trimmed(messages, options.max_history_messages, options.max_history_tokens, count_tokens, note)
         messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter

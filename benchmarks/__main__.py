@@ -1,0 +1,13 @@
+"""Runs the benchmarks, each in a fresh process: all of them, or those named."""
+
+import os
+import subprocess
+import sys
+
+NAMES = ("parser_cost", "scaling", "wrapper_cost", "proxy_cost", "proxy_load")
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"No benchmark {min(unknown)!r}. There are: {', '.join(NAMES)}.")
+for name in sys.argv[1:] or NAMES:
+    quiet = {"TRANSFORMERS_VERBOSITY": "error", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True, env={**os.environ, **quiet})

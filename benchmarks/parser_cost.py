@@ -1,0 +1,144 @@
+"""The parser beside transformers' and pydantic-ai's, in CPU time and interleaved rounds. Each output is checked.
+
+usage: python -m benchmarks.parser_cost
+"""
+
+import compileall
+import json
+import subprocess
+import sys
+import time
+from resource import RUSAGE_CHILDREN, getrusage
+from statistics import median
+
+from pydantic_ai._parts_manager import ModelResponsePartsManager
+from pydantic_ai.models import ModelRequestParameters
+from transformers.utils.chat_parsing import ResponseParser
+from transformers.utils.chat_parsing.response_templates import load_response_template
+
+import reasoning_middleware
+from reasoning_middleware import Normalizer, Parser
+from tests.support.cases import as_body
+from tests.support.replies import TOOLS, request_to, summary
+
+from .texts import MARKDOWN, THINKING
+
+ROUNDS = 21
+MODEL = "hosted_vllm/Qwen/Qwen3-8B"
+# Literal markers, loaded once: the fastest way to set transformers up.
+TEMPLATE = load_response_template(
+    {
+        "start_anchor": "<|im_start|>assistant\n",
+        "fields": {
+            "reasoning": {"open": "<think>", "close": "</think>", "content": "text"},
+            "calls": {"open": "<tool_call>", "close": "</tool_call>", "content": "json", "repeats": True},
+            "content": {"content": "text"},
+        },
+    }
+)
+
+
+def sized(text, size):
+    return (text * (size // len(text) + 1))[:size].rpartition("\n\n" if text is MARKDOWN else "\n")[0].strip()
+
+
+def reply_of(reasoning, answer, arguments=None):
+    """The raw text, and what it should be read as."""
+    block = f"<think>\n{reasoning}\n</think>\n\n" if reasoning else ""
+    call = f"\n<tool_call>\n{json.dumps({'name': 'save', 'arguments': arguments})}\n</tool_call>" if arguments else ""
+    return block + answer + call, (reasoning, answer, [arguments] if arguments else [])
+
+
+# Each contestant reads the chunks and returns a function that gives its result, which is not timed.
+
+
+def ours(chunks):
+    parser, events = Parser(MODEL, TOOLS), []
+    for chunk in chunks:
+        events += parser.feed(chunk)
+    events += parser.finish("stop")
+
+    def result():
+        read = summary(events)
+        return read.reasoning, read.content.strip(), [arguments for _, arguments in read.calls]
+
+    return result
+
+
+def ours_whole(chunks):
+    body = as_body({"content": chunks[0], "finish_reason": "stop"})
+    message = Normalizer().wrap_generate(lambda _: body, request_to(MODEL, tools=TOOLS))["choices"][0]["message"]
+    arguments = (json.loads(call["function"]["arguments"]) for call in message["tool_calls"])
+    return lambda: (message["reasoning_content"], message["content"].strip(), list(arguments))
+
+
+def transformers(chunks):
+    parser, events = ResponseParser(TEMPLATE, prefix="", tools=TOOLS), []
+    for chunk in chunks:
+        events += parser.feed(chunk)
+    message, _ = parser.finalize()
+    arguments = (call["arguments"] for call in message.get("calls", ()))
+    return lambda: (message.get("reasoning", ""), message.get("content", ""), list(arguments))
+
+
+def pydantic_ai(chunks):
+    manager, events = ModelResponsePartsManager(ModelRequestParameters()), []
+    for chunk in chunks:
+        events += manager.handle_text_delta(vendor_part_id="text", content=chunk, thinking_tags=("<think>", "</think>"))
+    return lambda: (*(part.content.strip() for part in manager.get_parts()), [])
+
+
+def race(title, chunks, expected, contestants):
+    """The first contestant is ours."""
+    seconds = {contestant: [] for contestant in contestants}
+    for turn in range(ROUNDS + 1):
+        for contestant in contestants[:: 1 if turn % 2 else -1]:
+            start = time.process_time()
+            result = contestant(chunks)
+            spent = time.process_time() - start
+            if result() != expected:
+                raise AssertionError(f"{contestant.__name__} read {title} wrongly")
+            del result
+            seconds[contestant] += [spent] if turn else []  # the first round warms up
+    own = seconds.pop(contestants[0])
+    each = f"{median(own) / len(chunks) * 1e9:,.0f} ns a chunk" if len(chunks) > 1 else f"{median(own) * 1e3:.2f} ms"
+    speeds = [
+        f"{median(theirs / mine for theirs, mine in zip(spent, own, strict=True)):.1f} times {peer.__name__}' speed"
+        for peer, spent in seconds.items()
+    ]
+    print(f"{title}: {each}; {'; '.join(speeds)}")
+
+
+def in_fours(text):
+    return [text[at : at + 4] for at in range(0, len(text), 4)]
+
+
+def import_cost():
+    def cpu(code):
+        before = getrusage(RUSAGE_CHILDREN)
+        subprocess.run([sys.executable, "-c", code], check=True)
+        after = getrusage(RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    compileall.compile_dir(reasoning_middleware.__path__[0], quiet=1)  # as installing does
+    pairs = [(cpu("import reasoning_middleware"), cpu("import json")) for _ in range(ROUNDS)]
+    ratio, own = median(core / plain for core, plain in pairs), median(core for core, _ in pairs)
+    print(f"Importing the core: {own * 1e3:.0f} ms with start-up; {ratio:.2f} times import json")
+
+
+def main():
+    reasoning, answer = sized(THINKING, 40_000), sized(MARKDOWN, 40_000)
+    # pydantic-ai finds a tag only if it is a chunk of its own, as it is when it is one token.
+    chunks = ["<think>", *in_fours(f"\n{reasoning}\n"), "</think>", *in_fours(f"\n\n{answer}")]
+    race("Parser.feed, 4-character chunks", chunks, (reasoning, answer, []), [ours, transformers, pydantic_ai])
+
+    text, expected = reply_of("", "Saving.", {"path": "a.md", "text": sized(MARKDOWN, 80_000)})
+    race("One 80 KB argument, streamed", in_fours(text), expected, [ours, transformers])
+
+    text, expected = reply_of(sized(THINKING, 500_000), sized(MARKDOWN, 450_000), {"text": sized(MARKDOWN, 50_000)})
+    race("A whole 1 MB reply", [text], expected, [ours_whole, transformers])
+    import_cost()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""What ten times the input costs, also for input that is made to be hard.
+
+usage: python -m benchmarks.scaling
+"""
+
+import gc
+import time
+import tracemalloc
+
+from reasoning_middleware import Dialect, Normalizer, Parser
+from tests.support.replies import TOOLS
+
+from .texts import MARKDOWN, THINKING
+
+SIZE = 30_000
+
+
+def repeated(piece, before="", after=""):
+    return lambda size: before + piece * (size // len(piece)) + after
+
+
+def argument(dialect, piece=MARKDOWN):
+    return lambda size: Dialect.load(dialect).render_call("save", {"text": repeated(piece)(size)})
+
+
+SHAPES = {
+    "plain text": repeated(MARKDOWN),
+    "reasoning": repeated(THINKING, "<think>"),
+    "one JSON argument": argument("hermes"),
+    "one tagged argument": argument("qwen-xml"),
+    "closers in an argument": argument("qwen-xml", "a</parameter>b "),
+    "many blocks": repeated("<think>a</think>b\n"),
+    "many calls": repeated('<tool_call>{"name": "berths", "arguments": {}}</tool_call>'),
+    "false openers": repeated("a<think>b "),
+    "false call openers": repeated("a <tool_call> b "),
+    "unfinished calls": repeated("<tool_call>\n<function=save>\n<parameter=text>\n"),
+    "unfinished calls in reasoning": repeated('<tool_call>{"a": "', "<think>"),
+    "false headers": repeated("\n<|channel|>"),
+    "backticks": repeated("`", after="<think>"),
+    "backticks and markers": repeated("` `` </think> ``` "),
+    "whitespace": repeated(" \n", "<think>a", "b"),
+    "whitespace in a call": repeated(" ", "<tool_call><function=save><parameter=text>a</parameter>"),
+    "brackets": repeated("[{", '<tool_call>{"a": '),
+}
+
+
+def read(text, step):
+    parser = Parser("qwen3", TOOLS)
+    for at in range(0, len(text), step):
+        parser.feed(text[at : at + step])
+    parser.finish("stop")
+
+
+def cpu(work, *arguments):
+    def once():
+        gc.collect()
+        start = time.process_time()
+        work(*arguments)
+        return time.process_time() - start
+
+    return min(once() for _ in range(3))
+
+
+def peak_memory(work, *arguments):
+    tracemalloc.start()
+    work(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def history(length):
+    call = {"id": "c", "type": "function", "function": {"name": "berths", "arguments": "{}"}}
+    turn = [
+        {"role": "user", "content": "Any berths?"},
+        {"role": "assistant", "content": None, "tool_calls": [call], "reasoning_content": THINKING},
+        {"role": "tool", "tool_call_id": "c", "content": "[4]"},
+        {"role": "assistant", "content": f"<think>{THINKING}</think>{MARKDOWN}"},
+    ]
+    return {"model": "hosted_vllm/qwen3", "messages": [dict(message) for message in turn * (length // 4)]}
+
+
+def main():
+    print(f"{'Ten times the input':32}CPU streamed, whole   memory streamed, whole   ns a character")
+    for name, shape in SHAPES.items():
+        texts = shape(SIZE), shape(10 * SIZE)
+        costs = [[cost(read, text, step) for text in texts] for cost in (cpu, peak_memory) for step in (4, 1 << 30)]
+        ratios = "".join(f"{large / small:11.1f}" for small, large in costs)
+        print(f"{name:32}{ratios}{costs[0][1] / len(texts[1]) * 1e9:14,.0f}")
+    prepare = Normalizer(max_history_tokens=50_000).prepare
+    small, large = (cpu(prepare, history(length)) for length in (1_000, 10_000))
+    print(f"prepare, 10,000 messages over 1,000: {large / small:.1f} ({small * 1e3:.0f} µs a message)")
+
+
+if __name__ == "__main__":
+    main()
