@@ -14,13 +14,27 @@ from tests.support.replies import parse
 TIDE = ("tide", {"port": "Oban", "days": 3})
 EACH_ARGUMENT = "{%% for k, v in f.arguments.items() %%}%s{%% endfor %%}"
 RAW = "{{ v if v is string else v | tojson }}"
-BODIES = {
-    '⟦do⟧{"fn": "{{ f.name }}", "with": {{ f.arguments | tojson }}}⟦done⟧': '⟦do⟧{"fn": "tide", "with": {"port": "Oban", "days": 3}}⟦done⟧',
-    "@@RUN {{ f.name }}@@\n{{ f.arguments | tojson }}\n@@END@@": '@@RUN tide@@\n{"port": "Oban", "days": 3}\n@@END@@',
-    "<<go {{ f.name }}>>" + EACH_ARGUMENT % f"<<set {{{{ k }}}}>>{RAW}<</set>>" + "<</go>>": "<<go tide>><<set port>>Oban<</set>><<set days>>3<</set>><</go>>",
-    '<u n="{{ f.name }}">' + EACH_ARGUMENT % f"<{{{{ k }}}}>{RAW}</{{{{ k }}}}>" + "</u>": '<u n="tide"><port>Oban</port><days>3</days></u>',
-    "[PY]{{ f.name }}(" + EACH_ARGUMENT % "{{ k }}={{ v | tojson }}{{ '' if loop.last else ', ' }}" + ")[/PY]": '[PY]tide(port="Oban", days=3)[/PY]',
-}  # fmt: skip
+ARGUMENTS = '{"port": "Oban", "days": 3}'
+AS_JSON = "{{ f.arguments | tojson }}"
+BODIES = [
+    (
+        '⟦do⟧{"fn": "{{ f.name }}", "with": ' + AS_JSON + "}⟦done⟧",
+        '⟦do⟧{"fn": "tide", "with": ' + ARGUMENTS + "}⟦done⟧",
+    ),
+    ("@@RUN {{ f.name }}@@\n" + AS_JSON + "\n@@END@@", f"@@RUN tide@@\n{ARGUMENTS}\n@@END@@"),
+    (
+        "<<go {{ f.name }}>>" + EACH_ARGUMENT % ("<<set {{ k }}>>" + RAW + "<</set>>") + "<</go>>",
+        "<<go tide>><<set port>>Oban<</set>><<set days>>3<</set>><</go>>",
+    ),
+    (
+        '<u n="{{ f.name }}">' + EACH_ARGUMENT % ("<{{ k }}>" + RAW + "</{{ k }}>") + "</u>",
+        '<u n="tide"><port>Oban</port><days>3</days></u>',
+    ),
+    (
+        "[PY]{{ f.name }}(" + EACH_ARGUMENT % "{{ k }}={{ v | tojson }}{{ '' if loop.last else ', ' }}" + ")[/PY]",
+        '[PY]tide(port="Oban", days=3)[/PY]',
+    ),
+]
 
 
 def template(call="", prompt="{% if not quick %}⟦mull⟧{% endif %}"):
@@ -42,7 +56,7 @@ def gguf(text):
     return b"GGUF" + struct.pack("<IQQ", 3, 0, 3) + tokens + scores + chat
 
 
-@pytest.mark.parametrize(("call", "written"), BODIES.items())
+@pytest.mark.parametrize(("call", "written"), BODIES)
 def test_unseen_markers_give_a_working_dialect(call, written):
     found = derive(Template(template(call)))
     result = parse(f"Hm.⟦/mull⟧Looking.{written}<|over|>", dialect=found["dialect"])

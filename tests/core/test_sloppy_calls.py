@@ -15,7 +15,8 @@ PAIRS = "<arg_key>port</arg_key><arg_value>Oban</arg_value><arg_key>days</arg_ke
 INVOKE = (
     '<invoke name="tide">\n<parameter name="port">Oban</parameter>\n<parameter name="days">3</parameter>\n</invoke>'
 )
-DSML = '<｜DSML｜invoke name="tide">\n<｜DSML｜parameter name="port" string="true">Oban</｜DSML｜parameter>\n</｜DSML｜invoke>'
+DSML = '<｜DSML｜invoke name="tide">\n<｜DSML｜parameter name="port" string="true">Oban'
+DSML += "</｜DSML｜parameter>\n</｜DSML｜invoke>"
 KIMI = f"<|tool_call_begin|>functions.tide:0<|tool_call_argument_begin|>{ARGS}<|tool_call_end|>"
 M3 = "]<]minimax[>["
 Q = '<|"|>'

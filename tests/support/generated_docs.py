@@ -1,0 +1,84 @@
+"""The pages that are made from the data. `make docs` writes them, and a test keeps them in step."""
+
+from pathlib import Path
+
+from reasoning_middleware.cli.display import start_of
+from reasoning_middleware.diagnostics import KINDS
+from reasoning_middleware.dialects.spec import written
+from reasoning_middleware.models.families import FAMILIES
+from tests.support.soup import DIALECTS
+
+DOCS = Path(__file__).parents[2] / "docs"
+NOTICE = "<!-- Written by `make docs`. Edit tests/support/generated_docs.py, or the data. -->\n"
+
+
+def table(*rows):
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
+
+
+def code(text):
+    text = text.strip().replace("\n", "⏎")
+    return f"`` {text} ``" if "`" in text else f"`{text}`" if text else ""
+
+
+def region(found):
+    return code(f"{written(found.open)}…{written(found.close)}") if found else ""
+
+
+def models():
+    families = dict.fromkeys((family.title, code(family.dialect), start_of(family.start)) for family in FAMILIES)
+    dialects = [
+        (
+            code(dialect.name),
+            region(dialect.reasoning),
+            region(dialect.answer),
+            code(dialect.render_call("f", {"k": "v"})) if dialect.calls else "",
+        )
+        for dialect in DIALECTS
+    ]
+    return f"""# Models
+
+A name is matched as people spell it: Hugging Face ids, Ollama tags, GGUF files, with any prefix, suffix or case.
+`reasoning-middleware explain MODEL` shows what one resolves to. `<think>` is read on every model.
+
+{table(("Family", "Dialect", "The prompt opens the block"), *families)}
+
+## Dialects
+
+Any of these names can be given as the `dialect` option. ⏎ is a newline. Each dialect's file names its source.
+
+{table(("Name", "Reasoning", "Answer wrapper", "A call"), *dialects)}
+"""
+
+
+def diagnostics():
+    kinds = [(code(kind), meaning, remedy) for kind, (meaning, remedy) in KINDS.items()]
+    return f"""# Diagnostics
+
+A diagnostic has a `kind`, the `model`, an `excerpt` and a `remedy`. They are in `choice["diagnostics"]`, on a stream's
+last chunk for that choice, and in LangChain in `response_metadata`. `on_diagnostic` gets each as it arises. The
+`reasoning_middleware` logger warns once a minute for each kind and model; only its debug level holds excerpts.
+
+{table(("Kind", "Meaning", "Remedy"), *kinds)}
+
+## Looking into a reply
+
+```sh
+reasoning-middleware parse raw.txt --model Qwen/Qwen3-8B --tools request.json
+reasoning-middleware explain hosted_vllm/Qwen/Qwen3-8B
+```
+
+`parse` reads raw model output from a file or standard input, and shows its reasoning, text, calls and diagnostics.
+Attach that to a bug report. `--tools` takes a request or a list of tools; without it no call is read. It also takes
+`--dialect`, `--finish-reason length` and `--json`.
+
+`explain` shows the dialect, history rule and thinking controls that a name resolves to.
+"""
+
+
+PAGES = {DOCS / "models.md": NOTICE + models(), DOCS / "diagnostics.md": NOTICE + diagnostics()}
+
+if __name__ == "__main__":
+    for path, text in PAGES.items():
+        path.write_text(text, encoding="utf-8")
