@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
+import sys
 from contextlib import ExitStack
 
 import openai
@@ -81,6 +83,8 @@ def main() -> None:
     flags.add_argument("--model", default="Qwen/Qwen3-8B", help="the model's name on it (default: %(default)s)")
     flags.epilog = "If your server wants a key, put it in MODEL_SERVER_KEY."
     given = flags.parse_args()
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # leave by the way that stops the proxy
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
     with ExitStack() as stack:
         base_url = given.server
         if base_url is None:

@@ -64,6 +64,7 @@ def running_proxy(config: Json | str, *, workers: int = 1, env: Mapping[str, str
         "LITELLM_MODE": "PRODUCTION",
         "LITELLM_MASTER_KEY": key,
         "DATABASE_URL": None,  # never the developer's own
+        "TIMEOUT_WORKER_HEALTHCHECK": str(START_SECONDS),  # a busy machine's workers are slow to start
         "PYTHONPATH": str(ROOT),
         **(env or {}),
     }
