@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test test-live lint bench
+.PHONY: demo test test-live lint bench fuzz docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -22,8 +22,17 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The peers' dependencies conflict with LiteLLM's, so they get an environment of their own.
 bench: $(VENV)/.dev $(VENV)/.bench
-	$(BIN)/python -m benchmarks $(ARGS)
+	PEERS_PYTHON=$(VENV)/peers/bin/python $(BIN)/python -m benchmarks $(ARGS)
+
+SECONDS ?= 600
+fuzz: $(VENV)/.dev $(VENV)/.fuzz
+	mkdir -p .cache/corpus
+	$(BIN)/python -m fuzz.fuzz_parser .cache/corpus -max_len=64 -max_total_time=$(SECONDS) -artifact_prefix=.cache/
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.support.generated_docs
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
@@ -37,6 +46,11 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/uv
 	$(INSTALL) -e '.[proxy,langchain]' --group demo
 	@touch $@
 
-$(VENV)/.live $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(VENV)/.dev
+$(VENV)/.bench: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(VENV)/peers/bin/python -e . --group bench
+	@touch $@
+
+$(VENV)/.live $(VENV)/.fuzz: $(VENV)/.%: pyproject.toml | $(VENV)/.dev
 	$(INSTALL) -e '.[dev]' --group $*
 	@touch $@

@@ -10,4 +10,5 @@ if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark {min(unknown)!r}. There are: {', '.join(NAMES)}.")
 for name in sys.argv[1:] or NAMES:
     quiet = {"TRANSFORMERS_VERBOSITY": "error", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True, env={**os.environ, **quiet})
+    python = os.environ.get("PEERS_PYTHON") if name == "parser_cost" else None
+    subprocess.run([python or sys.executable, "-m", f"benchmarks.{name}"], check=True, env={**os.environ, **quiet})

@@ -10,38 +10,17 @@ import litellm
 from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import Exchange
+from reasoning_middleware.exchange import REQUEST_FIELDS, Exchange
 from reasoning_middleware.options import Options
 
 from ._deployment import api_base_of, model_of
 from ._metrics import observer_for
 
-# The call's other arguments are LiteLLM's own: keys, clients, the logging object.
-_REQUEST_FIELDS = (
-    "messages",
-    "tools",
-    "tool_choice",
-    "response_format",
-    "thinking",
-    "reasoning_effort",
-    "output_config",
-    "reasoning",
-    "think",
-    "max_tokens",
-    "max_completion_tokens",
-    "temperature",
-    "top_p",
-    "top_k",
-    "extra_body",
-    "chat_template_kwargs",
-    "allowed_openai_params",
-)
-
 
 class Attempt:
     def __init__(self, options: Options, kwargs: Json, *, bridged: bool = False) -> None:
         model = model_of(kwargs)
-        self._asked = {name: kwargs[name] for name in _REQUEST_FIELDS if kwargs.get(name) is not None}
+        self._asked = {name: kwargs[name] for name in REQUEST_FIELDS if kwargs.get(name) is not None}
         if isinstance(messages := self._asked.get("messages"), list | tuple):
             self._asked["messages"] = [_plain(message) for message in messages]
         self._sent_messages: object = None

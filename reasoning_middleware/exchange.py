@@ -18,6 +18,15 @@ from .report import Observer, Reporter
 from .request.pipeline import prepare_request
 from .request.thinking import ThinkingOffUnsupported
 
+REQUEST_FIELDS = (
+    *("messages", "tools", "tool_choice", "response_format", "max_tokens", "max_completion_tokens"),
+    *("temperature", "top_p", "top_k", "extra_body", "allowed_openai_params", "extra_headers", "headers", "betas"),
+    *("thinking", "reasoning_effort", "output_config", "reasoning", "think", "thinkingConfig", "enable_thinking"),
+    *("chat_template_kwargs", "preserve_thinking", "clear_thinking", "grammar", "json_schema"),
+    *("skip_special_tokens", "spaces_between_special_tokens"),
+)
+"""All that the core reads of a request beside `model`, for an adapter whose calls hold much else."""
+
 
 class Exchange:
     """Works on OpenAI chat dicts and never changes one. What needs no change comes back as the same object.

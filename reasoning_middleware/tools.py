@@ -48,6 +48,10 @@ class Schema:
                 types.add("null")
         return types
 
+    @property
+    def listed_values(self) -> list[object]:
+        return [value for node in self._alternatives for value in listed(node.get("enum"))]
+
     @cached_property
     def properties(self) -> dict[str, list[object]]:
         properties: dict[str, list[object]] = {}
@@ -79,6 +83,7 @@ def resolve(reference: object, root: object) -> object:
         return None
     node = root
     for step in reference.split("/")[1:]:
+        node = {str(at): item for at, item in enumerate(node)} if isinstance(node, list) else node
         node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, Mapping) else None
     return node
 

@@ -54,7 +54,7 @@ def _read_text(name: str) -> str:
 def _read_tools(name: str) -> object:
     try:
         content = json.loads(_read_text(name))
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{name} is not JSON: {error}.") from None
     tools = content.get("tools", content) if isinstance(content, dict) else content
     if not parameters_by_name(tools):

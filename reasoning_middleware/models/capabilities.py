@@ -9,7 +9,17 @@ from functools import lru_cache
 from ..checks import Json, bad_value
 from .names import first_row, has_word, normalize
 from .target import CLAUDE, Target, target_of
-from .thinking import CLOSED_MODELS, EFFORTS, HOST_WIRES, OPEN_MODELS, USUAL_SWITCHES, Mechanism, Thinking, Wire
+from .thinking import (
+    CLOSED_MODELS,
+    EFFORTS,
+    HOST_WIRES,
+    NATIVE_HOSTS,
+    OPEN_MODELS,
+    USUAL_SWITCHES,
+    Mechanism,
+    Thinking,
+    Wire,
+)
 
 UNKNOWN = Thinking("", on_by_default=False)
 _NAMED_BY_USER = Thinking("")
@@ -64,6 +74,8 @@ def thinking_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> Think
 def wire_of(target: Target) -> Wire:
     if target.host == "openrouter":
         return "openrouter"
+    if target.closed and (target.by_address or target.host not in NATIVE_HOSTS):
+        return "effort"  # an OpenAI-style gateway stands before the vendor
     if target.closed and target.is_a(CLAUDE):
         return "claude"
     if target.is_a("gemini|gemma") and (target.closed or target.host.startswith("vertex_ai")):

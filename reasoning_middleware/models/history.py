@@ -75,7 +75,11 @@ _OPEN = (
     History("qwen>=3.6", "loop", source=_QWEN, keep_switch=("preserve_thinking", True)),
     History("qwen>=3", "loop", source=_QWEN),
     History("gpt-oss|gptoss", "since_answer", "reasoning", "OpenAI cookbook: handling raw chain of thought"),
-    History("magistral|mistral-medium>=3.5|mistral-small>=4|mistral-large>=4", "all", source="Mistral: Reasoning"),
+    History(
+        "magistral|mistral-medium>=3.5|mistral-small>=4|mistral-small-2603|mistral-large>=4",
+        "all",
+        source="Mistral: Reasoning",
+    ),
     History("mistral|ministral reasoning", "all", source="Mistral: Reasoning"),
     History("gemma>=4", "loop", source="Gemma 4's model card and template"),
     History("mimo", "calls", source="User reports that cite Xiaomi's guide", demands="calls"),
@@ -113,6 +117,8 @@ def _rule_for(target: Target, reasoning_models: tuple[str, ...]) -> History:
         return rule._replace(keep="none")
     if target.closed:
         return rule
+    if target.host == "mistral" and rule is _UNKNOWN:  # its plain models refuse thinking chunks
+        return _NOT_REASONING
     if target.responses_api:
         return rule._replace(form="responses", demands="")
     if target.host == "cerebras" and target.is_a("glm"):

@@ -35,6 +35,7 @@ def normalize(name: str) -> str:
     """One spelling for `Qwen3_5:9B`, `qwen3p5-9b` and `qwen3.5-9b`."""
     name = re.sub(r"(?<=\d)[p_](?=\d\d?(?![\db]))", ".", name.strip().lower()[-_LONGEST_NAME:])
     name = re.sub(r"[-_:@\s]+", "-", name)
+    name = name.replace("deepseek-chat-v", "deepseek-v")
     # Claude's tier stands on either side of its version.
     return re.sub(r"claude-(\d(?:[-.]\d)?)-(opus|sonnet|haiku)", r"claude-\2-\1", name)
 

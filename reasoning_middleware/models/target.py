@@ -11,6 +11,7 @@ from .names import first_row, matches, normalize
 
 SELF_HOSTED = frozenset(("", "hosted_vllm", "openai", "lm_studio", "llamafile"))
 OLLAMA = frozenset(("ollama", "ollama_chat"))
+_WEIGHTS_ONLY = OLLAMA | {"hosted_vllm", "lm_studio", "llamafile"}
 
 # LiteLLM's provider prefixes. Any other first segment is a publisher, as in `Qwen/Qwen3-8B`.
 _HOSTS = (SELF_HOSTED | OLLAMA).union(
@@ -81,7 +82,8 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
     name = next((segment for segment in reversed(segments) if _is_known(segment)), segments[-1])
     family = first_row(FAMILIES, name)
     # An open model may be named after the closed one that it was distilled from.
-    closed = family is None and matches(_CLOSED, name)
+    leading_word = re.sub(r"^(gpt-\d|[a-z]+\d?).*", r"\1", name) if host in _WEIGHTS_ONLY else name
+    closed = family is None and matches(_CLOSED, leading_word) and not matches("size>=0", name)
     domain = _domain(api_base or "") if host in SELF_HOSTED else None
     host = _ADDRESSES.get(domain or "", host)
     self_hosted = host in SELF_HOSTED and not closed and domain is None

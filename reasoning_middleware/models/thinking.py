@@ -104,7 +104,7 @@ _OPENAI = (
     _NEVER._replace(models="gpt<5|chatgpt-4o"),
     _ALWAYS._replace(models="o1-mini|o1-preview"),
     _FIXED_EFFORT._replace(models="o1|o3|o4-mini"),
-    _NEVER._replace(models="gpt=5 chat"),
+    _NEVER._replace(models="gpt=5 chat !mini !nano"),
     _FIXED_EFFORT._replace(models="gpt=5 pro", efforts=("high",)),
     _FIXED_EFFORT._replace(models="gpt=5 codex"),
     _FIXED_EFFORT._replace(models="gpt=5", efforts=_span("minimal", "high")),
@@ -152,7 +152,7 @@ _OPEN_WEIGHTS = (
     _OPT_IN._replace(models="apertus"),
     _OPT_IN._replace(models="granite=3.2|granite=3.3", switches=(_THINKING,)),
     _OPT_IN._replace(models="hy=3", efforts=("low", "high"), switches=(("reasoning_effort", "high", "no_think"),)),
-    _OPT_IN_EFFORT._replace(models="mistral-medium=3.5", efforts=("high",)),
+    _OPT_IN_EFFORT._replace(models="mistral-medium=3.5|mistral-small=4|mistral-small-2603", efforts=("high",)),
     _HYBRID._replace(models="seed-oss", switches=(("thinking_budget", None, 0),)),
     _HYBRID._replace(models="north", switches=(("reasoning", True, False),)),
 )
@@ -163,9 +163,14 @@ _OTHER_REASONERS = Thinking("reasoning|reasoner|thinking|think|thinker|r1|nemotr
 _NOT_REASONING = _NEVER._replace(
     models="llama<=4|qwen<3|gemma<4|kimi=2|mixtral|mistral-7b|mistral-nemo|codestral|phi<=4|granite<3.2"
 )
+_PLAIN_MISTRAL = _NEVER._replace(
+    models="devstral|ministral|pixtral|mistral-large<4|mistral-small<4|mistral-medium<3.5|mistral-large-2407"
+    "|mistral-large-2411|mistral-large-2512|mistral-small-2501|mistral-small-2503|mistral-small-2506"
+)
+_PLAIN_NOVA = _NEVER._replace(models="nova-micro|nova-lite|nova-pro|nova-premier")
 
 CLOSED_MODELS = (*_CLAUDE, *_GOOGLE, *_OPENAI)
-OPEN_MODELS = (*_OPEN_WEIGHTS, _OTHER_REASONERS, _NOT_REASONING)
+OPEN_MODELS = (*_OPEN_WEIGHTS, _OTHER_REASONERS, _NOT_REASONING, _PLAIN_MISTRAL, _PLAIN_NOVA)
 
 Wire = Literal["claude", "gemini", "effort", "type", "dashscope", "openrouter", "template", "ollama"]
 
@@ -183,6 +188,22 @@ HOST_WIRES: dict[str, Wire] = {
     "ollama_chat": "ollama",
 }
 """How a host is told. Others go by the model's vendor, by `chat_template_kwargs` if self-hosted, or else by effort."""
+
+NATIVE_HOSTS = (
+    "",
+    "anthropic",
+    "azure_ai",
+    "bedrock",
+    "bedrock_converse",
+    "databricks",
+    "gemini",
+    "vertex_ai",
+    "vertex_ai_beta",
+)
+"""Hosts to which Claude's and Gemini's own fields can be sent."""
+
+EFFORT_HOSTS = ("groq", "cerebras", "mistral")
+"""Hosts of open models that are known to take `reasoning_effort` and nothing else."""
 
 OLLAMA_EFFORTS = ("low", "medium", "high", "max")
 """Source: Ollama's thinking docs."""

@@ -37,7 +37,10 @@ def read_bare(source: Source, tools: Toolbox, lexicon: Lexicon) -> Reads[Outcome
     start = source.hold()
     syntax = _KEYED if keyed else _PLAIN
     outcome = yield from read_calls(source, tools, lexicon, [(syntax, lambda envelope: _read(envelope, named))])
-    if outcome and outcome.problem not in ("", "call_cut_off"):
+    is_cut_call = (
+        outcome and outcome.problem == "call_cut_off" and any(map(tools.__contains__, _NAME.findall(outcome.raw)))
+    )
+    if outcome and outcome.problem and not is_cut_call:
         source.rewind(start)
         outcome = None
     source.release(start)
@@ -100,7 +103,7 @@ def _looks_like_call(envelope: Envelope) -> Reads[bool]:
         if not key:
             break
         if key["name"] in ARGUMENT_KEYS or (not envelope.syntax.calls.name_key and key["name"] in envelope.tools):
-            return True
+            return (yield from source.skip_near()) in ("{", '"')
         if key["name"] == "function" and (yield from envelope.take_next(_OBJECT)):
             continue
         if key["name"] not in (*NAME_KEYS, *LABEL_KEYS):

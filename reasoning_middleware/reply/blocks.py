@@ -74,10 +74,13 @@ class BlockReader:
 
     def _rehearse(self, trigger: str) -> Reads[bool]:
         source = self.source
-        if source.offset < self._no_calls_before:
+        is_inner = all(trigger in syntax.head.leads for syntax in self._lexicon.triggers[trigger])
+        if source.offset < self._no_calls_before or (is_inner and source.after_word):
             return False
         start = source.hold()
-        outcome = yield from read_calls(source, self._tools, self._lexicon, attempts_at(trigger, self._lexicon))
+        outcome = yield from read_calls(
+            source, self._tools, self._lexicon, attempts_at(trigger, self._lexicon), is_draft=True
+        )
         is_call = bool(outcome and not outcome.problem and all(name in self._tools for name, _ in outcome.calls))
         if outcome and is_call:
             lexicon = self._lexicon.with_own(outcome.syntax.dialect)

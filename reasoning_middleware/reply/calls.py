@@ -47,10 +47,12 @@ class Outcome:
 class Envelope(Cursor):
     opened_section = False
     lacks_closer = False
+    _in_sentence = False
 
     def read(self, allow_noise: bool = False) -> Reads[None]:
         source, syntax = self.source, self.syntax
         start = source.offset
+        self._in_sentence = source.after_word
         if allow_noise and _may_be_prose(source):
             raise Unreadable
         opened_until = start
@@ -104,6 +106,12 @@ class Envelope(Cursor):
         else:
             raise Unreadable
 
+    def _at_closer(self) -> Reads[bool]:
+        mark = self.source.offset
+        found, _ = yield from self.take_closers()
+        self.source.rewind(mark)
+        return found
+
     def _at_tag(self) -> Reads[bool]:
         """Whether a closer stands here or, after a marked head, a little noise and then a tag."""
         source, syntax = self.source, self.syntax
@@ -129,7 +137,10 @@ class Envelope(Cursor):
                 return
             # Any word fits a head that has no marker of its own, as in "between <tool_call> and </tool_call>".
             unmarked = template == "{name}" or (not opened and template[0].isalnum())
-            native = opened and syntax.dialect in self.lexicon.own and not self.noise and " " not in source.since(start)
+            is_tight = not (self.noise or self._in_sentence or " " in source.since(start))
+            native = opened and is_tight and syntax.dialect in self.lexicon.own
+            if self._in_sentence and not opened and (yield from self._at_closer()):
+                raise Unreadable  # as in "write <function=f></function> to call it"
             try:
                 yield from self.read_body(name, doubtful=unmarked and not native and name not in self.tools)
                 return
@@ -169,9 +180,12 @@ def attempts_at(trigger: str, lexicon: Lexicon) -> list[tuple[Syntax, Read]]:
 
 
 def read_calls(
-    source: Source, tools: Toolbox, lexicon: Lexicon, attempts: Iterable[tuple[Syntax, Read]]
+    source: Source, tools: Toolbox, lexicon: Lexicon, attempts: Iterable[tuple[Syntax, Read]], is_draft: bool = False
 ) -> Reads[Outcome | None]:
-    """Make each attempt until a body begins. With None, none did, and the source has not moved."""
+    """Make each attempt until a body begins. With None, none did, and the source has not moved.
+
+    A draft, in reasoning, is given up where it breaks: its closer may never come.
+    """
     start = source.hold()
     source.limit = start + LARGEST_CALL
     outcome = cut_opening = None
@@ -179,7 +193,7 @@ def read_calls(
         source.starved = False
         envelope = Envelope(source, syntax, tools, lexicon.with_own(syntax.dialect))
         try:
-            outcome = yield from _attempt(envelope, read, start)
+            outcome = yield from _attempt(envelope, read, start, is_draft)
             if source.offset > source.limit:
                 raise TooLarge
         except TooLarge:
@@ -198,7 +212,7 @@ def read_calls(
     return outcome
 
 
-def _attempt(envelope: Envelope, read: Read, start: int) -> Reads[Outcome | None]:
+def _attempt(envelope: Envelope, read: Read, start: int, is_draft: bool) -> Reads[Outcome | None]:
     source, problem = envelope.source, ""
     try:
         yield from read(envelope)
@@ -210,7 +224,8 @@ def _attempt(envelope: Envelope, read: Read, start: int) -> Reads[Outcome | None
             problem, source.position = "call_cut_off", len(source.text)
         else:
             problem = "call_too_large" if isinstance(error, TooDeep) else "call_unreadable"
-            yield from pass_rest(source, envelope.syntax.last_closers)
+            if not is_draft:
+                yield from pass_rest(source, envelope.syntax.last_closers)
     raw = source.since(start)
     calls = envelope.calls[: envelope.whole_calls]
     repair = (envelope.noise or raw) if calls and (envelope.repaired or envelope.noise) else ""

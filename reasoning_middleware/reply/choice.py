@@ -39,6 +39,7 @@ class ChoiceStream:
         self._diagnostics = list(diagnostics)
         self._drops_reasoning = options.reasoning_output == "drop"
         self._passing = not options.enabled
+        self._called = False
         try:
             self._parser = ChoiceParser(reading())
             self._calls = CallMerger(reading(), self._tell, hold_native_calls)
@@ -53,7 +54,10 @@ class ChoiceStream:
         Fields that we do not read (`role`, signed blocks, unknown ones) are in the first step.
         """
         if self._passing:
-            return None
+            # Some servers repeat the finish reason beside the usage.
+            return (
+                [{"delta": delta, "finish_reason": "tool_calls"}] if self._called and finish_reason == "stop" else None
+            )
         deltas: list[Json] = []
         received = self._parser.received
         try:
@@ -121,7 +125,7 @@ class ChoiceStream:
     def _flush(self, finish_reason: str | None, deltas: list[Json]) -> None:
         self._add(self._parser.finish(finish_reason), deltas)
         _add_calls(self._calls.finish(finish_reason), deltas)
-        self._passing = True
+        self._passing, self._called = True, self._calls.finish_reason("stop") != "stop"
 
     def _add(self, events: list[Event], deltas: list[Json]) -> None:
         for event in events:

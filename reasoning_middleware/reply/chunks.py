@@ -17,6 +17,8 @@ class ChunkStream:
     def push(self, chunk: Json) -> list[Json]:
         """The chunks to send in place of this one: at least one, and the same object if nothing changed."""
         choices = chunk.get("choices")
+        if chunk.get("error"):  # some servers report a failure in the stream itself
+            return [*self.close(failed=True), chunk]
         if not choices or not isinstance(choices, list):
             return [chunk]
         self._latest = chunk
@@ -38,7 +40,7 @@ class ChunkStream:
     def _push_choice(self, choice: Json) -> list[Json] | None:
         if not isinstance(choice, dict) or not isinstance(delta := choice.get("delta") or {}, dict):
             return None
-        index = choice.get("index") or 0
+        index = choice["index"] if isinstance(choice.get("index"), int) else 0
         stream = self._choices.get(index)
         if stream is None:
             stream = self._choices[index] = self._open_choice(index)

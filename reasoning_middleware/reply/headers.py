@@ -33,6 +33,7 @@ class Framing:
         self._roles |= {word: "reasoning" for messages in all_messages for word in messages.reasoning}
         self._filler = {word for messages in all_messages for word in (*messages.filler, *messages.start)}
         self._ends = {marker for messages in all_messages for marker in messages.end}
+        self._end = re.compile(any_of(self._ends))
         self._prefixes = tuple(messages.tool_prefix for messages in all_messages if messages.tool_prefix)
         self._built_in = {name for messages in all_messages for name in messages.built_in}
         bodies = {marker for messages in all_messages for marker in messages.body}
@@ -53,8 +54,11 @@ class Framing:
     def read(self, source: Source, trusted: bool) -> Reads[Header | None]:
         """Pass the header that starts here. `trusted` says that the model is known to write headers."""
         body = yield from source.ahead(self._body, WINDOW, self._body_width)
-        if body:
-            header = self._parse(source.text[source.position : body.start()])
+        text = source.text[source.position : body.start()] if body else ""
+        first, *later = self._end.split(text)
+        # Words before an end marker are a false start, unless they begin as a header: then they are its message.
+        if body and not (later and self._parse(first).role == "answer" and self._parse(first).stray_words):
+            header = self._parse(text)
             if not trusted and (header.stray_words > _MOST_STRAY_WORDS or not (header.role or header.recipient)):
                 return None
             source.position = body.end()

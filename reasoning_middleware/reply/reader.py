@@ -173,6 +173,8 @@ class ReplyReader(BlockReader):
         if (yield from self._is_quoted()):
             return False
         if marker in lexicon.triggers:
+            if marker[0].isalnum() and source.previous.isalnum():  # "call:" in "recall:"
+                return False
             outcome = yield from read_calls(source, self._tools, lexicon, attempts_at(marker, lexicon))
             if outcome:
                 yield from self._deliver(outcome)
@@ -201,6 +203,8 @@ class ReplyReader(BlockReader):
         self.source.position += len(marker)
         if self._output.is_blank:
             self._output.drop_gap()
+        elif self._output.has_answer:
+            self._output.break_text()
         return True
 
     def _read_end(self, marker: str, wrapper: Region | None) -> Reads[bool]:

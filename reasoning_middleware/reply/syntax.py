@@ -25,6 +25,9 @@ class Syntax:
         self.value_close = self._pattern(after for _, _, after in sides)
         self.framed_values = bool(sides) and sides[0][0].endswith("\n")
         """A newline on each side of a value belongs to the markup."""
+        after_key = sides[0][0].partition("{key}")[2].split() if sides else []
+        self.after_key = after_key[0] if after_key and after_key[0].startswith("</") else ""
+        """The closer of a key that is an element of its own."""
         self.string_label = dict(calls.type_labels).get("string", "string")
 
     def _pattern(self, templates: Iterable[str]) -> Pattern:

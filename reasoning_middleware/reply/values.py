@@ -33,13 +33,23 @@ def _refuse(constant: str) -> None:
     raise ValueError(constant)
 
 
-_STRICT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=_refuse)
+class Conflicting(dict[str, Any]):
+    """An object in which one key had two values. As in JSON, it holds the last."""
+
+
+def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    is_conflicting = len(members) < len(pairs) and any(members[key] != value for key, value in pairs)
+    return Conflicting(members) if is_conflicting else members
+
+
+_STRICT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=_refuse, object_pairs_hook=as_object)
 _NUMBER = re.compile(r"([-+]?)([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?")
 _CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 _SPACE = re.compile(r"\s*")
 _KEY = re.compile(r"[^\s\"'{}\[\]():=,][^\"'{}\[\]():=,\n]*")
 _WORD = re.compile(r"[\w.+-]+")
-_BARE_MEMBER = re.compile(r"[^{}\[\]]*?(?=,\s*(?:[\w-]+\s*[:=]|\})|\)\Z|\})")
+_BARE_MEMBER = re.compile(r"[^{}\[\]]*?(?=,\s*(?:(?:[\w-]+|\"[^\"]*\")\s*[:=]|\})|\)\Z|\})")
 _BARE_ITEM = re.compile(r"[^{}\[\],]*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|.)", re.DOTALL)
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
@@ -102,6 +112,7 @@ def _unescape(text: str) -> str:
     def replace(escape: re.Match[str]) -> str:
         code = escape[1]
         if len(code) > 1:
+            kinds.add("control")
             return chr(int(code[1:], 16))
         if code in "\\/\"'":
             return code
@@ -146,7 +157,7 @@ class _Literal:
         if character in ("[", "("):
             return self._list()
         word = self._take(bare).strip() if self._quote else self._take(_WORD)
-        if word in _CONSTANTS:
+        if word in _CONSTANTS and not (self._quote and _CONSTANTS[word] is not None):
             return _CONSTANTS[word]
         if not self._quote:
             if (parsed := number(word)) is None:
@@ -189,20 +200,23 @@ class _Literal:
     def _object(self) -> dict[str, Any]:
         closer = _CLOSERS[self._next()]
         self._at += 1
-        members: dict[str, Any] = {}
+        members: list[tuple[str, Any]] = []
         while self._has_more(closer, not members):
             key = self._string()
             key = self._take(_KEY).rstrip() if key is None else key
             if self._next() not in (":", "="):
                 raise Unreadable
             self._at += 1
-            members[key] = self._value(_BARE_MEMBER)
-        return members
+            members.append((key, self._value(_BARE_MEMBER)))
+        return as_object(members)
 
-    def _list(self) -> list[Any]:
+    def _list(self) -> Any:
         closer = _CLOSERS[self._next()]
         self._at += 1
         items: list[Any] = []
         while self._has_more(closer, not items):
             items.append(self._value(_BARE_ITEM))
+            if closer == ")" == self._next() and len(items) == 1:  # (5) is not a tuple
+                self._at += 1
+                return items[0]
         return items

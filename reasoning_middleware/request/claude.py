@@ -14,7 +14,9 @@ from .wish import CLIENT_FIELDS, Wish
 
 def set_claude_off(request: Json, wish: Wish, model: Thinking, off: Json) -> None:
     accepted = wish.is_clients and not off and without(request.get("thinking")) == {"type": "disabled"}
-    request.pop("reasoning_effort", None)
+    effort = request.pop("reasoning_effort", None)
+    if wish.is_clients and effort in EFFORTS and off:  # an effort also shapes an answer that has no thinking
+        request["output_config"] = {"effort": effort, **without(request.get("output_config"))}
     if not accepted:
         request.pop("thinking", None)
         merge(request, off)
@@ -63,6 +65,9 @@ def _set_adaptive(request: Json, wish: Wish, model: Thinking, given: Json) -> No
         and wish.budget is None
         and effort == wish.effort
     ):
+        return
+    if wish.is_clients and not given and isinstance(request.get("reasoning_effort"), str):
+        request["reasoning_effort"] = effort
         return
     _clear(request)
     request["thinking"] = {**without(given, "budget_tokens"), "type": "adaptive"}

@@ -9,7 +9,7 @@ from ..models.history import Form, History
 from ..reply.fields import BLOCK_FIELDS, REASONING_FIELDS, is_reasoning_part, is_sealed, is_text_part, reasoning_of
 from ..tools import listed
 from .inline import InlineReasoning
-from .shapes import call_ids, is_blank, loop_start, role_of
+from .shapes import call_ids, is_blank, loop_start, result_ids, role_of
 from .signatures import has_gemini_signature, without_gemini_signatures
 
 NO_ANSWER = "(no answer)"
@@ -35,7 +35,7 @@ def with_history_rule(messages: list[Any], rule: History, inline: InlineReasonin
             changed = _in_form(message, rule, inline) if keeps else _stripped(message, rule, inline)
             if keeps and (rule.demands == "all" or (rule.demands and has_calls)):
                 changed = _with_field(changed, rule)
-            if changed != message and not has_calls and _has_no_answer(changed):
+            if (changed != message or reasoning_of(message)) and not has_calls and _has_no_answer(changed):
                 if "assistant" in map(role_of, [*result[-1:], messages[at + 1]]):
                     continue
                 changed = _with_answer(changed)
@@ -50,6 +50,12 @@ def _first_kept(messages: list[Any], rule: History) -> int:
         earlier = reversed(range(len(messages) - 1))
         answers = (at for at in earlier if role_of(messages[at]) == "assistant" and not call_ids(messages[at]))
         return next(answers, -1) + 1
+    if rule.keep == "loop" and rule.form == "claude":
+        # A user message directly after a result is merged into it on the wire, and leaves the loop open.
+        start = loop_start(messages)
+        while start > 1 and result_ids(messages[start - 2]):
+            start = loop_start(messages, before=start - 1)
+        return start
     return 0 if rule.keep == "all" else len(messages) if rule.keep == "none" else loop_start(messages)
 
 

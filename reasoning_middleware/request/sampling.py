@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ..checks import Json
-from ..models.capabilities import wire_of
-from ..models.target import Target
+from ..models.target import CLAUDE, OPENAI, Target
 from ..models.thinking import Thinking
 from ..report import Note
 from .wish import from_client
@@ -15,14 +14,14 @@ _CLAUDES_LOWEST_TOP_P = 0.95
 
 def drop_refused_sampling(request: Json, target: Target, model: Thinking, note: Note) -> None:
     given = {name: request[name] for name in _SAMPLING if request.get(name) is not None}
-    wire = wire_of(target)
-    if not given or not target.closed or wire not in ("claude", "effort"):
+    if not given or not target.closed or not target.is_a(f"{CLAUDE}|{OPENAI}") or target.host == "openrouter":
         return
+    is_claude = target.is_a(CLAUDE)
     wish = from_client(request)
-    if model.rejects_sampling and wire == "claude":
+    if model.rejects_sampling and is_claude:
         refused = list(given)
-    elif model.rejects_sampling or (wish and wish.on and model.mechanism):
-        refused = [name for name, value in given.items() if not _goes_with_thinking(name, value, wire == "claude")]
+    elif model.rejects_sampling or (model.mechanism and (wish.on if wish else model.on_by_default)):
+        refused = [name for name, value in given.items() if not _goes_with_thinking(name, value, is_claude)]
     else:
         refused = []
     if model.exclusive_sampling and {"temperature", "top_p"} <= given.keys() - refused:
@@ -36,4 +35,4 @@ def drop_refused_sampling(request: Json, target: Target, model: Thinking, note: 
 def _goes_with_thinking(name: str, value: object, is_claude: bool) -> bool:
     if name == "top_p" and is_claude:
         return isinstance(value, int | float) and value >= _CLAUDES_LOWEST_TOP_P
-    return name != "top_k" and value == 1
+    return name == "temperature" and value == 1

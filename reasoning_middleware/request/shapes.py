@@ -74,9 +74,10 @@ def is_user_message(message: Any) -> bool:
     return role_of(message) == "user" and not result_ids(message)
 
 
-def loop_start(messages: Sequence[Any]) -> int:
+def loop_start(messages: Sequence[Any], before: int | None = None) -> int:
     """The position after the last user message."""
-    return next((at + 1 for at in reversed(range(len(messages))) if is_user_message(messages[at])), 0)
+    end = len(messages) if before is None else before
+    return next((at + 1 for at in reversed(range(end)) if is_user_message(messages[at])), 0)
 
 
 def is_blank(content: Any) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..checks import Json
 from ..models.capabilities import UNKNOWN, off_fields, thinking_of, wire_of
 from ..models.start import server_field
-from ..models.target import Target
-from ..models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
+from ..models.target import OPENAI, Target
+from ..models.thinking import EFFORT_HOSTS, EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
 from ..options import Options
 from ..report import Note
 from ..tools import listed
@@ -15,6 +15,8 @@ from .fields import merge, without
 from .hosts import ON_FIELDS, has_own_switch
 from .sampling import drop_refused_sampling
 from .wish import CLIENT_FIELDS, Wish, from_client, from_option
+
+_NATIVE_SWITCHES = ("think", "thinkingConfig", "enable_thinking")
 
 
 class ThinkingOffUnsupported(ValueError):
@@ -35,10 +37,7 @@ def control_thinking(request: Json, target: Target, options: Options, note: Note
     """Edit `request`, which must be our own copy."""
     model = thinking_of(target, options.reasoning_models)
     wish = from_client(request) if options.thinking is None else from_option(options.thinking)
-    # With no facts on a model's controls, the client knows best.
-    has_facts = model is not UNKNOWN and (model.mechanism or model.always_on or target.closed)
-    has_facts = has_facts and (target.closed or wire_of(target) != "claude")  # an open model behind a lookalike API
-    if wish and (has_facts or not wish.is_clients):
+    if wish and (not wish.is_clients or _may_correct(request, wish, target, model)):
         if not (wish.on or wish.is_clients) and model.always_on:
             raise ThinkingOffUnsupported(options.base_model or str(request.get("model")))
         before = _controls(request)
@@ -49,6 +48,29 @@ def control_thinking(request: Json, target: Target, options: Options, note: Note
     drop_refused_sampling(request, target, model, note)
 
 
+def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> bool:
+    """Whether we know better than the client what this model takes on this host."""
+    wire = wire_of(target)
+    if model is UNKNOWN or _native_fields(request):
+        return False
+    if target.closed:
+        return wire != "effort" or target.is_a(OPENAI)
+    if wire == "effort":
+        return (target.host in EFFORT_HOSTS and bool(model.mechanism or model.always_on)) or model.mechanism == "effort"
+    if wire == "ollama" and not model.mechanism:
+        return wish.on and model.always_on  # it can close the block even for a model whose own template cannot
+    # An open model behind a lookalike of Anthropic's API, or fields that the client let through on purpose.
+    is_deliberate = wire == "template" and not wish.on and bool(request.get("allowed_openai_params"))
+    return wire != "claude" and not (is_deliberate and not model.always_on) and bool(model.mechanism or model.always_on)
+
+
+def _native_fields(request: Json) -> list[str]:
+    """The switches that the client set in its host's own words."""
+    extra_body = without(request.get("extra_body"))
+    names = [name for name in _NATIVE_SWITCHES if server_field(request, name) is not None]
+    return names + ["thinking"] * ("thinking" in extra_body)
+
+
 def _controls(request: Json) -> Json:
     names = (*CLIENT_FIELDS, "output_config", "think", "thinkingConfig", "reasoning", "enable_thinking")
     controls = {name: server_field(request, name) for name in (*names, "chat_template_kwargs")}
@@ -57,6 +79,11 @@ def _controls(request: Json) -> Json:
 
 def _apply(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
     wire = wire_of(target)
+    if wire in ("claude", "gemini", "ollama"):  # the option wins over these; on other hosts it is set in their place
+        for name in _native_fields(request):
+            request.pop(name, None)
+            if name in without(request.get("extra_body")):
+                request["extra_body"] = without(request["extra_body"], name)
     if not model.reasoning:
         _replace(request, {}, target)
         return
@@ -81,6 +108,8 @@ def _apply(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
 def _replace(request: Json, fields: Json, target: Target) -> None:
     """Put `fields` in place of the client's own."""
     effort, thinking = request.pop("reasoning_effort", None), request.pop("thinking", None)
+    if "reasoning_effort" in fields and target.host.startswith("bedrock"):  # LiteLLM would make it Claude's budget
+        fields = {"extra_body": fields}
     if "reasoning_effort" in fields and isinstance(effort, dict):  # it may also ask for a summary
         fields = {**fields, "reasoning_effort": {**effort, "effort": fields["reasoning_effort"]}}
     server_fields = fields.get("extra_body", {})
@@ -92,7 +121,7 @@ def _replace(request: Json, fields: Json, target: Target) -> None:
     behind_litellm = "/" in str(request.get("model")) and target.host not in ("", "hosted_vllm")
     allowed = listed(request.get("allowed_openai_params"))
     is_new = "reasoning_effort" in fields and "reasoning_effort" not in allowed
-    if is_new and behind_litellm and wire_of(target) != "gemini" and not target.closed:
+    if is_new and behind_litellm and wire_of(target) != "gemini" and not (target.closed and target.is_a(OPENAI)):
         request["allowed_openai_params"] = [*allowed, "reasoning_effort"]
 
 

@@ -117,6 +117,8 @@ def _without_broken_pairs(messages: list[Any], note: Note) -> list[Any]:
 def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
     calls = Counter(call_ids(caller))
     results = Counter(found for answer in answers for found in result_ids(answer))
+    # A tool that the provider ran itself has its result in the same message.
+    results += Counter(call for call in calls if str(call).startswith("srvtoolu_") and call not in results)
     if calls == results:
         return [caller, *answers]
     note("broken_tool_pair", ", ".join(map(str, (calls - results) + (results - calls))))

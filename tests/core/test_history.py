@@ -63,6 +63,7 @@ def sent(model, messages, options=None, **fields):
             called(),
         ),
         ("gemini/gemini-3-pro", called(reasoning_content="Hm.", thinking_blocks=[SIGNED]), called()),
+        ("mistral/mistral-large-latest", called(reasoning_content="Hm."), called()),
         ("openai/gpt-5", called(reasoning_content="Hm."), called()),
         (
             "mistral/magistral-medium",
@@ -173,3 +174,13 @@ def test_strip_thinking_debt():
     ]
     assert strip_thinking_debt(messages) == 2
     assert messages == [said("AB"), said(" C "), *untouched]
+
+
+def test_claudes_loop_stays_open_when_the_user_speaks_directly_after_a_result():
+    history = [USER, called(thinking_blocks=[SIGNED]), RESULT, USER]
+    assert sent("anthropic/claude-sonnet-4-5", history) == history
+
+
+def test_a_tool_that_the_provider_ran_is_not_a_broken_pair():
+    history = [USER, said("Found it.", tool_calls=[{**CALLS[0], "id": "srvtoolu_1"}]), USER]
+    assert sent("anthropic/claude-opus-5", history, {"max_history_messages": 9}) == history

@@ -175,3 +175,8 @@ def test_residue_is_reported_once_and_only_outside_code():
 
 def test_residue_does_not_hold_text():
     assert Parser().feed("a <tool_c") == [Text("a <tool_c")]
+
+
+@pytest.mark.parametrize("draft", ["write <function=tide><parameter=port> here", "use <tool_call>{ broken"])
+def test_an_abandoned_draft_does_not_hold_the_answer(draft):
+    assert Parser(tools=TOOLS).feed(f"<think>I {draft}</think>Hi.")[-1] == Text("Hi.")

@@ -81,6 +81,13 @@ READ = {
             [("save", {"text": ""})],
         ),
     ],
+    "qwen3.5": [
+        ("</think><function=tide><parameter=port>Oban<parameter=days>3</parameter></function>", [TIDE]),
+        (
+            "</think><function=berths>\n<parameter=a>\nx\n<parameter=b>\ny\n</parameter></function>",
+            [("berths", {"a": "x", "b": "y"})],
+        ),
+    ],
     "glm-4.6": [
         (f"<tool_call> tide {PAIRS} </tool_call><|observation|>", [TIDE]),
         (f"<tool_call>tide{PAIRS}", [TIDE]),
@@ -163,6 +170,7 @@ READ = {
             [("tide", {"port": "Oban, Argyll", "days": 3})],
         ),
         ("call:tide{port:Oban,days:3}", [TIDE]),
+        ("call:save{text:true}", [("save", {"text": "true"})]),
         (
             "<|tool_call>call:mix{note:None,flag:false,n:1e-3}<tool_call|>",
             [("mix", {"note": None, "flag": False, "n": 1e-3})],
@@ -207,6 +215,14 @@ NOT_CALLS = [
     "<tool_call>tide<arg_key>port</arg_key><arg_value>Oban</arg_value>",
     "<|tool_call>call:tide{port:rain, site:x}<tool_call|>",
     "<|python_tag|>print(x=1)",
+    r'<tool_call>{"name": "save", "arguments": {"path": "C:\src\x64"}}</tool_call>',
+    '<tool_call>{"name": "tide", "arguments": {}, "name": "berths"}</tool_call>',
+    "<tool_call>\n<function=tide>\nport: Oban\n</function>\n</tool_call>",
+    "<tool_call>\n<function=tide>\n<parameter=days>\n3\n</parameter>\nport\nOban\n</parameter>\n</function></tool_call>",
+    "<tool_call>\n<function=tide>\n<parameter=port>\nOban\n</port>\n</function>\n</tool_call>",
+    f"<tool_call>tide{PAIRS.replace('><arg_key>', '>')}</tool_call>",
+    "<tool_call>tide<arg_key>port</arg_key></tool_call>",
+    "Call it with <function=tide></function> syntax.",
     "<|tool_call_start|>[tide('Oban')]<|tool_call_end|>",
     "[TOOL_CALLS]berths[ARGS]",
     "Put it between <tool_call> and </tool_call> like so.",
@@ -241,6 +257,8 @@ def test_doubtful_call_stays_as_written(text):
         ("qwen-xml", f"Example:\n<tool_call>\n<function=tide>\n{PARAMS}</function>\n</tool_call>\nDone."),
         ("qwen-xml", "one\n</parameter>\ntwo"),
         ("qwen-xml", "one\n</function>\n</tool_call>\ntwo"),
+        ("qwen-xml", "```\n<parameter=path>\nx\n</parameter>\n```"),
+        ("qwen-xml", "<parameter=a>\nx\n</parameter>\n<parameter=b>\ny\n</parameter>"),
         ("qwen-xml", "use <parameter=path> for it"),
         ("qwen-xml", "\n\n  padded\t\n\n"),
         ("glm", 'assert out == "x</arg_value></tool_call>"'),
@@ -282,9 +300,28 @@ def test_a_call_directly_after_a_closing_fence_is_real():
         ("<|channel|>final Hi.<|return|>", "", " Hi."),
         ("<|channel|>final<|message|>```sh\nls<|return|>", "", "```sh\nls"),
         ('<|channel|>analysis to=browser.search<|message|>{"q": "x"}<|call|>', '{"q": "x"}', ""),
+        ("<|channel|>final It is 4.<|end|><|start|>assistant<|channel|>final<|message|>Bye", "", " It is 4.\nBye"),
+        ("analysisHm.assistantcommentaryLooking.assistantfinalHi.", "Hm.", "Looking.\nHi."),
         ("analysis of the tides follows.", "", "analysis of the tides follows."),
     ],
 )
 def test_garbled_harmony(text, reasoning, content):
     result = parse(text, "gpt-oss-120b")
     assert (result.reasoning, result.content, result.calls) == (reasoning, content, [])
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "finish"),
+    [
+        ("gemma4", "I recall:tide{port:Oban} well.", "stop"),
+        ("glm-4.6", "The form is <tool_call>function_name</tool_call> in general.", "stop"),
+        ("qwen3", '{"parameters": {"rate": 0.1}, "notes": "A long ans', "length"),
+    ],
+)
+def test_an_answer_that_resembles_the_models_own_calls(model, text, finish):
+    assert parse(text, model, finish=finish).content == text
+
+
+def test_text_may_follow_a_call_whose_value_was_not_closed():
+    result = parse("<tool_call>\n<function=tide>\n<parameter=port>\nOban\n</function>\n</tool_call>\nSent.")
+    assert (result.calls, result.content) == ([PORT], "\nSent.")

@@ -230,3 +230,13 @@ def test_threads_share_one_normalizer():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(answer, range(200))) == [f"a{number}" for number in range(200)]
+
+
+def test_an_error_in_the_stream_itself_flushes_first_and_repairs_nothing():
+    held, error = CALL.removesuffix("}</tool_call>"), {"error": {"message": "Out of memory"}}
+    *chunks, last = run_stream([chunk(held), error])
+    assert (fold(chunks)["message"]["content"], last) == (held, error)
+
+
+def test_a_repeated_finish_reason_still_says_tool_calls():
+    assert fold(run_stream([chunk(CALL, "stop"), chunk(finish="stop")]))["finish_reason"] == "tool_calls"

@@ -84,6 +84,12 @@ def test_off_where_there_is_none(model):
         ("hosted_vllm/qwen3", {"reasoning_effort": "low"}),
         ("hosted_vllm/acme-7b", {"reasoning_effort": "max", "thinking": {"type": "disabled"}}),
         ("ollama_chat/qwen3", {"reasoning_effort": "high"}),
+        ("ollama_chat/deepseek-r1:8b", {"reasoning_effort": "none"}),
+        ("openai/claude-opus-5", {"reasoning_effort": "none"}),
+        ("openai/gemini-2.5-pro", {"reasoning_effort": "max"}),
+        ("litellm_proxy/qwen3-32b", {"thinking": {"type": "disabled"}}),
+        ("zai/glm-4.7", {"reasoning_effort": "high", "extra_body": {"thinking": {"type": "disabled"}}}),
+        ("hosted_vllm/AIDC-AI/Marco-o1", {"temperature": 0.2}),
     ],
 )
 def test_a_request_that_is_accepted_today_is_left_alone(model, fields):

@@ -29,7 +29,7 @@ def program(name: str) -> str:
 
 @pytest.fixture(scope="session")
 def gguf() -> Path:
-    path = CACHE / "SmolLM2-135M-Instruct.gguf"
+    path = CACHE / "SmolLM2-135M-Instruct-f32.gguf"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
         write_gguf(partial := path.with_suffix(".partial"))

@@ -65,8 +65,9 @@ def write_gguf(out: Path) -> None:
             weight = interleave_rotary_halves(weight, config["num_attention_heads"])
         elif "k_proj" in name:
             weight = interleave_rotary_halves(weight, config["num_key_value_heads"])
-        stored = weight.astype(np.float16) if weight.ndim == 2 else weight
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
+        writer.add_tensor(
+            names.get_name(name, try_suffixes=(".weight",)), weight
+        )  # float32: builds for any CPU run float16 eight times slower
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

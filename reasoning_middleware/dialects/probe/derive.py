@@ -22,6 +22,7 @@ from .sources import ProbeError, Template
 from .turns import Turns
 
 _MEMORY_LIMIT = 1 << 30
+_SHORTEST_MARKER = 3
 _SAMPLE_TURNS = ([PLAIN_CALL], [EMPTY_CALL], [PLAIN_CALL, SECOND_CALL], [RICH_CALL])
 
 Rendered = list[tuple[Sequence[Call], str]]
@@ -119,6 +120,9 @@ def _reads_reasoning(dialect: Dialect, turns: Turns) -> bool:
 
 def _reads_calls(dialect: Dialect, rendered: Rendered) -> bool:
     """Whether the template's calls parse back, and so do those that the dialect itself writes."""
+    syntax = dialect.calls and Syntax(dialect, dialect.calls)
+    if syntax and any(len(marker) < _SHORTEST_MARKER for marker in syntax.triggers + syntax.closers):
+        return False  # a fragment of a marker would turn up in ordinary text
     own = [(calls, dialect.render_calls(calls)) for calls, _ in rendered]
     with suppress(SettingError):
         return all(_parse(dialect, text) == ("", "", list(calls), False) for calls, text in rendered + own)
@@ -171,4 +175,6 @@ def main() -> None:
         result = derive(Template(**json.load(sys.stdin)))
     except ProbeError as error:
         result = {"error": str(error)}
+    except Exception as error:
+        result = {"error": f"The template could not be read: {error!r:.200}"}
     json.dump(result, sys.stdout)

@@ -61,7 +61,7 @@ class Samples:
     """Each method gives what is rendered after the user's question, or None if the template refuses."""
 
     def __init__(self, template: Template) -> None:
-        self.source = template.text
+        self.source = re.sub(r"\{#.*?#\}", "", template.text, flags=re.DOTALL)
         self._tokens = {"bos_token": template.bos_token, "eos_token": template.eos_token or UNKNOWN_EOS}
         self._error = ""
         # As in transformers, which also has these filters and functions, and the generation tag.

@@ -34,7 +34,7 @@ class Template:
 
 def read_template(source: str | os.PathLike[str]) -> Template:
     name = os.fspath(source)
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     if name.startswith(("http://", "https://")):
         url = name.rstrip("/").removesuffix("/props").removesuffix("/v1") + "/props"
         return _first_of(name, {url: _download(url)})
@@ -106,7 +106,7 @@ def _first_of(source: str, files: dict[str, bytes | None] | dict[str, bytes]) ->
             settings = {**_settings(name, data), **{key: value for key, value in settings.items() if value}}
     template = settings.get("chat_template_tool_use") or settings.get("chat_template")
     if isinstance(template, list):
-        named = {item.get("name"): item.get("template") for item in template if isinstance(item, dict)}
+        named = {str(item.get("name")): item.get("template") for item in template if isinstance(item, dict)}
         template = named.get("tool_use") or named.get("default")
     if not isinstance(template, str) or not template.strip():
         raise ProbeError(f"{source} holds no chat template.")

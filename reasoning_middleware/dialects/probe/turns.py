@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from ...checks import Json
@@ -54,7 +55,12 @@ class Turns:
         tried: list[tuple[Json, str]] = []
         for name in samples.settings[:_MOST_SETTINGS]:
             levels = [level for level in _LEVELS if CONTROL_NAME.match(name) and level in samples.literals]
-            tried += [({name: value}, "") for value in (*levels, False, True) if samples.changes_prompt({name: value})]
+            levels += re.findall(rf"""\b{name}\s*[!=]=\s*["'](\w+)["']""", samples.source)
+            tried += [
+                ({name: value}, "")
+                for value in (*dict.fromkeys(levels), False, True)
+                if samples.changes_prompt({name: value})
+            ]
         tried += [({}, phrase) for phrase in samples.literals if phrase.startswith("/") and phrase[1:].isidentifier()]
         rendered = ((settings, phrase, samples.prompt(settings, phrase)) for settings, phrase in tried)
         return [(settings, phrase, prompt) for settings, phrase, prompt in rendered if prompt is not None]

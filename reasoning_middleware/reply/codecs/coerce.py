@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...tools import Schema
-from ..values import Bare, Number, TooDeep, Unreadable, decode, number
+from ..values import Bare, Conflicting, Number, TooDeep, Unreadable, decode, number
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
@@ -13,7 +13,7 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 def typed(text: str, schema: Schema, never_string: bool = False) -> Any:
     """The value that `text` stands for. What fits no allowed type stays a string, for the tool to refuse."""
     types = set() if never_string else schema.types
-    if types == {"string"}:
+    if types == {"string"} or (not never_string and text in schema.listed_values):
         return text
     may_be_string = "string" in types or not (types or never_string)
     word = text.strip()
@@ -63,4 +63,6 @@ def with_bare_typed(value: Any, schema: Schema) -> Any:
             raise Unreadable
         members[key] = with_bare_typed(member, schema.member(key))
         follows_bare_string = isinstance(member, Bare) and type(members[key]) is str
+        if follows_bare_string and isinstance(value, Conflicting):
+            raise Unreadable
     return members

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...tools import Schema
 from ..source import Reads
-from ..values import DEEPEST, TooDeep, Unreadable
+from ..values import DEEPEST, Conflicting, TooDeep, Unreadable, as_object
 from .coerce import typed
 from .cursor import Cursor, Follower
 from .tags import key_of
@@ -14,7 +14,7 @@ from .tags import key_of
 
 def read_elements(cursor: Cursor, schema: Schema) -> Reads[dict[str, Any]]:
     """Read a call's arguments and its closers."""
-    arguments = _as_object((yield from _children(cursor, schema, 1)))
+    arguments = _as_members((yield from _children(cursor, schema, 1)))
     found, complete = yield from cursor.take_closers()
     if not found:
         raise Unreadable
@@ -52,7 +52,7 @@ def _element(cursor: Cursor, key: str, schema: Schema, depth: int) -> Reads[Any]
     item_key = cursor.syntax.calls.item_key
     if item_key not in schema.properties and all(name == item_key for name, _ in children):
         return [value for _, value in children]
-    return _as_object(children)
+    return _as_members(children)
 
 
 def _text(cursor: Cursor, key: str) -> Reads[str]:
@@ -90,8 +90,7 @@ def _leaf(text: str, schema: Schema) -> Any:
     return typed(text, schema)
 
 
-def _as_object(children: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(children)
-    if len(members) < len(children):
+def _as_members(children: list[tuple[str, Any]]) -> dict[str, Any]:
+    if isinstance(members := as_object(children), Conflicting):
         raise Unreadable
     return members

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..markers import Pattern
 from ..source import Reads
-from ..values import Unreadable, decode
+from ..values import Conflicting, Unreadable, decode
 from .cursor import Cursor
 from .literal import as_arguments, refuse_spilled_members, take_arguments, take_literal
 
@@ -87,6 +87,8 @@ def _name_and_arguments(
     cursor: Cursor, call: dict[str, Any], needs_arguments: bool, bare: bool
 ) -> tuple[str, dict[str, Any]]:
     calls = cursor.syntax.calls
+    if isinstance(call, Conflicting):  # two calls run together
+        raise Unreadable
     if not calls.name_key and len(call) == 1:
         [(name, arguments)] = call.items()
         if isinstance(arguments, dict):

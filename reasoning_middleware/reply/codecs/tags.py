@@ -10,11 +10,14 @@ from enum import Enum
 from typing import Any
 
 from ...tools import Schema
-from ..source import Reads
+from ..markers import WINDOW
+from ..source import QUOTE_MARKS, Reads
 from ..values import Unreadable
 from .coerce import typed
 from .cursor import Cursor, Follower
 
+_WORD = re.compile(r"[\w-]+")
+_LAST_CLOSING_TAG = re.compile(r"</([\w:-]+)>?\s*\Z")
 _FRAMING_START = re.compile(r"\r?\n")
 
 
@@ -49,7 +52,9 @@ def read_tags(cursor: Cursor, schema: Schema) -> Reads[dict[str, Any]]:
             continue
         found, complete = yield from cursor.take_closers()
         if found:
-            if after_noise and (yield from cursor.follower()) is not Follower.END:
+            if after_noise and (
+                (schema.properties and not arguments) or (yield from cursor.follower()) is not Follower.END
+            ):
                 raise Unreadable
             if not complete:
                 cursor.repair()
@@ -61,7 +66,9 @@ def read_tags(cursor: Cursor, schema: Schema) -> Reads[dict[str, Any]]:
                 raise Unreadable
             cursor.repair()
             return arguments
-        if not (noise := (yield from cursor.skip_noise())):
+        noise = yield from cursor.skip_noise()
+        # Prose that names an argument may be that argument, without its tags.
+        if not noise or schema.properties.keys() & set(_WORD.findall(noise)) - arguments.keys():
             raise Unreadable
         cursor.noise += noise
         after_noise = True
@@ -76,7 +83,11 @@ def _typed_value(cursor: Cursor, tag: re.Match[str], raw: str, schema: Schema) -
         line_end = start[0] if start and framed.endswith(start[0]) else "\n"
         raw = framed.removesuffix(line_end) if framed.endswith("\n") else body
     label = tag.groupdict().get("type")
-    return raw if label == cursor.syntax.string_label else typed(raw, schema, never_string=label is not None)
+    value = raw if label == cursor.syntax.string_label else typed(raw, schema, never_string=label is not None)
+    is_misfit = type(value) is str and schema.types and "string" not in schema.types
+    if is_misfit and cursor.syntax.value_markers.find(value, 0, ended=True)[1]:
+        raise Unreadable  # damaged tags, not a value
+    return value
 
 
 class _Value:
@@ -91,33 +102,51 @@ class _Value:
         self._start = cursor.source.offset
         self._likely_end: tuple[int, int] | None = None
         """A closer with something odd after it, and where it ends. It counts if no better one comes."""
+        self._inner_tag: tuple[int, bool] | None = None
+        """An argument's tag within the value, and whether the call still needs that argument."""
+        self._starts_with_newline = False
         self._in_example = False
         self._has_example = False
 
     def read(self) -> Reads[str]:
         source, syntax = self._source, self._syntax
+        self._starts_with_newline = syntax.framed_values and (yield from source.peek()) in ("\r", "\n")
         while marker := (yield from source.find(syntax.value_markers)):
             at = source.offset
             if marker in syntax.value_closers.all:
                 ending = yield from self._closer(marker)
                 if ending is _Ending.SURE:
-                    return self._end(at, at + len(marker))
-                self._likely_end = (at, at + len(marker)) if ending is _Ending.UNLESS_ANOTHER_FOLLOWS else None
+                    # If this closer is an inner tag's, and the last, then the value's own was missing.
+                    return self._end(*(self._inner_tag[:1] * 2 if self._inner_tag else (at, at + len(marker))))
+                self._refuse_torn_tag(at)
+                is_likely = ending is _Ending.UNLESS_ANOTHER_FOLLOWS and not self._inner_tag
+                self._likely_end, self._inner_tag = (at, at + len(marker)) if is_likely else None, None
             elif (yield from self._is_beyond_value(marker)):
-                if self._likely_end:
-                    return self._end(*self._likely_end)
-                self._cursor.repair()
-                return self._end(at, at)
+                return self._end(*self._likely_end or (self._inner_tag[:1] * 2 if self._inner_tag else (at, at)))
             source.rewind(at + len(marker))
         if self._likely_end and source.stopped:
             return self._end(*self._likely_end)
         raise Unreadable
 
     def _end(self, value_end: int, markup_end: int) -> str:
+        self._refuse_torn_tag(value_end)
         self._source.rewind(value_end)
         raw = self._source.since(self._start)
         self._source.rewind(markup_end)
+        if value_end == markup_end:
+            # With no closer, there must be a value, and it must not end in a closer that is merely wrong.
+            wrong = _LAST_CLOSING_TAG.search(raw[-WINDOW:])
+            if not raw.strip() or (wrong and f"<{wrong[1]}" not in raw):
+                raise Unreadable
+            self._cursor.repair()
         return raw
+
+    def _refuse_torn_tag(self, at: int) -> None:
+        """After a closer, the second half of an argument's tag shows that its first half was lost."""
+        if self._likely_end and self._likely_end[1] < at and (half := self._syntax.after_key):
+            self._source.rewind(at)
+            if half in self._source.since(self._likely_end[1]):
+                raise Unreadable
 
     def _expects(self, tag: re.Match[str] | None) -> bool:
         if tag is None or key_of(tag) in self._seen:
@@ -130,12 +159,17 @@ class _Value:
         on_own_line = syntax.framed_values and source.at_line_start and source.offset > self._start + 1
         source.position += len(marker)
         yield from source.skip_near()
-        if on_own_line and not self._in_example and source.at_line_start:  # models double this closer
+        if (
+            on_own_line and not (self._in_example or self._inner_tag) and source.at_line_start
+        ):  # models double this closer
             yield from source.take_marker(syntax.value_closers)
             yield from source.skip_near()
         tag = yield from source.take(syntax.argument)
         if self._in_example:
             self._in_example = tag is not None
+            return _Ending.DATA
+        if tag and self._inner_tag and not (self._inner_tag[1] or self._expects(tag)):
+            self._in_example = True
             return _Ending.DATA
         if tag:
             return _Ending.SURE if not mentioned or self._expects(tag) else _Ending.DATA
@@ -152,17 +186,25 @@ class _Value:
         cursor, source, syntax = self._cursor, self._source, self._syntax
         if self._in_example:
             return False
-        stands_apart = source.at_line_start
+        at, stands_apart = source.offset, source.at_line_start
         mentioned = source.after_word or source.previous == "`"
         if marker in syntax.closer_markers.all:
             if self._likely_end or self._has_example or mentioned:
                 return False
             _, complete = yield from cursor.take_closers()
-            return complete and (yield from cursor.follower()) is Follower.END
+            follower = yield from cursor.follower()
+            if complete and follower is Follower.SPACED_TEXT and stands_apart and syntax.tail and syntax.close:
+                self._likely_end = None if self._inner_tag else (at, at)
+            return complete and follower is Follower.END
         if marker in syntax.argument.leads:
-            placed = stands_apart or not (mentioned or syntax.framed_values)
-            if self._likely_end or (placed and not self._has_example):
-                return self._expects((yield from source.take(syntax.argument)))
+            in_line = not (mentioned or source.previous in QUOTE_MARKS or self._starts_with_newline)
+            tag = yield from source.take(syntax.argument)
+            if self._likely_end:
+                return self._expects(tag)
+            if tag and not self._has_example and (stands_apart or (in_line and self._expects(tag))):
+                if self._inner_tag:
+                    return True
+                self._inner_tag = at, self._expects(tag)
             return False
         yield from cursor.take_next(syntax.section_open)
         yield from cursor.take_next(syntax.open)

@@ -45,7 +45,10 @@ def _item_schema(node: Node) -> object:
 def _merged(first: Node, second: Node) -> Node:
     properties = [node["properties"] for node in (first, second) if isinstance(node.get("properties"), Mapping)]
     merged = {**first, **second, "required": [*listed(first.get("required")), *listed(second.get("required"))]}
-    return {**merged, "properties": {**properties[0], **properties[-1]}} if properties else merged
+    if len(properties) < 2:
+        return merged
+    twice = {key: {"allOf": [each[key] for each in properties]} for key in properties[0] if key in properties[1]}
+    return {**merged, "properties": {**properties[0], **properties[1], **twice}}
 
 
 class Values:
@@ -56,7 +59,7 @@ class Values:
         self._calls = calls
         self._markers = value_markers
         self._root = root
-        self._named: dict[tuple[int, bool], str] = {}
+        self._named: dict[tuple[str, bool], str] = {}
 
     def arguments(self) -> str:
         objects = [node for node in self._kinds(self._root) if node["type"] == "object"]
@@ -67,7 +70,7 @@ class Values:
             return self._members(node, self._tag, "")
         if self._calls.body == "python":
             return self._members(node, self._keyword, '", "')
-        return self._object(node, is_open=False)
+        return self._object(node, is_open=not node.get("properties") and bool(node.get("additionalProperties")))
 
     def _keyword(self, key: str, schema: object) -> str:
         return sequence(literal(f"{_key(key)}="), self._value(schema))
@@ -89,12 +92,12 @@ class Values:
             values = [schema["const"]] if "const" in schema else listed(schema["enum"])
             return [{"type": json_type(value), "const": value} for value in values]
         implied = ["object"] if "properties" in schema else ["array"] if "items" in schema else _TYPES
-        types = [name for name in listed(schema.get("type")) if name in _TYPES] or implied
+        types = [name for name in _TYPES if name in str(schema.get("type")).lower()] or implied
         return [{**schema, "type": name} for name in (*types, *["null"] * (schema.get("nullable") is True))]
 
     def _value(self, schema: object, raw: bool = False) -> str:
         schema = schema if isinstance(schema, Mapping) and schema else _ANY
-        key = id(schema), raw
+        key = repr(schema), raw
         if key not in self._named:  # named first, so that a schema can refer to itself
             self._named[key] = name = self._rules.reserve("value")
             self._rules.define(name, choice(map(self._raw if raw else self._typed, self._kinds(schema))))
