@@ -25,17 +25,19 @@ from .texts import MARKDOWN, THINKING
 
 ROUNDS = 21
 MODEL = "hosted_vllm/Qwen/Qwen3-8B"
-# Literal markers, loaded once: the fastest way to set transformers up.
-TEMPLATE = load_response_template(
-    {
-        "start_anchor": "<|im_start|>assistant\n",
-        "fields": {
-            "reasoning": {"open": "<think>", "close": "</think>", "content": "text"},
-            "calls": {"open": "<tool_call>", "close": "</tool_call>", "content": "json", "repeats": True},
-            "content": {"content": "text"},
-        },
+
+
+def template(call_opener):
+    fields = {
+        "reasoning": {"open": "<think>", "close": "</think>", "content": "text"},
+        "calls": {**call_opener, "close": "</tool_call>", "content": "json", "repeats": True},
+        "content": {"content": "text"},
     }
-)
+    return load_response_template({"start_anchor": "<|im_start|>assistant\n", "fields": fields})
+
+
+# Literal markers are the fastest way to set transformers up. Its own template for Qwen has a pattern.
+LITERAL, STOCK = template({"open": "<tool_call>"}), template({"open_pattern": r"\s*<tool_call>"})
 
 
 def sized(text, size):
@@ -49,61 +51,65 @@ def reply_of(reasoning, answer, arguments=None):
     return block + answer + call, (reasoning, answer, [arguments] if arguments else [])
 
 
-# Each contestant reads the chunks and returns a function that gives its result, which is not timed.
+# Each contestant reads the chunks, hands each chunk's events to `take`, and returns a function that gives its result.
 
 
-def ours(chunks):
-    parser, events = Parser(MODEL, TOOLS), []
+def ours(chunks, take):
+    parser = Parser(MODEL, TOOLS)
     for chunk in chunks:
-        events += parser.feed(chunk)
-    events += parser.finish("stop")
+        take(parser.feed(chunk))
+    take(parser.finish("stop"))
 
-    def result():
+    def result(events):
         read = summary(events)
         return read.reasoning, read.content.strip(), [arguments for _, arguments in read.calls]
 
     return result
 
 
-def ours_whole(chunks):
+def ours_whole(chunks, _):
     body = as_body({"content": chunks[0], "finish_reason": "stop"})
     message = Normalizer().wrap_generate(lambda _: body, request_to(MODEL, tools=TOOLS))["choices"][0]["message"]
     arguments = (json.loads(call["function"]["arguments"]) for call in message["tool_calls"])
-    return lambda: (message["reasoning_content"], message["content"].strip(), list(arguments))
+    return lambda _: (message["reasoning_content"], message["content"].strip(), list(arguments))
 
 
-def transformers(chunks):
-    parser, events = ResponseParser(TEMPLATE, prefix="", tools=TOOLS), []
+def transformers(chunks, take, spec=LITERAL):
+    parser = ResponseParser(spec, prefix="", tools=TOOLS)
     for chunk in chunks:
-        events += parser.feed(chunk)
+        take(parser.feed(chunk))
     message, _ = parser.finalize()
     arguments = (call["arguments"] for call in message.get("calls", ()))
-    return lambda: (message.get("reasoning", ""), message.get("content", ""), list(arguments))
+    return lambda _: (message.get("reasoning", ""), message.get("content", ""), list(arguments))
 
 
-def pydantic_ai(chunks):
-    manager, events = ModelResponsePartsManager(ModelRequestParameters()), []
+def transformers_stock(chunks, take):
+    return transformers(chunks, take, STOCK)
+
+
+def pydantic_ai(chunks, take):
+    manager, tags = ModelResponsePartsManager(ModelRequestParameters()), ("<think>", "</think>")
     for chunk in chunks:
-        events += manager.handle_text_delta(vendor_part_id="text", content=chunk, thinking_tags=("<think>", "</think>"))
-    return lambda: (*(part.content.strip() for part in manager.get_parts()), [])
+        take(list(manager.handle_text_delta(vendor_part_id="text", content=chunk, thinking_tags=tags)))
+    return lambda _: (*(part.content.strip() for part in manager.get_parts()), [])
 
 
 def race(title, chunks, expected, contestants):
     """The first contestant is ours."""
+    for contestant in contestants:
+        events = []
+        if contestant(chunks, events.extend)(events) != expected:
+            raise AssertionError(f"{contestant.__name__} read {title} wrongly")
     seconds = {contestant: [] for contestant in contestants}
-    for turn in range(ROUNDS + 1):
+    for turn in range(ROUNDS):
         for contestant in contestants[:: 1 if turn % 2 else -1]:
             start = time.process_time()
-            result = contestant(chunks)
-            spent = time.process_time() - start
-            if result() != expected:
-                raise AssertionError(f"{contestant.__name__} read {title} wrongly")
-            del result
-            seconds[contestant] += [spent] if turn else []  # the first round warms up
+            contestant(chunks, len)  # as in a server, events are not kept
+            seconds[contestant].append(time.process_time() - start)
     own = seconds.pop(contestants[0])
     each = f"{median(own) / len(chunks) * 1e9:,.0f} ns a chunk" if len(chunks) > 1 else f"{median(own) * 1e3:.2f} ms"
     speeds = [
-        f"{median(theirs / mine for theirs, mine in zip(spent, own, strict=True)):.1f} times {peer.__name__}' speed"
+        f"{median(theirs / mine for theirs, mine in zip(spent, own, strict=True)):.1f} times the speed of {peer.__name__}"
         for peer, spent in seconds.items()
     ]
     print(f"{title}: {each}; {'; '.join(speeds)}")
@@ -136,7 +142,7 @@ def main():
     race("One 80 KB argument, streamed", in_fours(text), expected, [ours, transformers])
 
     text, expected = reply_of(sized(THINKING, 500_000), sized(MARKDOWN, 450_000), {"text": sized(MARKDOWN, 50_000)})
-    race("A whole 1 MB reply", [text], expected, [ours_whole, transformers])
+    race("A whole 1 MB reply", [text], expected, [ours_whole, transformers, transformers_stock])
     import_cost()
 
 

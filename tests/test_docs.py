@@ -2,12 +2,12 @@
 
 import json
 import re
-from dataclasses import fields
 
 import pytest
 
 from reasoning_middleware import Dialect, capabilities
-from reasoning_middleware.dialects import spec
+from reasoning_middleware.dialects.file_format import keys_of
+from reasoning_middleware.dialects.spec import Calls, Messages, Region, Start, Switch
 from reasoning_middleware.options import DEFAULTS, OPTION_NAMES
 from tests.litellm_adapter.clients import Chat, Turn
 from tests.support.generated_docs import DOCS, PAGES
@@ -62,15 +62,15 @@ def test_the_options_page_lists_every_option_with_its_default():
 
 
 @pytest.mark.parametrize(
-    ("page", "kinds"),
+    ("page", "names"),
     [
-        ("dialects.md", [Dialect, spec.Region, spec.Start, spec.Switch, spec.Messages, spec.Calls]),
-        ("requests.md", [capabilities("any")]),
+        ("dialects.md", [key for kind in (Dialect, Region, Start, Switch, Messages, Calls) for key in keys_of(kind)]),
+        ("requests.md", list(vars(capabilities("any")))),
     ],
 )
-def test_every_field_is_documented(page, kinds):
+def test_every_field_is_documented(page, names):
     words = set(re.findall(r"\w+", text_of(DOCS / page)))
-    assert {field.name for kind in kinds for field in fields(kind)} - words == set()
+    assert set(names) - words == set()
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields
 from typing import Any
 
 from ..checks import Json, SettingError, bad_value, refuse_unknown
@@ -24,7 +24,7 @@ def from_mapping(mapping: Mapping[str, Any], built_in: Callable[[str], Dialect])
         raise bad_value("version", version, "a whole number above 0")
     if version > VERSION:
         raise SettingError(f"version {version} is newer than this release reads ({VERSION}). Upgrade the package.")
-    refuse_unknown(given, ["version", "extends", *(item.name for item in fields(Dialect))], "dialect key")
+    refuse_unknown(given, ["version", "extends", *keys_of(Dialect)], "dialect key")
     if "extends" in given:
         base = to_mapping(built_in(_text("extends", given.pop("extends"))))
         del base["version"], base["name"]
@@ -40,6 +40,17 @@ def to_mapping(dialect: Dialect) -> Json:
     return {"version": VERSION, "name": dialect.name, **_plain(dialect)}
 
 
+def keys_of(kind: Any) -> dict[str, tuple[str, Any]]:
+    """Each key of a section, with its annotation and its default."""
+    if kind is Dialect:
+        return {item.name: (str(item.type), item.default) for item in fields(kind)}
+    annotations = kind.__annotations__.items()
+    return {
+        name: (getattr(hint, "__forward_arg__", hint), kind._field_defaults.get(name, MISSING))
+        for name, hint in annotations
+    }
+
+
 def _laid_over(base: Json, given: Json) -> Json:
     merged = {**base, **given}
     for key, value in given.items():
@@ -51,14 +62,14 @@ def _laid_over(base: Json, given: Json) -> Json:
 def _section(kind: type, path: str, given: object) -> Any:
     if not isinstance(given, Mapping):
         raise bad_value(path, given, "a mapping")
-    known = {item.name: item for item in fields(kind)}
+    known = keys_of(kind)
     refuse_unknown(given, known, f"key in {path}:" if path else "dialect key")
     values = {}
-    for name, item in known.items():
+    for name, (annotation, default) in known.items():
         where = f"{path}.{name}" if path else name
         if given.get(name) is not None:
-            values[name] = _value(str(item.type), where, given[name])
-        elif item.default is MISSING:
+            values[name] = _value(annotation, where, given[name])
+        elif default is MISSING:
             raise SettingError(f"{where} is missing.")
     return kind(**values)
 
@@ -145,11 +156,11 @@ def _check_calls(calls: Calls, framed: bool) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        changed = (item for item in fields(value) if getattr(value, item.name) != item.default)
-        return {item.name: _plain(getattr(value, item.name)) for item in changed}
+    if isinstance(value, (Dialect, Switch, *_SECTIONS.values())):
+        members = ((name, getattr(value, name), default) for name, (_, default) in keys_of(type(value)).items())
+        return {name: _plain(member) for name, member, default in members if member != default}
     if not isinstance(value, tuple):
         return value
-    if isinstance(value[0], tuple):
+    if type(value[0]) is tuple:
         return {old: _plain(tuple(new for key, new in value if key == old)) for old, _ in value}
     return value[0] if len(value) == 1 and isinstance(value[0], str) else [_plain(item) for item in value]

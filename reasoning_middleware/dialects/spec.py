@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 Spellings = tuple[str, ...]
 
+USUAL_ID = "call_{random24}"
 BODIES = ("json", "python", "named-json", "literal", "tags", "xml")
 SEQUENCE_BODIES = ("json", "python")
 """Bodies in which each call holds its own name, so there is no head."""
@@ -21,8 +22,7 @@ def written(spellings: Spellings) -> str:
     return spellings[0] if spellings else ""
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(NamedTuple):
     """Reasoning, or a wrapper around the answer."""
 
     open: Spellings
@@ -31,8 +31,7 @@ class Region:
     """The opener is an ordinary word: it counts only at the very start of the region's place in the reply."""
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(NamedTuple):
     """A request setting that changes whether the prompt ends inside a reasoning block."""
 
     pre_opened: bool
@@ -43,16 +42,14 @@ class Switch:
     """Or a phrase in a message."""
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(NamedTuple):
     """Whether the prompt ends inside a reasoning block. The first switch that is set overrides `pre_opened`."""
 
     pre_opened: bool = False
     switches: tuple[Switch, ...] = ()
 
 
-@dataclass(frozen=True)
-class Messages:
+class Messages(NamedTuple):
     """Framing: the reply is a series of messages, each with a header that says what it is."""
 
     start: Spellings
@@ -73,8 +70,7 @@ class Messages:
     """What is written from one message's end to where the prompt would stop."""
 
 
-@dataclass(frozen=True)
-class Calls:
+class Calls(NamedTuple):
     """`section_open (open head BODY tail close)+ section_close`. Any part but the body may be absent."""
 
     body: str
@@ -94,7 +90,7 @@ class Calls:
     item_key: str = "item"
     type_labels: tuple[tuple[str, str], ...] = ()
     """What `{type}` is for each JSON type; `other` stands for those not listed."""
-    id: str = "call_{random24}"
+    id: str = USUAL_ID
 
 
 @dataclass(frozen=True)

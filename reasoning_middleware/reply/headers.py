@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from ..dialects.spec import Messages
 from .markers import WINDOW, any_of
@@ -13,7 +12,6 @@ from .source import Reads, Source
 _MOST_STRAY_WORDS = 2
 
 
-@dataclass
 class Header:
     """What a header says of its message."""
 
@@ -90,7 +88,8 @@ class Framing:
         for token in self._token.finditer(text):
             word = token["to"] or token[0]
             if word in self._ends:  # what came before was a false start
-                header, addressed = Header(garbled=True), False
+                header, addressed = Header(), False
+                header.garbled = True
             elif word in self._roles:
                 header.role = self._roles[word]
             elif word in self._filler:

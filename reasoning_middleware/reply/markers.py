@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Container, Iterable
 from functools import cache, cached_property
 from itertools import groupby
-from operator import itemgetter, not_
+from operator import itemgetter
 from typing import Any
 
 WINDOW = 256
@@ -20,12 +20,8 @@ _MOST_NEEDLES = 4
 class Wake:
     """What a waiting reader must see. Text in which the regex finds nothing can pass it by."""
 
-    def __init__(
-        self, regex: re.Pattern[str], characters: Iterable[str] = (), beginnings: frozenset[str] = frozenset()
-    ) -> None:
+    def __init__(self, regex: re.Pattern[str], beginnings: Container[str] = ()) -> None:
         self.regex = regex
-        self.rules_out: Callable[[str], bool] = frozenset(characters).isdisjoint if characters else not_
-        """A quicker test than the regex: the text has none of the `characters` that a match needs."""
         self.beginnings = beginnings
         """Matches that may only be the start of something, if the text ends with them."""
 
@@ -39,7 +35,7 @@ class Markers:
         self._prefixes = {marker[:end] for marker in self.all for end in range(1, len(marker))}
         self.regex = re.compile(_trie_regex(self.all, r"\Z"))
         """Matches a marker, or the start of one at the end of the text."""
-        self.wake = Wake(self.regex, {marker[0] for marker in self.all}, frozenset(self._prefixes))
+        self.wake = Wake(self.regex, self._prefixes)
 
     def find(self, text: str, start: int, ended: bool) -> tuple[int, str | None]:
         """Where the next marker is, and which. With None, the text is plain up to there and undecided after."""

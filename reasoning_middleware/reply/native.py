@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from ..checks import Json
@@ -16,16 +15,16 @@ from .values import Number, Unreadable, decode, encode
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
 
 
-@dataclass
 class _ServerCall:
     """A call of the server's, as far as it has come."""
 
-    head: Json
-    """Its fields, less the arguments."""
-    pieces: list[str] = field(default_factory=list)
-    index: int | None = None
-    """None while it is held."""
-    matched: bool = False
+    def __init__(self, head: Json) -> None:
+        self.head = head
+        """Its fields, less the arguments."""
+        self.pieces: list[str] = []
+        self.index: int | None = None
+        """None while it is held."""
+        self.matched = False
 
     @property
     def name(self) -> str:

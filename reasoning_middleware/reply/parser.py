@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from ..events import Event, ReasoningText, Text
@@ -44,8 +44,8 @@ class Parser:
         self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
         self._shows_reasoning = options.reasoning_output != "drop"
         self._flow: Flow | None = None
-        self._wake = Wake(NOT_SPACE)
-        self._rules_out = self._wake.rules_out
+        self._beginnings: Container[str] = ()
+        self._wakes = NOT_SPACE
         self._room = 0
         self._bypassed: list[str] = []
         self._undecided = ""
@@ -65,26 +65,23 @@ class Parser:
         self._room = room = self._room - len(text)
         if room <= 0:
             return self._read(text)
-        if not self._rules_out(text) and (found := self._wake.regex.search(text)):
-            if found.end() < len(text) or found[0] not in self._wake.beginnings:
+        if found := self._wakes.search(text):
+            if found.end() < len(text) or found[0] not in self._beginnings:
                 return self._read(text)
             text, self._undecided = text[: found.start()], found[0]
-        flow = self._flow
         event: Text | ReasoningText
-        if flow is _ANSWER:
+        if self._flow is _ANSWER:
             event = _new(Text)
-        elif flow is _HELD:
+        elif self._flow is _HELD:
             self._bypassed.append(text)
             return []
         else:
             event = _new(ReasoningText)
             if (body := text.rstrip()) is not text:
                 text, self._undecided = body, text[len(body) :] + self._undecided
-        if not text:
-            return []
         self._bypassed.append(text)
         event.text = text
-        return [event]
+        return [event] if text else []
 
     def finish(self, finish_reason: str | None = "stop") -> list[Event]:
         """End the reply, and return the remaining events. After `length`, nothing that was cut off is repaired."""
@@ -114,8 +111,9 @@ class Parser:
     def _catch_up(self) -> None:
         self._room = 0
         source = self._reader.source
-        if text := "".join(self._bypassed):
-            self._bypassed.clear()
+        text = "".join(self._bypassed)
+        self._bypassed.clear()
+        if text:
             source.extend(text)
             if self._flow is not _HELD:
                 source.position = len(source.text)
@@ -138,7 +136,7 @@ class Parser:
                 return
         elif flow is _ANSWER and not output.answer_flows:
             return
-        self._flow, self._wake, self._rules_out, self._room = flow, wake, wake.rules_out, _BYPASS_CHARACTERS
+        self._flow, self._wakes, self._beginnings, self._room = flow, wake.regex, wake.beginnings, _BYPASS_CHARACTERS
 
 
 class ChoiceParser(Parser):

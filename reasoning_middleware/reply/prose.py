@@ -137,7 +137,7 @@ class Prose:
         self.at_line_start = self.at_line_start and not text.strip()
         if text and text[0] != "`":
             self._end_run()
-        for ticks in _TICKS.finditer(text):
+        for ticks in _TICKS.finditer(text) if "`" in text else ():
             self._run += len(ticks[0])
             if ticks.end() < len(text):
                 self._end_run()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..checks import Json
 from ..dialects.registry import built_in
 from ..dialects.render import fill
-from ..dialects.spec import Calls, Dialect, Region
+from ..dialects.spec import USUAL_ID, Dialect, Region
 from ..models.start import is_pre_opened
 from ..models.target import Target
 from ..options import Options
@@ -19,7 +19,6 @@ from ..tools import Toolbox, listed
 from .lexicon import Lexicon, lexicon_of
 
 _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-_USUAL_ID = Calls.id
 
 
 class Reading(NamedTuple):
@@ -36,7 +35,7 @@ class Reading(NamedTuple):
     def call_id(self, written_in: Dialect, name: str, index: int) -> str:
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
         formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect.calls)
-        template = re.sub(r"\{random(\d+)\}", _random_text, next((calls.id for calls in formats), _USUAL_ID))
+        template = re.sub(r"\{random(\d+)\}", _random_text, next((calls.id for calls in formats), USUAL_ID))
         return fill(template, name=name, index=self.first_call_index + index)
 
 

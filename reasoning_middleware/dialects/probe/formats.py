@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
@@ -33,7 +33,7 @@ def call_formats(one: str, empty: str | None, two: str | None) -> Iterator[Calls
         before, core, after = one[: body.start], one[body.start : body.end], one[body.end :]
         if body.calls.body in ("json", "python") and before.rstrip().endswith("[") and after.lstrip().startswith("]"):
             outer = _spelling(before.rstrip()[:-1]), _spelling(after.lstrip()[1:])
-            yield replace(body.calls, section_open=outer[0], section_close=outer[1], array=True, between=", ")
+            yield body.calls._replace(section_open=outer[0], section_close=outer[1], array=True, between=", ")
             continue
         middle = two.removeprefix(before + core).removesuffix(core + after)
         yield from _framed(body.calls, before, middle if two.count(core) == 2 else after + before, after)
@@ -75,7 +75,7 @@ def _bodies(one: str, empty: str) -> Iterator[_Body]:
 
 def _json_call_keys(value: Any) -> tuple[str, str] | None:
     if value == {"{name}": PLAIN_CALL[1]}:
-        return "", Calls.arguments_key
+        return "", "arguments"
     name = next((key for key, member in value.items() if member == "{name}"), None)
     arguments = next(
         (key for key, member in value.items() if member in (PLAIN_CALL[1], json.dumps(PLAIN_CALL[1]))), None
@@ -96,7 +96,7 @@ def _tag_bodies(one: str, empty: str, named_at: int) -> Iterator[_Body]:
             return
         string, other = words[0][at], words[1][at]
         labels = () if string == "string" else (("string", string), ("other", other))
-        calls, to_string = replace(calls, type_labels=labels), "".join([*words[0][:at], "{type}", *words[0][at + 1 :]])
+        calls, to_string = calls._replace(type_labels=labels), "".join([*words[0][:at], "{type}", *words[0][at + 1 :]])
     # The head ends within what it shares with a call that has no arguments.
     shared = shared_length(to_key, empty[named_at:]) if empty else len(to_key)
     for cut in islice(cuts(to_key, len("{name}"), max(shared, len("{name}"))), 2 * _MOST_CUTS):
@@ -106,7 +106,7 @@ def _tag_bodies(one: str, empty: str, named_at: int) -> Iterator[_Body]:
         if opener.strip() and closer != between and closer.strip():
             argument = f"{opener}{{key}}{to_string}{{value}}{closer.replace(KEY, '{key}')}"
             yield _Body(
-                replace(calls, head=(head,), argument=(argument,)),
+                calls._replace(head=(head,), argument=(argument,)),
                 named_at,
                 end + len(one[end:]) - len(one[end:].lstrip()),
             )
@@ -120,13 +120,13 @@ def _framed(calls: Calls, before: str, middle: str, after: str) -> Iterator[Call
     for start, end in product(starts, ends):
         opening, closing = before[start:], after[:end]
         between = middle[len(closing) : len(middle) - len(opening)]
-        sectioned = replace(calls, section_open=_spelling(before[:start]), section_close=_spelling(after[end:]))
-        yield _with_envelope(replace(sectioned, between=between), opening, closing)
+        sectioned = calls._replace(section_open=_spelling(before[:start]), section_close=_spelling(after[end:]))
+        yield _with_envelope(sectioned._replace(between=between), opening, closing)
 
 
 def _with_envelope(calls: Calls, opening: str, closing: str) -> Calls:
     if not calls.head:
-        return replace(calls, open=_spelling(opening), close=_spelling(closing))
+        return calls._replace(open=_spelling(opening), close=_spelling(closing))
     # An opener that is a whole marker stands apart from the head, so that a call without it is still read.
     first = next(iter(markers_in(opening + "{name}")), "")
     outer = (
@@ -138,8 +138,8 @@ def _with_envelope(calls: Calls, opening: str, closing: str) -> Calls:
     last = markers_in(closing)[-1] if outer and closing.strip() else ""
     tail = closing[: closing.rindex(last)] if last else closing
     head = opening[len(outer) :] + calls.head[0]
-    return replace(
-        calls, open=_spelling(outer), head=(head,), tail=_spelling(tail), close=_spelling(closing[len(tail) :])
+    return calls._replace(
+        open=_spelling(outer), head=(head,), tail=_spelling(tail), close=_spelling(closing[len(tail) :])
     )
 
 
@@ -151,7 +151,7 @@ def framing(turns: Turns, call: str | None) -> tuple[Messages, str] | None:
         return None
     header, _, rest = (call or "").partition(body)
     address = re.search(rf"(\w+=)(\S*?){NAME}", header) or re.search(r"(\w+=)()", answer)
-    recipient, prefix = address.groups() if address else (Messages.recipient, "")
+    recipient, prefix = address.groups() if address else ("to=", "")
     markers = [piece for piece in markers_in(turns.restart + answer) if is_marker(piece) and piece != body]
 
     def words(text: str) -> Spellings:

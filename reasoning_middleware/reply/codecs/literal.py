@@ -14,7 +14,7 @@ from .cursor import Cursor
 _OPENERS = {"}": "{", "]": "[", ")": "("}
 _BEFORE_STRING = frozenset(("", *"{[(,:="))
 # A quote mark that is plainly escaped cannot end a string, so it need not wake the reader.
-_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})"), mark) for mark in "\"'"}
+_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})")) for mark in "\"'"}
 
 
 def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
