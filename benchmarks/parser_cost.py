@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import time
+from operator import truediv
 from resource import RUSAGE_CHILDREN, getrusage
 from statistics import median
 
@@ -51,7 +52,7 @@ def reply_of(reasoning, answer, arguments=None):
     return block + answer + call, (reasoning, answer, [arguments] if arguments else [])
 
 
-# Each contestant reads the chunks, hands each chunk's events to `take`, and returns a function that gives its result.
+# A contestant hands each chunk's events to `take`, and returns a function that gives its result.
 
 
 def ours(chunks, take):
@@ -108,10 +109,8 @@ def race(title, chunks, expected, contestants):
             seconds[contestant].append(time.process_time() - start)
     own = seconds.pop(contestants[0])
     each = f"{median(own) / len(chunks) * 1e9:,.0f} ns a chunk" if len(chunks) > 1 else f"{median(own) * 1e3:.2f} ms"
-    speeds = [
-        f"{median(theirs / mine for theirs, mine in zip(spent, own, strict=True)):.1f} times the speed of {peer.__name__}"
-        for peer, spent in seconds.items()
-    ]
+    ratios = {peer.__name__: median(map(truediv, spent, own)) for peer, spent in seconds.items()}
+    speeds = [f"{ratio:.1f} times the speed of {peer}" for peer, ratio in ratios.items()]
     print(f"{title}: {each}; {'; '.join(speeds)}")
 
 

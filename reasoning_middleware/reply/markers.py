@@ -167,7 +167,7 @@ def compile_template(template: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
         elif token == ">" and (before in _SLOTS or before == '"'):
             add("/?", ">")
         else:
-            add(re.escape(token))
+            add(*([_SPACE] if before + token == "><" else []), re.escape(token))
     whole = "".join(f"(?P<{slot}>{pattern})" if slot else pattern for pattern, slot in atoms)
     growing = atoms if tokens[-1] in _SLOTS or tokens[-1] == '"' else atoms[:-1]
     return re.compile(whole), re.compile("".join(rf"(?:{pattern}|\Z)" for pattern, _ in growing) + r"\Z")

@@ -53,6 +53,8 @@ def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> 
     wire = wire_of(target)
     if model is UNKNOWN or _native_fields(request):
         return False
+    if target.host.startswith("bedrock") and model.off_type and not wish.on:
+        return False  # whether Bedrock lets these models stop is unconfirmed
     if target.closed:
         return wire != "effort" or target.is_a(OPENAI)
     if wire == "effort":

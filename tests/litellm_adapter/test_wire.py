@@ -69,7 +69,7 @@ def at(body, path):
         ),
         ("anthropic/claude-haiku-4-5", {"reasoning_effort": "low", "max_tokens": 900}, {"thinking": None}),
         ("anthropic/claude-haiku-4-5", {"temperature": 0.2, "top_p": 0.5}, {"temperature": 0.2, "top_p": None}),
-        ("bedrock/us.anthropic.claude-opus-5", NONE, {f"{BEDROCK}.thinking": DISABLED}),
+        ("bedrock/us.anthropic.claude-opus-5", NONE, {f"{BEDROCK}.thinking": None}),
         ("gemini/gemini-2.5-flash", OFF, {f"{GEMINI}.thinkingBudget": 0}),
         ("gemini/gemini-2.5-pro", NONE, {f"{GEMINI}.thinkingBudget": 128}),
         ("gemini/gemini-2.5-flash", MAX, {f"{GEMINI}.thinkingBudget": 16384}),
