@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
@@ -128,7 +127,7 @@ class _Reply:
             tools = [] if metadata[NORMALIZED] == WITH_TOOLS else tools
             if not (tools or options.tag_name or options.dialect or options.reasoning_output == "drop"):
                 return None
-            options = replace(options, start_with_reasoning=False)
+            options = options._replace(start_with_reasoning=False)
         # `openai` is what ChatOpenAI says of any server, so it tells nothing.
         provider = None if metadata.get("model_provider") == "openai" else metadata.get("model_provider")
         request: Json = {"model": model_name(provider, metadata.get("model_name") or metadata.get("model"))}

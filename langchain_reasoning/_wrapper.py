@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from dataclasses import replace
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -58,10 +57,10 @@ def wrap_models(runnable: Any, changes: Json) -> Any:
 
 def _wrap(model: BaseChatModel, changes: Json) -> ReasoningChatModel:
     if isinstance(model, ReasoningChatModel):
-        return model.model_copy(update={"reasoning_options": replace(model.reasoning_options, **changes)})
+        return model.model_copy(update={"reasoning_options": model.reasoning_options._replace(**changes)})
     # Cache, callbacks, rate limiter, profile and the like are the business of whichever model is called in public.
     shared = {name: getattr(model, name) for name in BaseChatModel.model_fields}
-    return ReasoningChatModel(**shared, inner=model, reasoning_options=replace(DEFAULTS, **changes))
+    return ReasoningChatModel(**shared, inner=model, reasoning_options=DEFAULTS._replace(**changes))
 
 
 class ReasoningChatModel(StandIn):
@@ -115,7 +114,7 @@ class ReasoningChatModel(StandIn):
     def cache_key_suffix(self, kwargs: Json) -> str:
         # Some models leave even their name out of their own key.
         settings = settings_of(self.inner, kwargs)
-        options = replace(self.reasoning_options, on_diagnostic=None)
+        options = self.reasoning_options._replace(on_diagnostic=None)
         parts = (type(self.inner), settings.base_url(), settings.request(), self.held_tools, options)
         return sha256(repr(parts).encode()).hexdigest()  # an address or a header may hold a secret
 

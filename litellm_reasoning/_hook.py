@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncGenerator
-from dataclasses import replace
 from typing import Any
 
 import litellm
@@ -98,7 +97,7 @@ async def _prepare_chat(kwargs: Json, settings: Settings) -> Json:
     # Arguments passed by position can be read, but not replaced.
     positional = {name: getattr(logging_obj, name) for name in ("model", "messages") if name not in kwargs}
     if "messages" in positional:
-        options = replace(options, history="keep", max_history_messages=None, max_history_tokens=None)
+        options = options._replace(history="keep", max_history_messages=None, max_history_tokens=None)
     attempt = Attempt(options, kwargs | positional, bridged=logging_obj.call_type != CallTypes.acompletion.value)
     # Counting the tokens of a long history would stall every other stream.
     prepared = (

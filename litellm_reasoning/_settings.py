@@ -85,7 +85,7 @@ class Layers:
         settings = self._of_deployment(str(kwargs.get("model")), model_info).requested(request_options(kwargs))
         base_model = model_info.get("base_model") or kwargs.get("base_model")
         if isinstance(base_model, str) and not settings.options.base_model:
-            return replace(settings, options=replace(settings.options, base_model=base_model))
+            return replace(settings, options=settings.options._replace(base_model=base_model))
         return settings
 
     def _of_deployment(self, name: str, model_info: Json) -> Settings:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
@@ -18,8 +17,7 @@ _SWITCH_WORDS = {"true": True, "on": True, "false": False, "off": False}
 Check = Callable[[str, Any], Any]
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """docs/options.md says what each means."""
 
     enabled: bool = True
@@ -47,7 +45,7 @@ class Options:
             return self
         refuse_unknown(given, [*_CHECKS, *adapter_options], "option")
         checked = {name: _CHECKS[name](name, value) for name, value in given.items() if name in _CHECKS}
-        return replace(self, **checked)
+        return self._replace(**checked)
 
 
 def switch(*words: str) -> Check:
