@@ -57,13 +57,14 @@ def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> 
         return False  # whether Bedrock lets these models stop is unconfirmed
     if target.closed:
         return wire != "effort" or target.is_a(OPENAI)
+    if wire == "claude" or not (model.mechanism or model.always_on):
+        return False  # an open model behind a lookalike of Anthropic's API, or one whose controls we do not know
     if wire == "effort":
-        return (target.host in EFFORT_HOSTS and bool(model.mechanism or model.always_on)) or model.mechanism == "effort"
+        return target.host in EFFORT_HOSTS or model.mechanism == "effort"
     if wire == "ollama" and not model.mechanism:
-        return wish.on and model.always_on  # it can close the block even for a model whose own template cannot
-    # An open model behind a lookalike of Anthropic's API, or fields that the client let through on purpose.
-    is_deliberate = wire == "template" and not wish.on and bool(request.get("allowed_openai_params"))
-    return wire != "claude" and not (is_deliberate and not model.always_on) and bool(model.mechanism or model.always_on)
+        return wish.on  # it can close the block even for a model whose own template cannot
+    # An off switch that the client let through LiteLLM on purpose is meant for a gateway.
+    return wish.on or model.always_on or not (wire == "template" and request.get("allowed_openai_params"))
 
 
 def _native_fields(request: Json) -> list[str]:

@@ -8,9 +8,10 @@ from reasoning_middleware import Normalizer
 from tests.support.cases import check_history, check_reply, load
 
 CASES = Path(__file__).parents[1] / "cases"
+REPLIES = [case for name in ("faults", "dialects", "families") for case in load(CASES / f"{name}.jsonl")]
 
 
-@pytest.mark.parametrize("case", load(CASES / "faults.jsonl") + load(CASES / "dialects.jsonl"), ids=lambda c: c["id"])
+@pytest.mark.parametrize("case", REPLIES, ids=lambda c: c["id"])
 def test_reply_whole_and_streamed(case):
     assert check_reply(Normalizer(), case, most_splits=60) is None
 
