@@ -38,7 +38,7 @@ OFF_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False}}
             "low",
             {"reasoning": {"summary": "auto", "effort": "low"}},
         ),
-        (openai, "claude-sonnet-4-5", {"temperature": 0.2}, 2000, {"thinking": BUDGET, "temperature": None}),
+        (openai, "claude-sonnet-4-5", {"temperature": 0.2}, 2000, {"reasoning_effort": "low", "temperature": None}),
         (deepseek, "deepseek-v4-pro", {}, "off", {"thinking": {"type": "disabled"}}),
         (ollama, "qwen3:8b", {"reasoning": True}, "off", {"think": False}),
         (ollama, "qwen3:8b", {}, "on", {"think": True}),
