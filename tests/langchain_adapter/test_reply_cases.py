@@ -14,6 +14,8 @@ from tests.support.model_server import Reply
 
 FOLDER = Path(__file__).parents[1] / "cases"
 CASES = [case for path in sorted(FOLDER.glob("*.jsonl")) for case in cases.load(path) if "upstream" in case]
+# The OpenAI client itself refuses a response_format beside tools that are not strict.
+CASES = [case for case in CASES if not (case.get("tools") and "response_format" in case.get("request", {}))]
 CHUNK_SIZE = 5
 
 
@@ -26,7 +28,7 @@ def arguments_for(case):
     request = cases.request_for(case)
     if "chat_template_kwargs" in request:
         request["extra_body"] = {"chat_template_kwargs": request.pop("chat_template_kwargs")}
-    return {**{key: value for key, value in request.items() if key != "messages"}, "model": case["model"]}
+    return {"input": request.pop("messages"), **request, "model": request["model"].removeprefix("hosted_vllm/")}
 
 
 def of_message(message: AIMessage):
@@ -49,8 +51,8 @@ def test_case(server, model, case):
     chunks = cases.as_chunks(upstream, range(CHUNK_SIZE, longest, CHUNK_SIZE))
     streamed = cases.fold(Normalizer().wrap_stream(lambda _: chunks, request))
 
-    reply = model.invoke("Go on.", **arguments_for(case))
+    reply = model.invoke(**arguments_for(case))
     assert of_message(reply) == of_choice(whole)
     assert kinds(reply) == [diagnostic["kind"] for diagnostic in whole.get("diagnostics", [])]
-    assert of_message(added(model.stream("Go on.", **arguments_for(case)))) == of_choice(streamed)
+    assert of_message(added(model.stream(**arguments_for(case)))) == of_choice(streamed)
     assert ReasoningExtractor(case.get("tools"), base_model=case["model"]).invoke(reply) == reply
