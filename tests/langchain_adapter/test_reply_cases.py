@@ -45,6 +45,7 @@ def of_choice(choice):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_case(server, model, case):
     upstream, request = case["upstream"], cases.request_for(case)
+    request["model"] = f"openai/{arguments_for(case)['model']}"  # what ChatOpenAI is, whichever host the case names
     server.script(Reply(**upstream, chunk_size=CHUNK_SIZE))
     whole = Normalizer().wrap_generate(lambda _: cases.as_body(upstream), request)["choices"][0]
     longest = max(len(upstream.get(field) or "") for field in ("content", "reasoning_content"))
