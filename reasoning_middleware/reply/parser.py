@@ -34,7 +34,12 @@ class Parser:
     def __init__(
         self, model: str | None = None, tools: Iterable[Mapping[str, Any]] | None = None, **options: Any
     ) -> None:
-        self._start(plain_reading(model, None if tools is None else list(tools), DEFAULTS.updated(options)), False)
+        offered = list(tools or ())
+        if not isinstance(model, str | None):
+            raise TypeError(f"model must be a name, not {type(model).__name__}")
+        if not all(isinstance(tool, Mapping) for tool in offered):
+            raise TypeError("tools must be a list of dicts, as in a request")
+        self._start(plain_reading(model, offered, DEFAULTS.updated(options)), whole=False)
 
     def _start(self, reading: Reading, whole: bool) -> None:
         options = reading.options

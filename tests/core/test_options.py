@@ -50,3 +50,9 @@ def test_the_core_imports_only_the_standard_library():
     code = "import sys; old = set(sys.modules); import reasoning_middleware.cli; print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"reasoning_middleware"}
+
+
+@pytest.mark.parametrize(("name", "value"), [("model", 3), ("tools", {"name": "tide"})])
+def test_the_parser_refuses_a_wrong_type_by_name(name, value):
+    with pytest.raises(TypeError, match=f"{name} must be"):
+        Parser(**{name: value})
