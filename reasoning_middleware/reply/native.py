@@ -10,6 +10,7 @@ from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..events import ToolCall
 from .reading import Reading
+from .source import OWN_STOPS
 from .values import Number, Unreadable, decode, encode
 
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
@@ -142,7 +143,7 @@ class CallMerger:
             return call
         name, arguments = held.name, call["function"]["arguments"]
         is_last = held is self._server_calls[-1]
-        is_cut = is_last and finish_reason not in (None, "stop", "tool_calls", "function_call")
+        is_cut = is_last and finish_reason not in OWN_STOPS
         mended = arguments if _is_json_object(arguments) else None
         if mended is None and is_cut:
             self._note("call_cut_off", f"{name}({arguments}")

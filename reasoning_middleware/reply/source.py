@@ -14,6 +14,8 @@ from typing import TypeVar
 from .markers import WINDOW, Markers, Pattern, Wake, compile_template
 
 QUOTE_MARKS = frozenset("\"'`“”‘’«»„「『")
+OWN_STOPS = (None, "stop", "tool_calls", "function_call")
+"""The finish reasons after which nothing was cut off."""
 _LOOKBEHIND = 64
 NOT_SPACE = re.compile(r"\S")
 
@@ -70,7 +72,7 @@ class Source:
     @property
     def stopped(self) -> bool:
         """The model ended its turn itself, as far as we are told."""
-        return self.ended and self.finish_reason in (None, "stop", "tool_calls", "function_call")
+        return self.ended and self.finish_reason in OWN_STOPS
 
     def hold(self) -> int:
         """Keep the text from here until `release`, for `since` and `rewind`."""
