@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import asyncio
 from functools import partial
 from typing import Any
 
@@ -11,14 +11,18 @@ from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.exchange import REQUEST_FIELDS, Exchange
+from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.options import Options
+from reasoning_middleware.request.trimming import estimate_tokens
 
 from ._deployment import api_base_of, model_of
 from ._metrics import observer_for
 
 
 class Attempt:
-    def __init__(self, options: Options, kwargs: Json, *, bridged: bool = False) -> None:
+    def __init__(
+        self, options: Options, kwargs: Json, *, bridged: bool = False, native: NativeApi | None = None
+    ) -> None:
         model = model_of(kwargs)
         self._asked = {name: kwargs[name] for name in REQUEST_FIELDS if kwargs.get(name) is not None}
         if isinstance(messages := self._asked.get("messages"), list | tuple):
@@ -30,11 +34,15 @@ class Attempt:
             api_base=api_base_of(kwargs, model),
             count_tokens=partial(count_tokens, model),
             observer=observer_for(model),
+            native=native,
         )
         self.bridged = bridged
         """LiteLLM translates the reply for another endpoint."""
+        self.native = native
+        """The call goes to this API as it is, and never becomes a chat call."""
         self.many_choices = kwargs.get("n") not in (None, 1)
-        self.awaits_reply = options.enabled
+        self.awaits_reply = options.enabled and not native
+        self.owes_drop = bool(native) and options.reasoning_output == "drop"
         self.diagnostics: list[Json] = []
         """Those that went out with the reply."""
 
@@ -46,6 +54,11 @@ class Attempt:
         del sent["model"]
         self._sent_messages = sent.get("messages")
         return {**{name: value for name, value in kwargs.items() if name not in self._asked}, **sent}
+
+    async def aprepare(self, kwargs: Json) -> Json:
+        # Counting the tokens of a long history would stall every other stream.
+        counts_tokens = self.exchange.options.max_history_tokens
+        return await asyncio.to_thread(self.prepare, kwargs) if counts_tokens else self.prepare(kwargs)
 
     def has_prepared(self, kwargs: Json) -> bool:
         """True in the second run of a hook that is registered twice."""
@@ -65,7 +78,7 @@ def count_tokens(model: str, message: Json) -> int:
     try:
         count = litellm.token_counter(model, messages=[message], use_default_image_token_count=True)
     except Exception:  # it refuses content parts that it does not know
-        return litellm.token_counter(model, text=json.dumps(message, ensure_ascii=False, default=str))
+        return estimate_tokens(message)
     if not (message.get("reasoning_content") or message.get("reasoning")):
         blocks = [*(message.get("thinking_blocks") or ()), *(message.get("reasoning_details") or ())]
         texts = (block.get("thinking") or block.get("text") for block in blocks if isinstance(block, dict))

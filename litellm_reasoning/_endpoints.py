@@ -1,4 +1,4 @@
-"""`/v1/messages` and `/v1/responses`. LiteLLM translates both to a chat call, in which the real work is done."""
+"""`/v1/messages` and `/v1/responses`. LiteLLM can translate both to a chat call, in which the real work is done."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from reasoning_middleware.checks import Json
 from ._deployment import model_of, should_reroute
 from ._settings import KEY, Settings, request_options, without_request_options
 
+_DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"
 _LAST_EVENTS = ("response.completed", "response.incomplete")
 
@@ -38,15 +39,15 @@ def prepare_responses(kwargs: Json, settings: Settings) -> Json:
 def add_diagnostics(reply: Any, diagnostics: list[Json]) -> None:
     """These formats have no choices, so the diagnostics go at the top level."""
     if isinstance(reply, dict):
-        reply["diagnostics"] = diagnostics
+        reply[_DIAGNOSTICS] = diagnostics
     else:
-        reply.diagnostics = diagnostics
+        setattr(reply, _DIAGNOSTICS, diagnostics)
 
 
 def event_with_diagnostics(event: Any, diagnostics: list[Json]) -> Any:
     """The event that says why the reply ended carries them."""
     if isinstance(event, bytes) and event.startswith(_MESSAGE_DELTA):
-        field = b'"diagnostics": %s, ' % json.dumps(diagnostics).encode()
+        field = f'"{_DIAGNOSTICS}": {json.dumps(diagnostics)}, '.encode()
         return _MESSAGE_DELTA + field + event.removeprefix(_MESSAGE_DELTA)
     if getattr(event, "type", None) in _LAST_EVENTS:
         add_diagnostics(event.response, diagnostics)

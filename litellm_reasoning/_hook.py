@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncGenerator
 from typing import Any
 
@@ -20,6 +19,8 @@ from ._cache import with_cache_namespace
 from ._chunks import Normalizing
 from ._endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
 from ._metrics import observer_for
+from ._native_reply import drop_from_reply, drop_from_stream, whole_events
+from ._native_request import prepare_if_native
 from ._settings import Layers, Settings, without_request_options
 
 _CALL_TYPES = (CallTypes.acompletion, CallTypes.aresponses, CallTypes.anthropic_messages)
@@ -51,7 +52,9 @@ class ReasoningHook(CustomLogger):
             kwargs = with_cache_namespace(kwargs, settings)
             if call_type is CallTypes.acompletion:
                 return await _prepare_chat(kwargs, settings)
-            return (prepare_responses if call_type is CallTypes.aresponses else prepare_messages)(kwargs, settings)
+            if call_type is CallTypes.aresponses:
+                return await prepare_if_native("responses", prepare_responses(kwargs, settings), settings.options)
+            return await prepare_if_native("messages", prepare_messages(kwargs, settings), settings.options)
         except (SettingError, ThinkingOffUnsupported) as error:
             raise _refusal(error, kwargs) from None
         except Exception as error:
@@ -65,8 +68,11 @@ class ReasoningHook(CustomLogger):
         logging_obj = request_data.get("litellm_logging_obj")
         if call_type is CallTypes.acompletion:
             _internals.normalize_reply(response, logging_obj)
-        elif call_type in _CALL_TYPES and (attempt := _internals.find_attempt(logging_obj)) and attempt.diagnostics:
-            add_diagnostics(response, attempt.diagnostics)
+        elif call_type in _CALL_TYPES and (attempt := _internals.find_attempt(logging_obj)):
+            if attempt.owes_drop:
+                drop_from_reply(response)
+            if attempt.diagnostics:
+                add_diagnostics(response, attempt.diagnostics)
         return response
 
     async def async_post_call_streaming_iterator_hook(
@@ -74,7 +80,11 @@ class ReasoningHook(CustomLogger):
     ) -> AsyncGenerator[Any, None]:
         logging_obj = request_data.get("litellm_logging_obj")
         attempt = _internals.find_attempt(logging_obj)
-        if attempt and attempt.bridged:
+        if attempt and (attempt.bridged or attempt.native):
+            if attempt.owes_drop:
+                response = drop_from_stream(whole_events(response))
+            elif attempt.native and attempt.diagnostics:
+                response = whole_events(response)
             async for event in response:
                 yield event_with_diagnostics(event, attempt.diagnostics) if attempt.diagnostics else event
         else:
@@ -99,10 +109,7 @@ async def _prepare_chat(kwargs: Json, settings: Settings) -> Json:
     if "messages" in positional:
         options = options._replace(history="keep", max_history_messages=None, max_history_tokens=None)
     attempt = Attempt(options, kwargs | positional, bridged=logging_obj.call_type != CallTypes.acompletion.value)
-    # Counting the tokens of a long history would stall every other stream.
-    prepared = (
-        await asyncio.to_thread(attempt.prepare, kwargs) if options.max_history_tokens else attempt.prepare(kwargs)
-    )
+    prepared = await attempt.aprepare(kwargs)
     _internals.leave_attempt(logging_obj, attempt)
     return {name: value for name, value in prepared.items() if name not in positional} if positional else prepared
 

@@ -19,6 +19,7 @@ import litellm
 from litellm.types.utils import ModelResponse, ModelResponseStream, StreamingChoices
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.report import logger
 
 from ._attempt import Attempt
@@ -65,6 +66,19 @@ def configured_deployments() -> list[Json]:
     """The `model_list` of the proxy that is loading us. Its router does not exist yet."""
     config = getattr(sys.modules.get("litellm.proxy.proxy_server"), "proxy_config", None)
     return list(getattr(config, "config", {}).get("model_list") or ())
+
+
+def goes_native(api: NativeApi, kwargs: Json) -> bool:
+    """Whether LiteLLM will send this call to the provider's API of that format, and not translate it."""
+    from litellm.llms.anthropic.pass_through.messages.handler import messages_request_bridges
+    from litellm.responses.main import native_responses_dispatch
+
+    api_base, model_info = kwargs.get("api_base"), kwargs.get("model_info")
+    model, provider, _, _ = litellm.get_llm_provider(kwargs["model"], kwargs.get("custom_llm_provider"), api_base)
+    if api == "messages":
+        return not messages_request_bridges(model, provider, model_info)
+    by_chat = kwargs.get("use_chat_completions_api")
+    return not by_chat and native_responses_dispatch(kwargs["model"], provider, model_info, api_base) is not None
 
 
 def complete(attempt: Attempt, kwargs: Json) -> Any:

@@ -8,14 +8,14 @@ from typing import Any
 
 from .checks import Json
 from .diagnostics import Diagnostic, diagnose
-from .models.target import Target, target_of
+from .models.target import NativeApi, Target, target_of
 from .options import Options
 from .reply.choice import ChoiceStream
 from .reply.chunks import ChunkStream
 from .reply.reading import Reading, reading_for
 from .reply.whole import normalize_choice
 from .report import Observer, Reporter
-from .request.pipeline import prepare_request
+from .request.pipeline import prepare_native_request, prepare_request
 from .request.thinking import ThinkingOffUnsupported
 
 REQUEST_FIELDS = (
@@ -33,6 +33,7 @@ class Exchange:
 
     `api_base` tells a vendor's own endpoint from a self-hosted server behind `openai/` or a bare name.
     `count_tokens` counts one message. Without a call to `prepare`, the reply is read against the request as given.
+    With `native`, the request is bound for that API instead of chat, and there is no reply to read.
     """
 
     def __init__(
@@ -43,15 +44,17 @@ class Exchange:
         api_base: str | None = None,
         count_tokens: Callable[[Any], int] | None = None,
         observer: Observer | None = None,
+        native: NativeApi | None = None,
     ) -> None:
         model = str(request.get("model") or "")
         self.options = options
-        self.target: Target = target_of(model, options.base_model, api_base)
+        self.target: Target = target_of(model, options.base_model, api_base).behind(native)
         self.reporter = Reporter(model or options.base_model or "", options.on_diagnostic, observer)
         self.diagnostics: list[Diagnostic] = []
         """Those of `prepare`. They go out with the reply's first choice."""
         self._asked = self._sent = request
         self._count_tokens = count_tokens
+        self._prepare = prepare_native_request if native else prepare_request
 
     def prepare(self) -> Json:
         """The request to send, as a new dict. Raises only `ThinkingOffUnsupported`.
@@ -61,7 +64,7 @@ class Exchange:
         """
         if self.options.enabled:
             try:
-                self._sent = prepare_request(self._asked, self.target, self.options, self._note, self._count_tokens)
+                self._sent = self._prepare(self._asked, self.target, self.options, self._note, self._count_tokens)
                 self.reporter.count("history_changes", self._history_changes())
             except ThinkingOffUnsupported:
                 raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .families import FAMILIES, Family
 from .names import first_row, matches, normalize
@@ -51,6 +51,8 @@ CLAUDE = "claude"
 OPENAI = "gpt>=3|chatgpt|o1|o3|o4|codex"
 _CLOSED = f"{CLAUDE}|{OPENAI}|gemini|grok"
 
+NativeApi = Literal["messages", "responses"]
+
 
 class Target(NamedTuple):
     host: str
@@ -68,6 +70,12 @@ class Target(NamedTuple):
 
     def is_a(self, rule: str) -> bool:
         return matches(rule, self.name)
+
+    def behind(self, api: NativeApi | None) -> Target:
+        """The same model on another API than chat. Whoever serves Messages takes Anthropic's fields."""
+        if api == "messages":
+            return self._replace(host="anthropic", self_hosted=False, by_address=False)
+        return self._replace(responses_api=True) if api else self
 
 
 @lru_cache(maxsize=1024)

@@ -26,9 +26,7 @@ _DECODING_SWITCHES = ("skip_special_tokens", "spaces_between_special_tokens")
 def prepare_request(
     request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
 ) -> Json:
-    prepared = dict(request)
-    if isinstance(messages := request.get("messages"), list | tuple):
-        prepared["messages"] = _prepare_messages(list(messages), request, target, options, note, count_tokens)
+    prepared = _with_history(request, target, options, note, count_tokens)
     control_thinking(prepared, target, options, note)
     if options.enforce_tool_calls:
         from .grammar import enforce_calls  # few deployments use it, and all pay for an import
@@ -38,14 +36,24 @@ def prepare_request(
     return prepared
 
 
-def _prepare_messages(
-    messages: list[Any],
-    request: Json,
-    target: Target,
-    options: Options,
-    note: Note,
-    count_tokens: Callable[[Any], int] | None,
-) -> list[Any]:
+def prepare_native_request(
+    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+) -> Json:
+    """For a Messages or Responses API. Its client knows that API, so only the options that are set change anything."""
+    if options.history == "auto" or target.responses_api:  # Responses refuses an item whose reasoning item is gone
+        options = options._replace(history="keep")
+    prepared = _with_history(request, target, options, note, count_tokens)
+    if options.thinking is not None:
+        control_thinking(prepared, target, options, note)
+    return prepared
+
+
+def _with_history(
+    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+) -> Json:
+    if not isinstance(request.get("messages"), list | tuple):
+        return dict(request)
+    messages = list(request["messages"])
     rule = history_rule(target, request, options.reasoning_models)
     if options.history != "keep":
         applied = rule if options.history == "auto" else _STRIP_ALL
@@ -54,8 +62,9 @@ def _prepare_messages(
     if options.max_history_messages or options.max_history_tokens:
         shorter = trimmed(messages, options.max_history_messages, options.max_history_tokens, count_tokens, note)
         messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter
-    # After trimming, so that the second copy is not counted.
-    return with_both_fields(messages) if options.history == "auto" and target.host in BOTH_FIELD_HOSTS else messages
+    if options.history == "auto" and target.host in BOTH_FIELD_HOSTS:  # after trimming: the copy is not counted
+        messages = with_both_fields(messages)
+    return {**request, "messages": messages}
 
 
 def _keep_special_tokens(request: Json, target: Target, options: Options) -> None:

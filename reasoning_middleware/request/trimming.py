@@ -27,7 +27,8 @@ Message = TypeVar("Message")
 _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _CHARACTERS_PER_IMAGE = 4000
-_MEDIA = ("image", "image_url", "input_audio", "file", "document")
+_MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
+_UNCOUNTED_KEYS = ("role", "signature", "encrypted_content")
 _COUNTED_FIELDS = ("content", "tool_calls", "additional_kwargs")
 
 
@@ -149,5 +150,5 @@ def _characters(value: Any) -> int:
     if isinstance(value, Mapping):
         if value.get("type") in _MEDIA or "image" in value:  # its bytes say nothing of its cost
             return _CHARACTERS_PER_IMAGE
-        return sum(_characters(member) for key, member in value.items() if key not in ("role", "signature"))
+        return sum(_characters(member) for key, member in value.items() if key not in _UNCOUNTED_KEYS)
     return sum(map(_characters, value)) if isinstance(value, list | tuple) else len(str(value or ""))

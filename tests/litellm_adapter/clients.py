@@ -30,7 +30,8 @@ def turn_of(choice: Json) -> Turn:
     message = choice["message"]
     functions = [call["function"] for call in message.get("tool_calls") or ()]
     calls = [(function["name"], json.loads(function["arguments"])) for function in functions]
-    return Turn(message.get("reasoning_content") or "", message.get("content") or "", calls, _kinds(choice))
+    kinds = _kinds(choice, "diagnostics")
+    return Turn(message.get("reasoning_content") or "", message.get("content") or "", calls, kinds)
 
 
 def folded(chunks: list[Json], index: int = 0) -> Json:
@@ -40,8 +41,8 @@ def folded(chunks: list[Json], index: int = 0) -> Json:
     return {**fold([{"choices": choices}]), "diagnostics": diagnostics}
 
 
-def _kinds(holder: Json) -> list[str]:
-    return [diagnostic["kind"] for diagnostic in holder.get("diagnostics") or ()]
+def _kinds(holder: Json, field: str = "reasoning_diagnostics") -> list[str]:
+    return [diagnostic["kind"] for diagnostic in holder.get(field) or ()]
 
 
 class Conversation:
@@ -99,6 +100,7 @@ class Messages(Conversation):
         else:
             self.reply = client.messages.create(**request, extra_body=self.extra)
             last = self.reply.to_dict()
+        assert self.reply.diagnostics is None  # that field is Anthropic's
         blocks = self.reply.content
         self.history.append({"role": "assistant", "content": blocks})
         self.call_ids = [block.id for block in blocks if block.type == "tool_use"]

@@ -54,7 +54,7 @@ def witnessed(witness_file: Path) -> Callable[[str], Json]:
 
 @pytest.fixture(scope="session")
 def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
-    url = model_server.base_url
+    url, drops = model_server.base_url, {"reasoning_output": "drop"}
     witnesses = f"{__package__}.witnesses"
     guardrail = {"guardrail": f"{witnesses}.Guardrail", "mode": ["pre_call", "post_call"]}
     config = {
@@ -62,11 +62,15 @@ def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
             deployment("vllm", QWEN, url),
             deployment("openai", "openai/qwen3-8b", url),
             deployment("ollama", "ollama_chat/qwen3:8b", model_server.url),
-            deployment("dropping", QWEN, url, {"reasoning_output": "drop"}),
+            deployment("dropping", QWEN, url, drops),
             deployment("native", QWEN, url, {"reroute": False}),
             deployment("responses-only", "openai/responses/qwen3-8b", url),
             deployment("gpt", "openai/gpt-5", url),
             deployment("claude", "anthropic/claude-haiku-4-5", model_server.url),
+            deployment("claude-dropping", "anthropic/claude-haiku-4-5", model_server.url, drops),
+            deployment("claude-short", "anthropic/claude-haiku-4-5", model_server.url, {"max_history_messages": 1}),
+            deployment("claude-off", "anthropic/claude-opus-5-6", model_server.url, {"thinking": "off"}),
+            deployment("gpt-dropping", "openai/gpt-5", url, drops),
             deployment("always-thinks", "hosted_vllm/deepseek-ai/DeepSeek-R1", url, {"thinking": "off"}),
             deployment("flaky", "hosted_vllm/flaky", url, {"history": "strip"}),
             deployment("keeping", QWEN, url, {"history": "keep", "separator": " / "}),

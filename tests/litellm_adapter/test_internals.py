@@ -3,6 +3,7 @@
 import inspect
 
 import litellm
+import pytest
 from litellm.caching.caching_handler import LLMCachingHandler
 
 from litellm_reasoning import _internals
@@ -16,6 +17,21 @@ from .sdk import call_to
 
 def test_the_self_check_passes():
     assert _internals.install()
+
+
+@pytest.mark.parametrize(
+    ("api", "call", "is_native"),
+    [
+        ("messages", {"model": "anthropic/claude-haiku-4-5"}, True),
+        ("messages", {"model": "deepseek-chat", "custom_llm_provider": "deepseek"}, True),
+        ("messages", {"model": QWEN}, False),
+        ("responses", {"model": QWEN}, True),
+        ("responses", {"model": QWEN, "use_chat_completions_api": True}, False),
+        ("responses", {"model": "anthropic/claude-haiku-4-5"}, False),
+    ],
+)
+def test_litellm_still_tells_which_calls_it_translates(api, call, is_native):
+    assert _internals.goes_native(api, call) is is_native
 
 
 def test_a_cached_stream_is_still_built_from_a_dict():

@@ -1,0 +1,98 @@
+"""`reasoning_output: drop` for the reply of a provider's own Messages or Responses API. What is signed stays."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from reasoning_middleware.checks import Json
+from reasoning_middleware.reply.fields import without_reasoning_text
+from reasoning_middleware.request.fields import without
+from reasoning_middleware.request.shapes import field_of
+from reasoning_middleware.tools import listed
+
+_EVENT_END = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
+_PING = b'event: ping\ndata: {"type": "ping"}\n\n'
+
+
+def drop_from_reply(reply: Any) -> None:
+    if isinstance(reply, dict) and "content" in reply:
+        reply["content"] = without_reasoning_text(reply)["content"]
+    elif isinstance(output := field_of(reply, "output"), list):
+        output[:] = map(_without_text, output)
+
+
+async def whole_events(pieces: AsyncIterable[Any]) -> AsyncIterator[Any]:
+    """A Messages stream is bytes, cut wherever the network cut them."""
+    rest = b""
+    async for piece in pieces:
+        if isinstance(piece, bytes):
+            *events, rest = _EVENT_END.split(rest + piece)
+        else:
+            events = [piece]
+        for event in events:
+            yield event
+    if rest:
+        yield rest
+
+
+async def drop_from_stream(events: AsyncIterable[Any]) -> AsyncIterator[Any]:
+    blocks = _ThinkingBlocks()
+    async for event in events:
+        for shown in blocks.push(event) if isinstance(event, bytes) else _shown_of_responses(event):
+            yield shown
+
+
+class _ThinkingBlocks:
+    """Holds a block's text until its signature comes. Without one, the block stays empty."""
+
+    def __init__(self) -> None:
+        self._held: list[bytes] = []
+        self._is_signed = False
+
+    def push(self, event: bytes) -> list[bytes]:
+        data = _data(event)
+        body = without(data.get("content_block") or data.get("delta"))
+        if data.get("type") == "content_block_start":
+            self._held, self._is_signed = [], False
+        if body.get("signature"):
+            held, self._held, self._is_signed = self._held, [], True
+            return [*held, event]
+        if body.get("type") == "thinking_delta" and not self._is_signed:
+            self._held.append(event)
+            return [_PING]  # keeps the stream alive
+        return [event]
+
+
+def _data(event: bytes) -> Json:
+    try:
+        return without(json.loads(event.partition(b"data:")[2]))
+    except ValueError:
+        return {}
+
+
+def _shown_of_responses(event: Any) -> list[Any]:
+    kind = field_of(event, "type")
+    is_reasoning_part = field_of(field_of(event, "part"), "type") == "reasoning_text"
+    if is_reasoning_part or (isinstance(kind, str) and kind.startswith("response.reasoning")):
+        return []
+    if (item := field_of(event, "item")) is not None:
+        return [_updated(event, item=_without_text(item))]
+    if output := listed(field_of(response := field_of(event, "response"), "output")):
+        return [_updated(event, response=_updated(response, output=list(map(_without_text, output))))]
+    return [event]
+
+
+def _without_text(item: Any) -> Any:
+    """The item itself stays, with its id and encrypted content: the server wants it back."""
+    if field_of(item, "type") != "reasoning" or field_of(item, "signature"):
+        return item
+    return _updated(item, summary=[], **({"content": []} if field_of(item, "content") else {}))
+
+
+def _updated(holder: BaseModel | Json, **fields: Any) -> Any:
+    return holder.model_copy(update=fields) if isinstance(holder, BaseModel) else {**holder, **fields}
