@@ -89,6 +89,10 @@ class Lexicon:
         )
         return Markers(marker for group in groups for marker in group)
 
+    @cached_property
+    def in_answer_or_residue(self) -> Markers:
+        return Markers(self.in_answer.all | self.residue.all)
+
     def in_block(self, region: Region | None) -> Markers:
         """Markers that count in reasoning. With no region, in the server's reasoning field."""
         if region not in self._in_block:

@@ -11,7 +11,7 @@ from typing import Any
 
 WINDOW = 256
 """How far we look for the rest of a piece of markup."""
-_LONG_TEXT = 4096
+LONG_TEXT = 4096
 _LONGEST_LEAP = 1 << 16
 _NEEDLE_LENGTH = 12
 _MOST_NEEDLES = 4
@@ -20,8 +20,11 @@ _MOST_NEEDLES = 4
 class Wake:
     """What a waiting reader must see. Text in which the regex finds nothing can pass it by."""
 
-    def __init__(self, regex: re.Pattern[str], beginnings: Container[str] = ()) -> None:
+    def __init__(self, regex: re.Pattern[str], beginnings: Container[str] = (), starts: Iterable[str] = "") -> None:
         self.regex = regex
+        others = set(starts).difference("<[]") or set(starts) & {"<"}
+        self.odd_start = others.pop() if len(others) == 1 else ""
+        """Each match starts with this or one of `<[]`. If there is no such character, it is empty, and in any text."""
         self.beginnings = beginnings
         """Matches that may only be the start of something, if the text ends with them."""
 
@@ -35,11 +38,11 @@ class Markers:
         self._prefixes = {marker[:end] for marker in self.all for end in range(1, len(marker))}
         self.regex = re.compile(_trie_regex(self.all, r"\Z"))
         """Matches a marker, or the start of one at the end of the text."""
-        self.wake = Wake(self.regex, self._prefixes)
+        self.wake = Wake(self.regex, self._prefixes, {marker[0] for marker in self.all})
 
     def find(self, text: str, start: int, ended: bool) -> tuple[int, str | None]:
         """Where the next marker is, and which. With None, the text is plain up to there and undecided after."""
-        if len(text) - start > _LONG_TEXT and not self.regex.search(text, start, start + WINDOW):
+        if len(text) - start > LONG_TEXT and not self.regex.search(text, start, start + WINDOW):
             start = self._leap(text, start)
         while found := self.regex.search(text, start):
             if self.may_grow(found) and not ended:
@@ -54,7 +57,7 @@ class Markers:
 
         A search for one string or first character runs five to fifty times as fast as one for a set of them.
         """
-        size = _LONG_TEXT
+        size = LONG_TEXT
         while start < (end := min(start + size, len(text) - self.width)):
             needles, regexes = self._quick_searches
             stop = end + self.width

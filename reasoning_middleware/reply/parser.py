@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from itertools import repeat, starmap
 from typing import Any
 
 from ..events import Event, ReasoningText, Text
@@ -18,7 +19,8 @@ from .source import NOT_SPACE, Flow, Reads, Wait
 _BYPASS_CHARACTERS = 8192
 """How much text may bypass the reader before it catches up, which keeps memory flat."""
 _ANSWER, _HELD = Flow.ANSWER, Flow.HELD
-_new = object.__new__  # half the cost of calling an event's class
+# Taking the next blank event costs a quarter of calling its class.
+_TEXTS, _REASONING_TEXTS = (starmap(object.__new__, repeat((kind,))) for kind in (Text, ReasoningText))
 
 
 def plain_reading(model: str | None, tools: object, options: Options) -> Reading:
@@ -49,8 +51,7 @@ class Parser:
         self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
         self._shows_reasoning = options.reasoning_output != "drop"
         self._flow: Flow | None = None
-        self._beginnings: Container[str] = ()
-        self._wakes = NOT_SPACE
+        self._wake = Wake(NOT_SPACE)
         self._room = 0
         self._bypassed: list[str] = []
         self._undecided = ""
@@ -70,20 +71,21 @@ class Parser:
         self._room = room = self._room - len(text)
         if room <= 0:
             return self._read(text)
-        if found := self._wakes.search(text):
-            if found.end() < len(text) or found[0] not in self._beginnings:
+        wake = self._wake
+        if (wake.odd_start in text or "<" in text or "[" in text or "]" in text) and (found := wake.regex.search(text)):
+            if found.end() < len(text) or found[0] not in wake.beginnings:
                 return self._read(text)
             text, self._undecided = text[: found.start()], found[0]
         event: Text | ReasoningText
         if self._flow is _ANSWER:
-            event = _new(Text)
+            event = next(_TEXTS)
         elif self._flow is _HELD:
             self._bypassed.append(text)
             return []
         else:
-            event = _new(ReasoningText)
+            event = next(_REASONING_TEXTS)
             if (body := text.rstrip()) is not text:
-                text, self._undecided = body, text[len(body) :] + self._undecided
+                text, self._undecided = body, text.removeprefix(body) + self._undecided
         self._bypassed.append(text)
         event.text = text
         return [event] if text else []
@@ -141,7 +143,7 @@ class Parser:
                 return
         elif flow is _ANSWER and not output.answer_flows:
             return
-        self._flow, self._wakes, self._beginnings, self._room = flow, wake.regex, wake.beginnings, _BYPASS_CHARACTERS
+        self._flow, self._wake, self._room = flow, wake, _BYPASS_CHARACTERS
 
 
 class ChoiceParser(Parser):

@@ -13,6 +13,8 @@ from .values import STRING_BODIES
 _BATCH = 8192
 _LINE_HEAD = 256
 _LONGEST_RUN = 16
+_USUAL_FENCE = "```"
+_NAMED_FENCE = re.compile(rf"\n{_USUAL_FENCE}\w[^`\n]*\n")
 _FENCE_MARK = re.compile("(?:```|~~~).*")
 _TICK_MARK = re.compile("```.*")  # one first character: several times as fast
 _FENCE_OPEN = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)", re.DOTALL)
@@ -69,6 +71,15 @@ class Prose:
         self._batch.append(text)
         self._batch_size += len(text)
 
+    def add_plain(self, text: str) -> None:
+        """Add text in which no known marker begins. Only its start, where one may end, is searched."""
+        width = self._known_markup.width
+        self.add(text[:width])
+        if len(text) > width:
+            self.catch_up()
+            self._read(text[width:])
+            self._tail = ""
+
     def catch_up(self, last: bool = False) -> None:
         """Look at the text added so far. Nobody will ask where we are after the `last` of it."""
         if not self._batch:
@@ -122,14 +133,7 @@ class Prose:
         if first >= 0:
             self._head += text[: min(first, _LINE_HEAD - len(self._head))]
             self._end_line()
-            fence, search = self._fence, (_FENCE_MARK if "~" in text else _TICK_MARK).finditer
-            known: dict[tuple[str, str], str] = {}  # most fence lines are alike
-            for mark in search(text, first, last):
-                step = fence, text[text.rfind("\n", 0, mark.start()) + 1 : mark.end()]
-                if step not in known:
-                    known[step] = _fence_after(fence, step[1][:_LINE_HEAD])
-                fence = known[step]
-            self._fence = fence
+            self._fence = _fence_after_lines(self._fence, text, first, last)
         self._extend_line(text[last + 1 :])
 
     def _extend_line(self, text: str) -> None:
@@ -148,6 +152,20 @@ class Prose:
         elif 0 < self._run <= _LONGEST_RUN:
             self._runs.append(self._run)
         self._run = 0
+
+
+def _fence_after_lines(fence: str, text: str, start: int, end: int) -> str:
+    """As `_fence_after`, for the lines between the newlines at `start` and `end`."""
+    has_tildes = "~" in text and "~~~" in text
+    if not has_tildes and fence in ("", _USUAL_FENCE) and "````" not in text:
+        # With one kind of fence, a line that names a language leaves it open whatever came before.
+        at = end
+        while (at := text.rfind(f"\n{_USUAL_FENCE}", start, at)) >= 0 and not _NAMED_FENCE.match(text, at):
+            pass
+        start = max(start, at)
+    for mark in (_FENCE_MARK if has_tildes else _TICK_MARK).finditer(text, start, end):
+        fence = _fence_after(fence, text[text.rfind("\n", 0, mark.start()) + 1 : mark.end()][:_LINE_HEAD])
+    return fence
 
 
 def _fence_after(fence: str, line: str) -> str:

@@ -10,7 +10,7 @@ from .bare import read_bare
 from .blocks import BlockReader
 from .calls import Envelope, Outcome, Read, attempts_at, pass_rest, read_calls, read_trailers
 from .headers import Header
-from .markers import Markers, any_of
+from .markers import LONG_TEXT, Markers, any_of
 from .output import Output
 from .prose import Prose
 from .reading import Reading
@@ -126,12 +126,22 @@ class ReplyReader(BlockReader):
         while True:
             if self._output.is_blank and (yield from self._read_answer_start()):
                 continue
+            self._pass_long_plain_text()
             marker = yield from self._pass(self._lexicon.in_answer, self._write, Flow.ANSWER)
             if marker is None:
                 return
             if not (yield from self._read_markup(marker)):
                 self._write(marker)
                 source.position += len(marker)
+
+    def _pass_long_plain_text(self) -> None:
+        """Most of a long whole reply holds neither markers nor residue, which one search can show."""
+        source = self.source
+        if len(source.text) - source.position > LONG_TEXT:
+            end, _ = self._lexicon.in_answer_or_residue.find(source.text, source.position, ended=False)
+            text, source.position = source.text[source.position : end], end
+            self.prose.add_plain(text)
+            self._output.text(text)
 
     def _write(self, text: str) -> None:
         self.prose.add(text)

@@ -126,6 +126,19 @@ def test_any_text_gives_one_result_at_every_chunking_and_loses_no_word(number):
         assert all(word in everything for word in words), (text, finish)
 
 
+@pytest.mark.parametrize("fences", [["```", "```py"], ["```", "```py", "````", "~~~", "  ```", "```a`"]])
+def test_a_long_whole_reply_reads_as_its_stream_does(fences):
+    """Long text takes short cuts past plain stretches and fence lines."""
+    rng = random.Random(len(fences))
+    marked = ["<think>a</think>", "</parameter>", "</tool_call>", "<|im_end|>", "[THINK]b[/THINK]", "</param", "eter>"]
+    marked += ['<tool_call>{"name": "save", "arguments": {"text": "\\\\\\"\\\\"}}</tool_call>']
+    for _ in range(40):
+        lines = rng.choices([*fences, "a < b [1]", "word " * 500], k=30) + rng.choices(marked, k=4)
+        text = "\n".join(rng.sample(lines, len(lines)))
+        same_at_these_cuts(text, list(range(3, len(text), 3)), "stop")
+        same_at_these_cuts(text, sorted(rng.sample(range(len(text)), 2)), "stop")
+
+
 def test_every_character_is_text_reasoning_a_tag_or_trimmed_whitespace():
     rng = random.Random(7)
     parts = [

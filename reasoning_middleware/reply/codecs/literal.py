@@ -14,7 +14,7 @@ from .cursor import Cursor
 _OPENERS = {"}": "{", "]": "[", ")": "("}
 _BEFORE_STRING = frozenset(("", *"{[(,:="))
 # A quote mark that is plainly escaped cannot end a string, so it need not wake the reader.
-_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})")) for mark in "\"'"}
+_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})"), starts=mark) for mark in "\"'"}
 
 
 def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
@@ -63,6 +63,9 @@ def _pass_string(source: Source, character: str) -> Reads[None]:
     needed = 2 if mark == "'" else len(mark)  # one more character tells a closer from an apostrophe
     source.position += len(mark)
     while True:
+        quote = _MAY_CLOSE[character].regex.search(source.text, source.position)
+        if quote and source.text[quote.start() - 1] != "\\":  # far quicker than reading each escape on the way
+            source.position = quote.start()
         body = STRING_BODIES[mark].match(source.text, source.position)
         source.position = body.end() if body else source.position
         rest = source.text[source.position : source.position + needed]
