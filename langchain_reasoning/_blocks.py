@@ -11,6 +11,8 @@ from langchain_core.messages.block_translators import PROVIDER_TRANSLATORS, regi
 
 from reasoning_middleware.checks import Json
 
+from ._messages import NORMALIZED
+
 # Blocks that repeat, in the content, a call that is also in `tool_calls`.
 _CALL_TYPES = frozenset(
     (
@@ -67,11 +69,19 @@ def show_reasoning_in_content_blocks() -> None:
     """
     for provider, translator in list(PROVIDER_TRANSLATORS.items()):
         whole, chunk = translator["translate_content"], translator["translate_content_chunk"]
-        register_translator(provider, partial(_with_reasoning_first, whole), partial(_with_reasoning_first, chunk))
+        register_translator(provider, partial(_translated, whole), partial(_translated, chunk))
 
 
-def _with_reasoning_first(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
-    blocks = translate(message)
+def _translated(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
+    blocks = _with_reasoning_first(translate(message), message)
+    if NORMALIZED not in message.response_metadata:
+        return blocks
+    # Some translators show only the calls that have a block of the provider's, which those read from text lack.
+    shown = {block.get("id") for block in blocks if is_call(block)}
+    return blocks + [dict(call) for call in message.tool_calls if call["id"] not in shown]
+
+
+def _with_reasoning_first(blocks: list[Any], message: AIMessage) -> list[Any]:
     text = message.additional_kwargs.get("reasoning_content")
     if text and isinstance(text, str) and not any(block.get("type") == "reasoning" for block in blocks):
         return [reasoning_block(text), *(block for block in blocks if block != {"type": "text", "text": ""})]

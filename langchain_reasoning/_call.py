@@ -44,7 +44,7 @@ class Call:
         return self._result(await _internals.agenerate(*self._arguments))
 
     def stream(self, becomes_blocks: bool) -> Iterator[ChatGenerationChunk]:
-        reply, upstream = MessageStream(self._exchange, becomes_blocks), _internals.stream(*self._arguments)
+        reply, upstream = self._reply(becomes_blocks), _internals.stream(*self._arguments)
         try:
             for chunk in upstream:
                 yield from self._push(reply, chunk)
@@ -57,7 +57,7 @@ class Call:
         yield from self._close(reply)
 
     async def astream(self, becomes_blocks: bool) -> AsyncIterator[ChatGenerationChunk]:
-        reply, upstream = MessageStream(self._exchange, becomes_blocks), _internals.astream(*self._arguments)
+        reply, upstream = self._reply(becomes_blocks), _internals.astream(*self._arguments)
         try:
             async for chunk in upstream:
                 for clean in self._push(reply, chunk):
@@ -72,13 +72,18 @@ class Call:
         for clean in self._close(reply):
             yield clean
 
+    def _reply(self, becomes_blocks: bool) -> MessageStream:
+        return MessageStream(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
+
     def _result(self, result: ChatResult) -> ChatResult:
         generations = []
         for generation in result.generations:
             message, info = generation.message, generation.generation_info
             if isinstance(message, AIMessage):
                 known = {**(result.llm_output or {}), **(info or {})}
-                message = normalize_message(self._exchange, message, known, maybe_streamed=False)
+                message = normalize_message(
+                    self._exchange, message, known, maybe_streamed=self._settings.may_complete_calls
+                )
                 self._exchange.diagnostics.clear()  # those of the request go with the first choice only
                 if self._settings.schema:
                     message.additional_kwargs.update(self._parsed(message.text))

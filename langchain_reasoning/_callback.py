@@ -12,13 +12,13 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
 
-from reasoning_middleware.checks import Json, bad_value
+from reasoning_middleware.checks import Json, SettingError, bad_value
 from reasoning_middleware.options import switch
 
 from ._blocks import as_standard, is_standard, reasoning_in
-from ._exchange import NORMALIZED, LangChainExchange
+from ._exchange import LangChainExchange
 from ._history import source_of, to_dicts, to_message
-from ._messages import in_step_with
+from ._messages import NORMALIZED, in_step_with
 from ._request import BASE_URL_FIELDS, PARAMETER_OPTIONS, TRIMMING_OPTIONS, checked_options, model_name, reply_settings
 from ._stream import MessageStream
 from ._whole import normalize_message
@@ -48,7 +48,6 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
     ) -> None:
         if on_reasoning is not None and (not callable(on_reasoning) or iscoroutinefunction(on_reasoning)):
             raise bad_value("on_reasoning", on_reasoning, "a plain function that takes a string")
-        self._on_reasoning = on_reasoning
         self._strips_history = switch()("strip_history", strip_history)
         self._options = checked_options(
             type(self).__name__,
@@ -56,6 +55,9 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
             cannot=(*PARAMETER_OPTIONS, *TRIMMING_OPTIONS),
             own=("on_reasoning", "strip_history"),
         )
+        if self._options.history == "strip" and not self._strips_history:
+            raise SettingError(f"{type(self).__name__} applies history only with strip_history=True.")
+        self._on_reasoning = None if self._options.reasoning_output == "drop" else on_reasoning
         self._runs: dict[UUID, _Run] = {}
 
     def on_chat_model_start(
@@ -106,7 +108,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
                     untold += (held := run.stream.close())
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
-                    _rewrite(generation, normalize_message(run.exchange, message, maybe_streamed=False))
+                    _rewrite(generation, normalize_message(run.exchange, message))
                 if not run.streamed:
                     untold.append(message)
         for each in untold:  # last, so that an error in the user's function spoils nothing

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableParallel, RunnableSequence, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
 
 _PARTS: dict[type, tuple[str, ...]] = {
     RunnableBindingBase: ("bound",),
@@ -21,6 +22,10 @@ def replace_models(part: Any, substitute: Callable[[BaseChatModel], BaseChatMode
     """A copy of `part` around other chat models, or the same object if it has none."""
     if isinstance(part, BaseChatModel):
         return substitute(part)
+    if isinstance(part, DynamicRunnable) and replace_models(part.default, substitute) is not part.default:
+        raise TypeError(
+            "A configurable model cannot be wrapped. Wrap each model first, and then use configurable_alternatives."
+        )
     if isinstance(part, dict):
         replaced = {key: replace_models(each, substitute) for key, each in part.items()}
         return part if all(replaced[key] is each for key, each in part.items()) else replaced

@@ -7,9 +7,8 @@ from reasoning_middleware.exchange import Exchange
 from reasoning_middleware.options import Options
 
 from ._history import count_tokens
+from ._messages import NORMALIZED
 
-NORMALIZED = "reasoning_normalized"
-"""In `response_metadata`, so that a second surface does not read the reply again."""
 WITH_TOOLS = "with_tools"
 
 

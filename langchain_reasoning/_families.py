@@ -10,17 +10,16 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.exchange import REQUEST_FIELDS
+from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
 
 from ._internals import provider_and_name, response_format_for, uses_responses_api, watched
-from ._messages import REASONING_FIELDS, reasoning_fields
-from ._request import BASE_URL_FIELDS, model_name, reply_settings
+from ._messages import reasoning_fields
+from ._request import BASE_URL_FIELDS, REPLY_KEYS, model_name, reply_settings
 from ._wire import OpenAIWire
 
-_REPLY_KEYS = ("tools", "tool_choice", "response_format", "format", "extra_body")
-_PARAMETERS = (
-    *("thinking", "output_config", "reasoning_effort", "think", "temperature", "top_p", "top_k"),
-    *("max_tokens", "max_completion_tokens", "betas", "headers", "extra_headers", "allowed_openai_params"),
-)
+# ChatOpenAI and ChatOllama each mean something else by `reasoning`.
+_PARAMETERS = tuple(key for key in REQUEST_FIELDS if key not in ("messages", "reasoning", *REPLY_KEYS))
 
 
 class Settings:
@@ -29,6 +28,11 @@ class Settings:
     renamed: ClassVar[Mapping[str, str]] = {}
     makes_new_chunks: ClassVar[bool] = False
     """Whether its chunks are known to be ours to edit. Another model may keep them, to send again."""
+    keeps_field: ClassVar[bool] = False
+    """Whether the server's reasoning field is known to reach us."""
+    may_complete_calls: ClassVar[bool] = True
+    """Whether a whole reply may be a sum of chunks, in which LangChain has completed cut-off arguments."""
+    always_reports_tokens: ClassVar[bool] = False
     schema: Any = None
     """The class that the chat model would have parsed the answer into, had we let it."""
 
@@ -40,7 +44,7 @@ class Settings:
 
     def request(self) -> Json:
         parameters = {key: value for key in _PARAMETERS if (value := self.get(key)) is not None}
-        return {"model": self.name(), **parameters, **reply_settings({key: self.get(key) for key in _REPLY_KEYS})}
+        return {"model": self.name(), **parameters, **reply_settings({key: self.get(key) for key in REPLY_KEYS})}
 
     def name(self) -> str:
         return model_name(*provider_and_name(self._model, self.kwargs))
@@ -79,7 +83,8 @@ class Settings:
 
 
 class _OpenAI(Settings):
-    makes_new_chunks = True
+    makes_new_chunks = keeps_field = True
+    may_complete_calls = False
 
     def name(self) -> str:
         provider, name = provider_and_name(self._model, self.kwargs)
@@ -116,7 +121,7 @@ class _OpenAI(Settings):
     def _on_payload(self, payload: Json, messages: list[BaseMessage]) -> None:
         if "messages" not in payload:  # the Responses API, whose reasoning is in the content
             return
-        _send_fields(payload["messages"], messages, REASONING_FIELDS)
+        _send_fields(payload["messages"], messages, ALL_REASONING_FIELDS)
         # Given a class, the client parses the raw text itself, and raises on the first tag.
         if isinstance(schema := payload.get("response_format"), type) and issubclass(schema, BaseModel):
             self.schema, payload["response_format"] = schema, response_format_for(schema)
@@ -124,6 +129,8 @@ class _OpenAI(Settings):
 
 class _Anthropic(Settings):
     renamed: ClassVar[Mapping[str, str]] = {"headers": "default_headers"}
+    keeps_field = True
+    may_complete_calls = False
 
     def get(self, key: str) -> Any:
         if key == "thinking":  # here the constructor wins over the call
@@ -143,6 +150,8 @@ class _Anthropic(Settings):
 
 class _Ollama(Settings):
     renamed: ClassVar[Mapping[str, str]] = {"think": "reasoning", "max_tokens": "num_predict"}
+    keeps_field = always_reports_tokens = True
+    may_complete_calls = False
 
     def takes(self, key: str, asked_for: bool) -> bool:
         return self.renamed.get(key, key) in self._fields
@@ -157,6 +166,8 @@ class _Ollama(Settings):
 
 
 class _LiteLLM(Settings):
+    keeps_field = True
+
     def name(self) -> str:
         name, provider = self.kwargs.get("model") or super().name(), self.get("custom_llm_provider")
         return f"{provider}/{name.removeprefix(f'{provider}/')}" if provider else name

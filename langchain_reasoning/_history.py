@@ -8,9 +8,10 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.reply.fields import REASONING_FIELDS
 
 from ._blocks import call_id_of, is_call, is_standard
-from ._messages import TEXT_FIELDS, openai_call, reasoning_fields, with_reasoning_fields
+from ._messages import openai_call, reasoning_fields, with_reasoning_fields
 
 # The core keeps keys that it does not know, so each dict carries what it was made from.
 _SOURCE = "_langchain"
@@ -65,7 +66,7 @@ def to_message(entry: Json) -> BaseMessage:
 
 def count_tokens(entry: Json) -> int:
     """LangChain's estimate, reasoning included. A chat model's own counter may download a tokenizer or call an API."""
-    reasoning = next((entry[name] for name in TEXT_FIELDS if entry.get(name)), None) or "".join(
+    reasoning = next((entry[name] for name in REASONING_FIELDS if entry.get(name)), None) or "".join(
         str(block.get("thinking") or block.get("text") or "")
         for block in entry.get("thinking_blocks") or entry.get("reasoning_details") or []
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
+from inspect import signature
 from typing import Any
 
+from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel, LangSmithParams
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
@@ -59,19 +61,29 @@ def response_format_for(schema: type) -> Any:
 
 
 def generate(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> ChatResult:
-    return model._generate(messages, **kwargs)
+    return model._generate(messages, **_unreported(model._generate), **kwargs)
 
 
 async def agenerate(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> ChatResult:
-    return await model._agenerate(messages, **kwargs)
+    return await model._agenerate(messages, **_unreported(model._agenerate), **kwargs)
 
 
 def stream(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> Iterator[ChatGenerationChunk]:
-    return model._stream(messages, **kwargs)
+    return model._stream(messages, **_unreported(model._stream), **kwargs)
 
 
 def astream(model: BaseChatModel, messages: list[BaseMessage], kwargs: Json) -> AsyncIterator[ChatGenerationChunk]:
-    return model._astream(messages, **kwargs)
+    return model._astream(messages, **_unreported(model._astream), **kwargs)
+
+
+def _unreported(method: Callable[..., Any]) -> Json:
+    """Some models require this argument, and some do not take it."""
+    return {"run_manager": None} if "run_manager" in signature(method).parameters else {}
+
+
+def _wants_tokens(handler: BaseCallbackHandler) -> bool:
+    unused = (BaseCallbackHandler.on_llm_new_token, AsyncCallbackHandler.on_llm_new_token)
+    return type(handler).on_llm_new_token not in unused
 
 
 class StandIn(BaseChatModel):
@@ -81,6 +93,10 @@ class StandIn(BaseChatModel):
 
     def cache_key_suffix(self, kwargs: Json) -> str:
         """Whatever decides the reply, beyond the inner model's own key."""
+        raise NotImplementedError
+
+    def always_reports_tokens(self) -> bool:
+        """Whether the inner model's `invoke` gives callbacks its tokens. Ours can do that only by streaming."""
         raise NotImplementedError
 
     @property
@@ -112,6 +128,9 @@ class StandIn(BaseChatModel):
 
     def _should_stream(self, **kwargs: Any) -> bool:
         allowed = super()._should_stream(**{"stream": True, **kwargs})
+        handlers = getattr(kwargs.get("run_manager"), "handlers", ())
+        if "stream" not in kwargs and any(map(_wants_tokens, handlers)) and self.always_reports_tokens():
+            kwargs["stream"] = True
         return allowed and self.inner._should_stream(**kwargs)
 
     def _should_use_protocol_streaming(self, **kwargs: Any) -> bool:

@@ -9,10 +9,10 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
 
-TEXT_FIELDS = ("reasoning_content", "reasoning")
-SIGNED_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
-REASONING_FIELDS = (*TEXT_FIELDS, *SIGNED_FIELDS)
+NORMALIZED = "reasoning_normalized"
+"""In `response_metadata`, so that a second surface does not read the reply again."""
 
 FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason", "stopReason")
 _FINISH_REASONS = {
@@ -30,14 +30,14 @@ _FINISH_REASONS = {
 def reasoning_fields(message: BaseMessage) -> Json:
     extras = message.additional_kwargs
     # Under the same name, the Responses API's oldest format keeps a whole item, which only its own client can read.
-    return {name: extras[name] for name in REASONING_FIELDS if isinstance(extras.get(name), (str, list))}
+    return {name: extras[name] for name in ALL_REASONING_FIELDS if isinstance(extras.get(name), (str, list))}
 
 
 def with_reasoning_fields(message: BaseMessage, source: Mapping[str, Any]) -> Json:
     """The message's `additional_kwargs`, with the reasoning fields of `source` in place of its own."""
     own = reasoning_fields(message)
     extras = {name: value for name, value in message.additional_kwargs.items() if name not in own}
-    return extras | {name: source[name] for name in REASONING_FIELDS if source.get(name) is not None}
+    return extras | {name: source[name] for name in ALL_REASONING_FIELDS if source.get(name) is not None}
 
 
 def openai_call(call: Mapping[str, Any]) -> Json:

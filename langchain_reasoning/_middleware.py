@@ -32,8 +32,8 @@ class ReasoningMiddleware(AgentMiddleware[Any, Any]):
         return await handler(self._wrapped(request))
 
     def _wrapped(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        model = wrap_models(request.model, self._options)
-        if model is None:
-            warnings.warn(f"ReasoningMiddleware found no chat model in {type(request.model)}.", stacklevel=2)
+        try:
+            return request.override(model=wrap_models(request.model, self._options))
+        except TypeError as error:
+            warnings.warn(f"ReasoningMiddleware left the model as it is. {error}", stacklevel=2)
             return request
-        return request.override(model=model)

@@ -26,6 +26,7 @@ _PROVIDERS = {
     "ollama": "ollama_chat",
     "together": "together_ai",
 }
+REPLY_KEYS = ("tools", "tool_choice", "response_format", "format", "extra_body", "chat_template_kwargs")
 BASE_URL_FIELDS = ("api_base", "base_url", "openai_api_base", "anthropic_api_url")
 
 
@@ -64,7 +65,7 @@ def openai_tool_choice(choice: Any) -> Any:
 
 
 def reply_settings(settings: Mapping[str, Any]) -> Json:
-    """The parts of a request that say how to read its reply."""
+    """The parts of a request that say how to read its reply: those under `REPLY_KEYS`."""
     wanted = settings.get("response_format") or settings.get("format")
     if wanted and not (isinstance(wanted, dict) and wanted.get("type") in ("text", "json_object", "json_schema")):
         wanted = {"type": "json_object"}  # a class, or a bare schema
@@ -73,5 +74,6 @@ def reply_settings(settings: Mapping[str, Any]) -> Json:
         "tool_choice": openai_tool_choice(settings.get("tool_choice")),
         "response_format": wanted,
         "extra_body": settings.get("extra_body"),
+        "chat_template_kwargs": settings.get("chat_template_kwargs"),
     }
     return {key: value for key, value in request.items() if value}

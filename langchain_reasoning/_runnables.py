@@ -14,8 +14,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from reasoning_middleware.checks import Json, bad_value
 from reasoning_middleware.options import Options
 
-from ._exchange import NORMALIZED, WITH_TOOLS, LangChainExchange
+from ._exchange import WITH_TOOLS, LangChainExchange
 from ._history import to_dicts, to_message
+from ._messages import NORMALIZED
 from ._request import PARAMETER_OPTIONS, checked_options, model_name
 from ._stream import MessageStream
 from ._whole import normalize_message

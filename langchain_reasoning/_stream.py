@@ -7,12 +7,12 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, merge_content
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
 
 from ._blocks import as_standard, blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
-    REASONING_FIELDS,
     ending,
     finish_reason_in,
     openai_call,
@@ -36,16 +36,17 @@ class MessageStream:
 
     A chunk's fields may be set, since a copy costs more than the parsing: give it a copy of one that is shared.
     `becomes_blocks` says that content will be turned into standard blocks later.
+    `may_lose_field` says that the chat model may have dropped the server's reasoning field.
     A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields.
     """
 
-    def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False) -> None:
+    def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
         self._choice = exchange.choice_stream(hold_native_calls=True)
         self._mark = exchange.mark
         self._becomes_blocks = becomes_blocks
         self._latest: AIMessageChunk | None = None
         self._ended = False
-        self._blank_chunks = 0
+        self._blank_chunks = 0 if may_lose_field else _BLANKS_THAT_HIDE_A_FIELD
         self._text_block: Json | None = None
         """The type and index for text that comes out, while text comes in as blocks."""
         self._held_blocks: list[Any] = []
@@ -103,7 +104,7 @@ class MessageStream:
         """A long run of empty chunks is a reasoning field that was dropped on the way. The text is then the answer."""
         self._blank_chunks = self._blank_chunks + 1 if is_blank else _BLANKS_THAT_HIDE_A_FIELD
         if is_blank and self._blank_chunks == _BLANKS_THAT_HIDE_A_FIELD:
-            self._choice.push({"thinking_blocks": [{}]})
+            self._choice.note_field()
 
     def _read(self, message: AIMessageChunk) -> list[Json]:
         pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
@@ -189,17 +190,18 @@ class MessageStream:
         pieces = self._pieces(steps)
         if not self._held_blocks:
             return pieces
-        calls = {call["id"]: call for piece in pieces for call in piece.get("tool_call_chunks", ())}
+        calls = [call for piece in pieces for call in piece.get("tool_call_chunks", ())]
         pieces = [piece for piece in pieces if "tool_call_chunks" not in piece]
         block: Any
         for block in merge_content([], self._held_blocks):
             if not is_call(block):
                 pieces.append({"content": [block]})
-            elif call := calls.pop(call_id_of(block), None):
-                index = self._server_indexes.get(call["id"], call["index"])
+            elif call := next((each for each in calls if each["id"] == call_id_of(block)), None):
+                calls.remove(call)
+                index = self._server_indexes.pop(call["id"], call["index"])
                 block = {**block, "args": call["args"]} if block["type"] == "tool_call_chunk" else block
                 pieces.append({"content": [block], "tool_call_chunks": [{**call, "index": index}]})
-        return pieces + [{"tool_call_chunks": [call]} for call in calls.values()]
+        return pieces + [{"tool_call_chunks": [call]} for call in calls]
 
     def _chunks(self, message: AIMessageChunk, pieces: list[Json], changes: Json) -> list[AIMessageChunk]:
         # Calls need a new chunk, whose validator parses them.
@@ -228,7 +230,7 @@ class MessageStream:
 
 
 def _fields_in(piece: Json) -> Json:
-    return {name: value for name, value in piece.items() if value and name in REASONING_FIELDS}
+    return {name: value for name, value in piece.items() if value and name in ALL_REASONING_FIELDS}
 
 
 def _content(like: AIMessageChunk, piece: Json) -> Any:

@@ -8,10 +8,13 @@ from langchain_core.messages import AIMessage
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.diagnostics import diagnose
+from reasoning_middleware.request.shapes import field_of
+from reasoning_middleware.tools import listed
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
-from ._exchange import NORMALIZED, LangChainExchange
+from ._exchange import LangChainExchange
 from ._messages import (
+    NORMALIZED,
     ending,
     finish_reason_in,
     openai_call,
@@ -62,6 +65,10 @@ def _last_call_is_cut(message: AIMessage, maybe_streamed: bool) -> bool:
         return True
     if NORMALIZED in message.response_metadata:
         return False
+    if written := listed(message.additional_kwargs.get("tool_calls")):  # some models keep the text
+        arguments = field_of(field_of(written[-1], "function"), "arguments")
+        if isinstance(arguments, str):
+            return not arguments or parse_arguments(arguments) is None
     if isinstance(message.content, list):  # such servers parse arguments themselves, and hand over what they had
         return maybe_streamed or not message.content or is_call(message.content[-1])
     return maybe_streamed or not message.tool_calls[-1]["args"]
@@ -74,11 +81,8 @@ def _repeats(block: Json, call: Json) -> bool:
 def _payload(message: AIMessage, clean: Json, calls_changed: bool) -> Json:
     """The fields of `message` that hold its text, reasoning and calls, as the core left them."""
     known: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
-    unchanged = {(call["id"], openai_call(call)["function"]["arguments"]): call for call in known}
-    calls = [
-        unchanged.get((call["id"], call["function"]["arguments"])) or _langchain_call(call)
-        for call in clean.get("tool_calls") or []
-    ]
+    unchanged = {_identity(openai_call(call)): call for call in known}
+    calls = [unchanged.get(_identity(call)) or _langchain_call(call) for call in clean.get("tool_calls") or []]
     extras = with_reasoning_fields(message, clean)
     if calls_changed or calls != known:
         extras.pop("tool_calls", None)
@@ -94,6 +98,11 @@ def _payload(message: AIMessage, clean: Json, calls_changed: bool) -> Json:
         "tool_calls": [call for call in calls if isinstance(call["args"], dict)],
         "invalid_tool_calls": [call for call in calls if not isinstance(call["args"], dict)],
     }
+
+
+def _identity(call: Json) -> tuple[object, ...]:
+    """Some servers give all calls one id, or none."""
+    return call["id"], call["function"]["name"], call["function"]["arguments"]
 
 
 def _langchain_call(call: Json) -> Json:

@@ -8,10 +8,9 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS, BLOCK_FIELDS, reasoning_of
 
-from ._messages import REASONING_FIELDS, SIGNED_FIELDS, TEXT_FIELDS
-
-_WATCHED = frozenset(REASONING_FIELDS)
+_WATCHED = frozenset(ALL_REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")
 
 
@@ -30,7 +29,7 @@ class OpenAIWire:
             else:
                 choice = _as_dict(choice)
                 fields = _as_dict(choice.get("message"))
-                message.additional_kwargs.update({name: fields[name] for name in SIGNED_FIELDS if fields.get(name)})
+                message.additional_kwargs.update({name: fields[name] for name in BLOCK_FIELDS if fields.get(name)})
                 _keep_text(fields, message)
                 _keep_diagnostics(choice, message)
 
@@ -43,7 +42,7 @@ class OpenAIWire:
         delta = choice["delta"]
         if not _WATCHED.isdisjoint(delta):
             _keep_text(delta, message)
-            for name in SIGNED_FIELDS:
+            for name in BLOCK_FIELDS:
                 if name in delta and isinstance(delta[name], list):
                     for fragment in delta[name]:
                         _join(self._signed.setdefault(name, []), fragment)
@@ -60,10 +59,8 @@ def _as_dict(value: Any) -> Json:
 
 
 def _keep_text(fields: Json, message: BaseMessage) -> None:
-    for name in TEXT_FIELDS:
-        if (text := fields.get(name)) and isinstance(text, str):
-            message.additional_kwargs["reasoning_content"] = text
-            return
+    if text := reasoning_of(fields):
+        message.additional_kwargs["reasoning_content"] = text
 
 
 def _keep_diagnostics(choice: Json, message: BaseMessage) -> None:

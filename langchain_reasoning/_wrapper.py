@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -35,9 +35,7 @@ def with_reasoning(chat_model: Runnable[Any, Any], **options: Any) -> Runnable[A
 
     A model with tools, retries or fallbacks already bound keeps them. Wrapping a wrapper only updates its options.
     """
-    wrapped: Runnable[Any, Any] | None = wrap_models(chat_model, checked_changes(options))
-    if wrapped is None:
-        raise TypeError(f"with_reasoning takes a chat model, bound or not, and found none in {type(chat_model)}.")
+    wrapped: Runnable[Any, Any] = wrap_models(chat_model, checked_changes(options))
     return wrapped
 
 
@@ -48,11 +46,15 @@ def checked_changes(options: Json) -> Json:
 
 
 def wrap_models(runnable: Any, changes: Json) -> Any:
-    """`runnable` with each of its chat models wrapped, or None if it has none."""
+    """`runnable` with each of its chat models wrapped. Raises TypeError if it has none that can be."""
     wrapped = replace_models(runnable, lambda model: _wrap(model, changes))
     if wrapped is runnable:
-        return None
-    return wrapped if changes.get("enabled", True) else runnable
+        raise TypeError(f"with_reasoning takes a chat model, bound or not, and found none in {type(runnable)}.")
+    return wrapped if changes.get("enabled", True) else replace_models(runnable, _unwrap)
+
+
+def _unwrap(model: BaseChatModel) -> BaseChatModel:
+    return model.inner if isinstance(model, ReasoningChatModel) else model
 
 
 def _wrap(model: BaseChatModel, changes: Json) -> ReasoningChatModel:
@@ -76,6 +78,13 @@ class ReasoningChatModel(StandIn):
             if inner is not None and name in type(inner).model_fields:
                 return getattr(inner, name)
             return super().__getattr__(name)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> ReasoningChatModel:
+        """A change to one of the inner model's own settings goes to a copy of that model."""
+        ours = dict(update or {})
+        if theirs := {name: ours.pop(name) for name in ours.keys() - type(self).model_fields.keys()}:
+            ours["inner"] = ours.get("inner", self.inner).model_copy(update=theirs)
+        return super().model_copy(update=ours, deep=deep)
 
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
@@ -117,6 +126,9 @@ class ReasoningChatModel(StandIn):
         options = self.reasoning_options._replace(on_diagnostic=None)
         parts = (type(self.inner), settings.base_url(), settings.request(), self.held_tools, options)
         return sha256(repr(parts).encode()).hexdigest()  # an address or a header may hold a secret
+
+    def always_reports_tokens(self) -> bool:
+        return settings_of(self.inner, {}).always_reports_tokens
 
     def _start(self, messages: list[BaseMessage], stop: list[str] | None, kwargs: Json) -> Call:
         return Call(self.inner, self.reasoning_options, messages, {**kwargs, "stop": stop}, self.held_tools)

@@ -83,6 +83,11 @@ class ChoiceStream:
             return None
         return [*_steps(deltas, rest), last] if deltas else [{**last, "delta": rest}]
 
+    def note_field(self) -> None:
+        """The server has separated the reasoning, though its field does not reach us."""
+        if not self._passing:
+            self._parser.note_field()
+
     def close(self, failed: bool = False) -> list[Json]:
         """The steps still held when the upstream ends without a finish reason, or fails. Often there are none."""
         if self._passing:

@@ -10,6 +10,7 @@ from ..report import Reporter
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 BLOCK_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
+ALL_REASONING_FIELDS = (*REASONING_FIELDS, *BLOCK_FIELDS)
 _REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _SEALS = ("signature", "data", "encrypted_content", "redactedContent")
 

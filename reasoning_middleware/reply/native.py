@@ -143,7 +143,8 @@ class CallMerger:
             return call
         name, arguments = held.name, call["function"]["arguments"]
         is_last = held is self._server_calls[-1]
-        is_cut = is_last and finish_reason not in OWN_STOPS
+        ends_at_name = not (finish_reason or arguments) and bool(self._reading.offered.schema(name).properties)
+        is_cut = is_last and (finish_reason not in OWN_STOPS or ends_at_name)
         mended = arguments if _is_json_object(arguments) else None
         if mended is None and is_cut:
             self._note("call_cut_off", f"{name}({arguments}")

@@ -6,7 +6,15 @@ from typing import Any
 
 from ..checks import Json
 from ..models.history import Form, History
-from ..reply.fields import BLOCK_FIELDS, REASONING_FIELDS, is_reasoning_part, is_sealed, is_text_part, reasoning_of
+from ..reply.fields import (
+    ALL_REASONING_FIELDS,
+    BLOCK_FIELDS,
+    REASONING_FIELDS,
+    is_reasoning_part,
+    is_sealed,
+    is_text_part,
+    reasoning_of,
+)
 from ..tools import listed
 from .inline import InlineReasoning
 from .shapes import call_ids, is_blank, loop_start, result_ids, role_of
@@ -15,8 +23,7 @@ from .signatures import has_gemini_signature, without_gemini_signatures
 NO_ANSWER = "(no answer)"
 """Stands in for a message that held only reasoning. Providers refuse an empty one, and some two users in a row."""
 _PLACEHOLDER = " "
-_ALL_FIELDS = (*REASONING_FIELDS, *BLOCK_FIELDS)
-_EXTRA_FIELDS = (*_ALL_FIELDS, "reasoningContentBlocks")
+_EXTRA_FIELDS = (*ALL_REASONING_FIELDS, "reasoningContentBlocks")
 
 
 def with_history_rule(messages: list[Any], rule: History, inline: InlineReasoning) -> list[Any]:
@@ -108,7 +115,7 @@ def _with_own_blocks(message: Json, rule: History, inline: InlineReasoning) -> J
 
 
 def _rebuilt(message: Json, content: Any, kept_fields: tuple[str, ...]) -> Json:
-    changed = {key: value for key, value in message.items() if key not in _ALL_FIELDS or key in kept_fields}
+    changed = {key: value for key, value in message.items() if key not in ALL_REASONING_FIELDS or key in kept_fields}
     if content != message.get("content"):
         changed["content"] = content or (None if message.get("tool_calls") else "")
     # LiteLLM's own messages carry a second copy here.
@@ -182,7 +189,7 @@ def _as_parts(content: Any) -> list[Any]:
 
 
 def _with_field(message: Json, rule: History) -> Json:
-    has_one = any(message.get(field) for field in _ALL_FIELDS) or any(
+    has_one = any(message.get(field) for field in ALL_REASONING_FIELDS) or any(
         map(is_reasoning_part, listed(message.get("content")))
     )
     if has_one or (rule.accepts_empty and message.get("reasoning_content") == ""):

@@ -131,7 +131,7 @@ def test_middleware_listed_earlier_still_knows_the_model(server):
 
 def test_a_model_that_cannot_be_wrapped_still_answers(server):
     model = init_chat_model("openai:local", configurable_fields=["model"], base_url=server.base_url, api_key="unused")
-    with pytest.warns(UserWarning, match="found no chat model"):
+    with pytest.warns(UserWarning, match="left the model as it is"):
         state = create_agent(model, middleware=[ReasoningMiddleware()]).invoke(ask("Hi"))
     assert state["messages"][-1].text == "Hello."
 
