@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 _JSON_TYPES = {bool: "boolean", str: "string", int: "integer", float: "number", Mapping: "object", Iterable: "array"}
+# Python's names, which loosely written schemas use.
+_LOOSE_TYPES = {
+    "bool": "boolean",
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "dict": "object",
+    "list": "array",
+}
+# Kimi copies the form of the ids in its history, which clients rewrite. Muse repeats a name as its own namespace.
+_DRESSED_NAMES = tuple(
+    map(re.compile, (r"functions_(.+)_\d{1,9}", r"functions(.+?)\d{1,9}", r"(.+)[.:]\d{1,9}", r"([^.]+)\.\1"))
+)
 
 
 def json_type(value: object) -> str:
@@ -39,7 +53,7 @@ class Schema:
         types: set[str] = set()
         for node in self._alternatives:
             if declared := [name for name in listed(node.get("type")) if isinstance(name, str)]:
-                types.update(name.lower() for name in declared)
+                types.update(_LOOSE_TYPES.get(name, name) for name in map(str.lower, declared))
             elif "enum" in node or "const" in node:
                 types.update(map(json_type, listed(node["enum"]) if "enum" in node else [node["const"]]))
             elif "properties" in node or "items" in node:
@@ -112,9 +126,12 @@ class Toolbox:
         return any(name.startswith(text) for name in self._parameters)
 
     def offered_name(self, name: str) -> str:
-        """`name`, without a namespace that the model put before an offered one."""
+        """`name`, without a namespace or a call's number that the model put around an offered one."""
+        if name in self:
+            return name
         bare = name.removeprefix("functions.")
-        return bare if name not in self else name
+        forms = (form.fullmatch(bare) for form in _DRESSED_NAMES)
+        return bare if bare in self else next((found[1] for found in forms if found and found[1] in self), bare)
 
     def schema(self, name: str) -> Schema:
         parameters = self._parameters.get(name)

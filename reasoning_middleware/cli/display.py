@@ -38,7 +38,8 @@ def sample_call(dialect: Dialect | None, otherwise: str) -> str:
 
 def start_of(start: Start) -> str:
     settings = [
-        switch.phrase or f"{switch.key}={as_json(switch.value)}"
+        (switch.phrase or f"{switch.key}={as_json(switch.value)}")
+        + (f" after a {switch.after_role} message" if switch.after_role else "")
         for switch in start.switches
         if switch.pre_opened != start.pre_opened
     ]

@@ -14,7 +14,7 @@ VERSION = 1
 LONGEST_MARKER = 128
 _SECTIONS: dict[str, type] = {"Region": Region, "Start": Start, "Messages": Messages, "Calls": Calls}
 _SLOT = re.compile(r"\{(name|id|index|key|type|value)\}")
-_ALLOWED_SLOTS = {"head": {"name", "id", "index"}, "argument": {"key", "type", "value"}}
+_ALLOWED_SLOTS = {"open": {"name"}, "head": {"name", "id", "index"}, "argument": {"key", "type", "value"}}
 
 
 def from_mapping(mapping: Mapping[str, Any], built_in: Callable[[str], Dialect]) -> Dialect:

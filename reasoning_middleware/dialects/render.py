@@ -23,7 +23,7 @@ def type_label(calls: Calls, type_name: str) -> str:
 
 def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[str, str]:
     """What is written before and after one call's body."""
-    before = written(calls.open) + fill(written(calls.head), name=name, index=index, id=f"call{index:05}")
+    before = fill(written(calls.open) + written(calls.head), name=name, index=index, id=f"call{index:05}")
     after = written(calls.tail) + written(calls.close)
     if dialect.messages:  # each call is a message of its own
         header = fill(dialect.messages.call_header, name=name)

@@ -40,6 +40,8 @@ class Switch(NamedTuple):
     value: bool | int | str | None = None
     phrase: str = ""
     """Or a phrase in a message."""
+    after_role: str = ""
+    """It counts only if the last message has this role."""
 
 
 class Start(NamedTuple):

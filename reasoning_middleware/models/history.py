@@ -82,6 +82,7 @@ _OPEN = (
     ),
     History("mistral|ministral reasoning", "all", source="Mistral: Reasoning"),
     History("gemma>=4", "loop", source="Gemma 4's model card and template"),
+    History("k2-horizon", "all", source="Its chat template, which raises on a turn with no reasoning field"),
     History("mimo", "calls", source="User reports that cite Xiaomi's guide", demands="calls"),
 )
 

@@ -35,10 +35,12 @@ def is_pre_opened(target: Target, dialect: Dialect | None, request: Json) -> boo
 def _switched(start: Start, request: Json, messages: list[Json]) -> bool:
     # Servers hand reasoning_effort to the template as well.
     settings = {"reasoning_effort": server_field(request, "reasoning_effort"), **template_kwargs(request)}
-    for switch in start.switches:
+    last_role = messages[-1].get("role") if messages else ""
+    switches = [switch for switch in start.switches if switch.after_role in ("", last_role)]
+    for switch in switches:
         if switch.key in settings and settings[switch.key] == switch.value:
             return switch.pre_opened
-    if phrases := [switch for switch in start.switches if switch.phrase]:
+    if phrases := [switch for switch in switches if switch.phrase]:
         for message in reversed(messages):
             if message.get("role") in ("system", "user"):
                 for switch in phrases:

@@ -86,8 +86,9 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
         base_host, path = _split(base_model)
         host = host or (base_host if not model else "")
     segments = [normalize(segment) for segment in re.split(r"[/\\]", path)]
-    # A file such as `Qwen3-8B-GGUF/model.gguf` takes its name from its folder.
-    name = next((segment for segment in reversed(segments) if _is_known(segment)), segments[-1])
+    # A file such as `Qwen3-8B-GGUF/model.gguf` takes its name from its folder. Further up, a bare word is no model.
+    names = [segment for segment in segments[:-2] if re.search(r"\d", segment)] + segments[-2:]
+    name = next((segment for segment in reversed(names) if _is_known(segment)), segments[-1])
     family = first_row(FAMILIES, name)
     # An open model may be named after the closed one that it was distilled from.
     leading_word = re.sub(r"^(gpt-\d|[a-z]+\d?).*", r"\1", name) if host in _WEIGHTS_ONLY else name

@@ -21,6 +21,7 @@ from .values import Unreadable
 _PLAIN = Syntax(Dialect("bare"), Calls("json"))
 _KEYED = Syntax(Dialect("bare"), Calls("json", name_key=""))
 _OBJECT = Pattern(["{"])
+_SEMICOLON = Pattern([";"])
 _KEY = Pattern(['"{name}":'])
 _LABEL = Pattern(['"{name}",'])
 _NAME = re.compile(r"[\w.:/-]*")
@@ -30,7 +31,7 @@ def read_bare(source: Source, tools: Toolbox, lexicon: Lexicon) -> Reads[Outcome
     """With None it was not such a reply, and the source has not moved."""
     # A model's own format says which keys it uses, and whether a name alone can lead its arguments.
     calls = next((dialect.calls for dialect in lexicon.own if dialect.calls), None)
-    named = calls is not None and calls.body == "named-json" and "{name}" in calls.head
+    named = calls if calls and calls.body == "named-json" and "{name}" in calls.head else None
     keyed = calls is not None and calls.body == "json" and not calls.name_key
     if source.text[source.position] not in "{[`" and not named:
         return None
@@ -47,7 +48,7 @@ def read_bare(source: Source, tools: Toolbox, lexicon: Lexicon) -> Reads[Outcome
     return outcome
 
 
-def _read(envelope: Envelope, named: bool) -> Reads[None]:
+def _read(envelope: Envelope, named: Calls | None) -> Reads[None]:
     source = envelope.source
     yield from envelope.open_fence()
     character = yield from source.skip_near()
@@ -59,8 +60,12 @@ def _read(envelope: Envelope, named: bool) -> Reads[None]:
             raise Unreadable
         source.rewind(start)
         yield from read_sequence(envelope, python, bare=True)
+        if not python:
+            yield from envelope.take_next(_SEMICOLON)
     elif named:
-        yield from _read_named(envelope)
+        yield from _read_named(
+            envelope, Pattern(head.removeprefix("{name}") for head in named.head if head != "{name}")
+        )
     else:
         raise Unreadable
     yield from envelope.close_fence()
@@ -70,11 +75,12 @@ def _read(envelope: Envelope, named: bool) -> Reads[None]:
             raise Unreadable
 
 
-def _read_named(envelope: Envelope) -> Reads[None]:
-    """`NAME{...}`, which is what remains when a server drops the special tokens around the name."""
+def _read_named(envelope: Envelope, after_name: Pattern) -> Reads[None]:
+    """`NAME{...}`, which is what remains when a server drops the special tokens around the name, or some of them."""
     source = envelope.source
     while (yield from source.skip_near()) and (name := (yield from _at_offered_name(envelope))):
         source.position += len(name)
+        yield from source.take(after_name)
         if (yield from source.peek()) != "{":
             raise Unreadable
         envelope.begun = True

@@ -53,15 +53,20 @@ class Envelope(Cursor):
         source, syntax = self.source, self.syntax
         start = source.offset
         self._in_sentence = source.after_word
-        if allow_noise and _may_be_prose(source):
+        # After a sentence, noise counts only between a section's opener and a call's.
+        needs_call_opener = allow_noise and _may_be_prose(source)
+        if needs_call_opener and not (syntax.section_open and syntax.open):
             raise Unreadable
-        opened_until = start
+        opened_until, after_section_noise = start, False
         while source.offset - start <= WINDOW:  # hosts repeat openers
             if (yield from self.take_next(syntax.section_open)):
-                self.opened_section = True
-            elif not (yield from self.take_next(syntax.open)):
+                self.opened_section, after_section_noise = True, False
+            elif (yield from self.take_next(syntax.open)):
+                needs_call_opener &= not after_section_noise
+            else:
                 if not allow_noise or self.noise or opened_until == start:
                     break
+                after_section_noise = self.opened_section
                 self.noise = yield from self.skip_noise()
                 if not self.noise:
                     raise Unreadable
@@ -70,7 +75,7 @@ class Envelope(Cursor):
             opened_until = source.offset
         yield from self.open_fence()
         yield from source.skip_near()
-        if source.offset - opened_until > WINDOW:
+        if needs_call_opener or source.offset - opened_until > WINDOW:
             raise Unreadable
         if syntax.head:
             yield from self._read_headed(start, opened=opened_until > start)

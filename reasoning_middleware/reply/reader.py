@@ -33,6 +33,8 @@ class ReplyReader(BlockReader):
         """The source is held from here while it may have to be read again."""
         self._undelivered = ""
         self._framed = False
+        self._in_answer_message = False
+        """A header has said that this is for the user, so a call in it is only quoted."""
         self._wrapper: Region | None = None
 
     def read(self) -> Reads[None]:
@@ -183,7 +185,7 @@ class ReplyReader(BlockReader):
         if (yield from self._is_quoted()):
             return False
         if marker in lexicon.triggers:
-            if marker[0].isalnum() and source.previous.isalnum():  # "call:" in "recall:"
+            if self._in_answer_message or (marker[0].isalnum() and source.previous.isalnum()):  # "call:" in "recall:"
                 return False
             outcome = yield from read_calls(source, self._tools, lexicon, attempts_at(marker, lexicon))
             if outcome:
@@ -230,6 +232,7 @@ class ReplyReader(BlockReader):
             is_end = False
         if is_end or (not (wrapper and wrapper.first_only) and (yield from self._is_last(marker))):
             self.source.position += len(marker)
+            self._in_answer_message = False
             self.prose.break_line()
             return True
         return False
@@ -332,7 +335,7 @@ class ReplyReader(BlockReader):
         if header is None:
             return False
         self.settle()
-        self._framed = True
+        self._framed, self._in_answer_message = True, header.role == "answer" and not header.recipient
         self.prose.break_line()
         if header.garbled:
             output.diagnose("header_garbled", raw)

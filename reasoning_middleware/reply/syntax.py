@@ -39,9 +39,9 @@ class Syntax:
 
     @property
     def triggers(self) -> list[str]:
-        """What a call can begin with. An outer opener may be missing, but a mere word does not stand in for it."""
+        """What a call can begin with. An outer opener may be missing, but a mere word or mark is no stand-in."""
         openers = self.section_open.leads + self.open.leads
-        return openers + [head for head in self.head.leads if not (openers and head[0].isalnum())]
+        return openers + [head for head in self.head.leads if not (openers and (head[0].isalnum() or len(head) == 1))]
 
     @property
     def closers(self) -> list[str]:

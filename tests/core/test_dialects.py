@@ -7,7 +7,7 @@ import pytest
 
 from reasoning_middleware import Dialect, Normalizer, Parser
 from reasoning_middleware.models.target import target_of
-from tests.support.replies import TOOLS, parse, request_to
+from tests.support.replies import TOOLS, parse, request_to, streamed
 from tests.support.soup import DIALECTS
 
 VERSION_1 = Path(__file__).parents[1] / "cases" / "dialect-v1.json"
@@ -57,6 +57,11 @@ CALL = '<acts><ACT><do "tide" 0><set port as=text>7</set><set days as=json>3</se
         ("LFM2.5-2.6B", "lfm2", True),
         ("Olmo-3.1-32B-Think", "olmo3", True),
         ("gemma-3-4b-it", None, False),
+        ("Laguna-S-2.1", "glm", True),
+        ("Laguna-XS.2", "glm", False),
+        ("StepFun3.5-Flash", "qwen-xml", True),
+        ("/home/north/models/m.gguf", None, False),
+        ("/hub/models--Qwen--Qwen3-8B/snapshots/1a2b/model.gguf", "hermes", False),
         ("amused-stepper", None, False),
     ],
 )
@@ -118,3 +123,14 @@ def test_a_bad_file_is_refused_by_name(tmp_path, content, message):
 def test_vllm_is_asked_to_keep_special_tokens(model, fields, asks):
     prepared = Normalizer().prepare(request_to(model, **fields))
     assert prepared.get("extra_body", {}).get("skip_special_tokens") is (False if asks else None)
+
+
+@pytest.mark.parametrize(
+    ("role", "thinks", "pre_opened"), [("tool", True, True), ("tool", False, False), ("user", True, False)]
+)
+def test_gemma_4_is_pre_opened_only_when_it_thinks_after_a_result(role, thinks, pre_opened):
+    request = request_to("hosted_vllm/gemma-4-31B-it", chat_template_kwargs={"enable_thinking": thinks})
+    request["messages"].append({"role": role, "content": "12"})
+    text = "It says 12.<channel|>Noon." if pre_opened else "Noon."
+    message = streamed(request, text)["message"]
+    assert (message.get("reasoning_content") or "", message["content"]) == ("It says 12." * pre_opened, "Noon.")

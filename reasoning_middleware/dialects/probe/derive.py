@@ -15,11 +15,11 @@ from ...reply.parser import Parser, joined
 from ...reply.syntax import Syntax
 from ..registry import built_in, built_in_names
 from ..spec import Calls, Dialect, Region, written
-from .cuts import is_marker, shared_end
+from .cuts import is_marker
 from .formats import call_formats, framing
 from .samples import ANSWER, EMPTY_CALL, PLAIN_CALL, RICH_CALL, SECOND_CALL, THOUGHT, TOOLS, UNKNOWN_EOS, Call, Samples
 from .sources import ProbeError, Template
-from .turns import Turns
+from .turns import REASONING_FIELDS, PromptSwitch, Turns
 
 _MEMORY_LIMIT = 1 << 30
 _SHORTEST_MARKER = 3
@@ -40,6 +40,10 @@ def derive(template: Template) -> Json:
     dialect = Dialect("probed", "Derived from a chat template", reasoning, start, stop=turns.stops)
     dialect = replace(dialect, messages=framed[0]) if framed else replace(dialect, answer=turns.answer)
     if reasoning and not _reads_reasoning(dialect, turns):
+        if whole := next(filter(lambda each: _reads_turns(each, samples), map(built_in, built_in_names())), None):
+            start, switches = turns.start(whole.reasoning)
+            note = f"The markers could not be derived, but the template's turns parse as {whole.name}."
+            return _result(replace(whole, start=start), whole, switches, [note])
         notes.append("Could not derive the reasoning markers: the template's reasoning does not parse back.")
         dialect = replace(dialect, reasoning=None, messages=None, start=turns.start(None)[0])
 
@@ -55,8 +59,12 @@ def derive(template: Template) -> Json:
         notes.append(f"The call format could not be derived, but the template holds the markers of {known.name}.")
     elif rendered and not derived:
         notes.append("Could not derive the call format: the template's calls do not parse back.")
+    return _result(known or derived or dialect, known, switches, notes)
+
+
+def _result(dialect: Dialect, known: Dialect | None, switches: list[PromptSwitch], notes: list[str]) -> Json:
     return {
-        "dialect": (known or derived or dialect).to_dict(),
+        "dialect": dialect.to_dict(),
         "like": known.name if known else None,
         "switches": [asdict(switch) for switch in switches],
         "notes": notes,
@@ -71,7 +79,7 @@ def _calls_text(samples: Samples, turns: Turns, calls: Sequence[Call]) -> str | 
     text = turns.without_block(text)
     if (answer := turns.answer) and text.lstrip().startswith(empty := answer.open[0] + written(answer.close)):
         text = text.lstrip().removeprefix(empty).removeprefix(turns.restart)
-    return text.removesuffix(shared_end(text, turns.after_answer)).replace(UNKNOWN_EOS, "").strip("\n")
+    return turns.without_end(text, calls[-1][0]).replace(UNKNOWN_EOS, "").strip("\n")
 
 
 def _message_bodies(one: str, empty: str) -> Iterator[Calls]:
@@ -116,6 +124,16 @@ def _reads_reasoning(dialect: Dialect, turns: Turns) -> bool:
             False,
         )
     return False
+
+
+def _reads_turns(dialect: Dialect, samples: Samples) -> bool:
+    """Whether a reasoned answer and a reasoned call parse back, from the block's opener on."""
+    opener = written(dialect.reasoning.open) if dialect.reasoning else ""
+    texts = samples.turn({"content": ANSWER, **REASONING_FIELDS}), samples.calls([PLAIN_CALL], REASONING_FIELDS)
+    if not (opener and all(text and opener in text for text in texts)):
+        return False
+    answer, call = (_parse(dialect, text[text.index(opener) :].replace(UNKNOWN_EOS, "")) for text in texts if text)
+    return answer == (THOUGHT, ANSWER, [], False) and call == (THOUGHT, "", [PLAIN_CALL], False)
 
 
 def _reads_calls(dialect: Dialect, rendered: Rendered) -> bool:

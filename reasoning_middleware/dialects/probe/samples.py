@@ -105,7 +105,10 @@ class Samples:
 
     def turn(self, message: Json, settings: Json | None = None, is_old: bool = False) -> str | None:
         later = [{"role": "user", "content": SECOND_QUESTION}] if is_old else []
-        return _after_question(self._render([{"role": "assistant", **message}, *later], False, settings))
+        for demanded in ({}, {"reasoning_content": ""}):  # some templates refuse a turn without the field
+            if text := self._render([{"role": "assistant", **demanded, **message}, *later], False, settings):
+                return _after_question(text)
+        return None
 
     def calls(self, calls: Sequence[Call], fields: Json | None = None, settings: Json | None = None) -> str | None:
         """Templates differ in whether arguments are an object or its JSON, and some print the id and not the name."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...checks import Json
 from ..spec import Region, Start, Switch, written
-from .cuts import is_marker, markers_in, shared_start
+from .cuts import is_marker, markers_in, shared_end, shared_start
 from .samples import ANSWER, CONTROL_NAME, PLAIN_CALL, SECOND_QUESTION, THOUGHT, UNKNOWN_EOS, Samples
 from .sources import ProbeError
 
@@ -39,7 +39,7 @@ class Turns:
             raise ProbeError("This is not a chat template that can be used: it does not render an assistant's answer.")
         old = samples.turn({"content": ANSWER}, is_old=True) or last
         self.before_answer, _, self.after_answer = last.partition(ANSWER)
-        self._before_old_answer = old.partition(ANSWER)[0]
+        self._before_old_answer, _, self._after_old_answer = old.partition(ANSWER)
         prompts = [self._prompt, *(prompt for *_, prompt in self._variants)]
         # A prompt that writes no header, or adds to the user's words, says nothing about it.
         alike = [prompt for prompt in prompts if shared_start(prompt, self.before_answer)]
@@ -118,6 +118,14 @@ class Turns:
         for marker in filter(None, (self.opener.strip(), self.closer)):
             if text.lstrip().startswith(marker):
                 text = text.lstrip().removeprefix(marker).lstrip()
+        return text
+
+    def without_end(self, text: str, last_word: str) -> str:
+        """A turn's text, less what ends the turn after its last word. A template may write that only for some turns."""
+        text = text.removesuffix(shared_end(text, self.after_answer))
+        for marker in filter(is_marker, markers_in(self._after_old_answer)[:1]):
+            if (at := text.find(marker, text.rfind(last_word))) >= 0:
+                return text[:at]
         return text
 
     @property

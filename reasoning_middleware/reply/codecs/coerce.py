@@ -7,6 +7,7 @@ from typing import Any
 from ...tools import Schema
 from ..values import Bare, Conflicting, Number, TooDeep, Unreadable, decode, number
 
+_WRAPPER_KEYS = ("arguments", "parameters", "args", "input")
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 
@@ -44,6 +45,14 @@ def _structure(text: str, types: set[str], may_be_string: bool) -> Any:
     if isinstance(value, str):
         return text if types else value
     return value if not types or ("object" if isinstance(value, dict) else "array") in types else text
+
+
+def unwrapped(arguments: dict[str, Any], schema: Schema) -> dict[str, Any] | None:
+    """The arguments, if the model packed them all into one that the tool does not have."""
+    if len(arguments) != 1 or (key := next(iter(arguments))) not in _WRAPPER_KEYS or key in schema.properties:
+        return None
+    inner = _structure(arguments[key], {"object"}, True) if type(arguments[key]) is str else arguments[key]
+    return inner if inner and isinstance(inner, dict) and inner.keys() <= schema.properties.keys() else None
 
 
 def with_bare_typed(value: Any, schema: Schema) -> Any:

@@ -11,6 +11,7 @@ from ..markers import Pattern
 from ..source import Reads, Source
 from ..syntax import Syntax
 from ..values import Unreadable, encode
+from .coerce import unwrapped
 
 _FENCE_OPEN = Pattern(f"```{language}" for language in ("json", "python", "xml", "tool_code", "tool_call", ""))
 _FENCE_CLOSE = Pattern(["```"])
@@ -42,6 +43,8 @@ class Cursor:
         self.whole_until = source.offset
 
     def add(self, name: str, arguments: dict[str, Any]) -> None:
+        if (inner := unwrapped(arguments, self.tools.schema(name))) is not None:
+            arguments, self.repaired = inner, True
         self.calls.append((name, encode(arguments)))
 
     def confirm(self) -> None:

@@ -75,7 +75,10 @@ def _json_call(cursor: Cursor, bare: bool) -> Reads[tuple[str, dict[str, Any]]]:
         if unclosed != "{" or bare:
             raise Unreadable
         cursor.repair()
-    value, is_json = decode(text + "}" if unclosed else text)
+        text += "}"
+    if text.startswith("{{") and not bare:  # as some templates' own example has it
+        text, cursor.repaired = text[1:-1], True
+    value, is_json = decode(text)
     cursor.repaired |= not is_json
     call = _name_and_arguments(cursor, value, needs_arguments=bare or bool(unclosed), bare=bare)
     if not bare:
