@@ -10,7 +10,8 @@ from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
 from .models.capabilities import capabilities
 from .normalizer import Normalizer
-from .reply.parser import Parser, split_reasoning
+from .reply.choice_parser import split_reasoning
+from .reply.parser import Parser
 from .request.inline import strip_thinking_debt
 from .request.thinking import ThinkingOffUnsupported
 from .request.trimming import trim_history

@@ -27,3 +27,8 @@ def refuse_unknown(given: Iterable[object], allowed: Collection[str], what: str)
 
 def bad_value(name: str, value: object, allowed: str, words: Iterable[str] = ()) -> SettingError:
     return SettingError(f"{name} must be {allowed}, not {value!r:.80}.{suggestion(value, words)}")
+
+
+def saved_text(data: bytes) -> str:
+    """A file's text, however an editor or a Windows shell saved it. Raises `UnicodeDecodeError`."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")

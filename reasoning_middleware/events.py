@@ -41,3 +41,7 @@ class ToolCall:
 
 
 Event = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | Diagnostic
+
+
+def joined(events: list[Event], kind: type[Text | ReasoningText]) -> str:
+    return "".join([event.text for event in events if isinstance(event, kind)])

@@ -7,10 +7,12 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from ..checks import saved_text
 from ..diagnostics import Diagnostic
-from ..events import ReasoningText, Text, ToolCall
+from ..events import ReasoningText, Text, ToolCall, joined
 from ..options import DEFAULTS
-from ..reply.parser import ChoiceParser, joined, plain_reading
+from ..reply.choice_parser import ChoiceParser
+from ..reply.parser import plain_reading
 from ..tools import parameters_by_name
 from .display import DIM, GREEN, YELLOW, row
 
@@ -46,7 +48,7 @@ def parse(given: Namespace) -> int:
 def _read_text(name: str) -> str:
     data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return saved_text(data)
     except UnicodeDecodeError as error:
         raise ValueError(f"{'The input' if name == '-' else name} is not UTF-8 text (byte {error.start}).") from None
 

@@ -10,9 +10,9 @@ from ..diagnostics import Diagnostic
 from ..events import Event, ReasoningText, Text, ToolCall
 from ..options import Options
 from ..report import Reporter
+from .choice_parser import ChoiceParser
 from .fields import REASONING_FIELDS, is_text_part, reasoning_of, tally, without_reasoning_text
 from .native import CallMerger
-from .parser import ChoiceParser
 from .reading import Reading
 
 _READ_FIELDS = frozenset(("content", "tool_calls", *REASONING_FIELDS))

@@ -11,7 +11,7 @@ from ..diagnostics import Diagnostic, diagnose
 from ..events import ToolCall
 from .reading import Reading
 from .source import OWN_STOPS
-from .values import Number, Unreadable, decode, encode
+from .values import Number, Unreadable, arguments_in, decode, encode
 
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
 
@@ -185,11 +185,8 @@ def _is_json_object(text: str) -> bool:
 
 def _repaired(arguments: str) -> str | None:
     fenced = _FENCED.fullmatch(arguments)
-    value: Any = fenced[1] if fenced else arguments
     try:
-        while type(value) is str:
-            value = decode(value)[0] if value.strip() else None
-        return encode(value or {}) if value is None or isinstance(value, dict) else None
+        return encode(arguments_in(fenced[1] if fenced else arguments))
     except Unreadable:
         return None
 

@@ -76,6 +76,15 @@ def decode(text: str, quote: str = "", keywords: bool = False) -> tuple[Any, boo
         raise TooDeep from None
 
 
+def arguments_in(value: Any) -> dict[str, Any]:
+    """The arguments object, which models also write as null or as JSON inside a string."""
+    while type(value) is str:
+        value = decode(value)[0] if value.strip() else None
+    if value is not None and not isinstance(value, dict):
+        raise Unreadable
+    return value or {}
+
+
 def number(text: str) -> Number | None:
     """`text` as a JSON number, if it is any plain spelling of one."""
     found = _NUMBER.fullmatch(text)

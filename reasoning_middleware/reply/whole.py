@@ -7,11 +7,11 @@ from typing import Any
 
 from ..checks import Json
 from ..diagnostics import Diagnostic
-from ..events import Event, ReasoningText, Text, ToolCall
+from ..events import Event, ReasoningText, Text, ToolCall, joined
 from ..report import Reporter
+from .choice_parser import ChoiceParser
 from .fields import BLOCK_FIELDS, is_reasoning_part, is_text_part, reasoning_of, tally, without_reasoning_text
 from .native import CallMerger
-from .parser import ChoiceParser, joined
 from .reading import Reading
 
 

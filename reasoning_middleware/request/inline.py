@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from ..dialects.spec import Dialect
-from ..events import ReasoningText, Text
+from ..events import ReasoningText, Text, joined
 from ..models.target import Target
 from ..options import Options
-from ..reply.parser import ChoiceParser, joined
+from ..reply.choice_parser import ChoiceParser
 from ..reply.reading import reading_for
 
 _OPEN, _CLOSE = "<think>", "</think>"

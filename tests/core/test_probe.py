@@ -64,6 +64,32 @@ def test_unseen_markers_give_a_working_dialect(call, written):
     assert found["dialect"]["start"]["switches"] == [{"pre_opened": False, "key": "quick", "value": True}]
 
 
+def test_a_block_that_is_opened_only_after_a_result():
+    prompt = "{% if think and messages[-1].role == 'tool' %}⟦mull⟧{% endif %}"
+    found = derive(Template("{{ '<|deep|>' if think }}" + template(prompt=prompt)))
+    switch = {"pre_opened": True, "key": "think", "value": True, "after_role": "tool"}
+    assert found["dialect"]["start"] == {"switches": [switch]}
+
+
+def test_an_opener_that_only_the_prompt_shows():
+    text = template(prompt="My steps:").replace("⟦mull⟧", "")
+    result = parse("Hm.⟦/mull⟧Noon.", dialect=derive(Template(text))["dialect"])
+    assert (result.reasoning, result.content) == ("Hm.", "Noon.")
+
+
+def test_an_end_of_turn_that_only_calls_get_is_not_taken_for_their_closer():
+    call, written = BODIES[0]
+    text = template(call).replace("<|over|>", "{% if m.tool_calls or not loop.last %}<|over|>{% endif %}")
+    result = parse(f"⟦/mull⟧{written}", dialect=derive(Template(text))["dialect"])
+    assert (result.calls, result.content, result.kinds) == ([TIDE], "", [])
+
+
+def test_a_template_may_demand_a_reasoning_field():
+    demand = "{% if m.role == 'assistant' and m.reasoning_content is undefined %}{{ raise_exception('') }}{% endif %}"
+    found = derive(Template(template().replace("<|over|>", demand + "<|over|>")))
+    assert found["dialect"]["reasoning"] == {"open": "⟦mull⟧", "close": "⟦/mull⟧"}
+
+
 def test_a_known_format_is_named():
     call = '<tool_call>\n{"name": "{{ f.name }}", "arguments": {{ f.arguments | tojson }}}\n</tool_call>'
     assert derive(Template(template(call)))["like"] == "hermes"

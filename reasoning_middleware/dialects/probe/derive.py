@@ -10,8 +10,8 @@ from dataclasses import asdict, replace
 from difflib import SequenceMatcher
 
 from ...checks import Json, SettingError
-from ...events import ReasoningText, Text, ToolCall
-from ...reply.parser import Parser, joined
+from ...events import ReasoningText, Text, ToolCall, joined
+from ...reply.parser import Parser
 from ...reply.syntax import Syntax
 from ..registry import built_in, built_in_names
 from ..spec import Calls, Dialect, Region, written
@@ -88,7 +88,8 @@ def _message_bodies(one: str, empty: str) -> Iterator[Calls]:
 
 def _reasoning(samples: Samples, turns: Turns, notes: list[str]) -> Region | None:
     if turns.opener.strip() and turns.closer:
-        return Region((turns.opener,), (turns.closer,), first_only=turns.opener[0].isalnum())
+        shown = Region((turns.opener,), (turns.closer,))
+        return shown._replace(first_only=turns.opener[0].isalnum() and not turns.start(shown)[0].pre_opened)
     for name in built_in_names():
         region = built_in(name).reasoning
         if region and not region.first_only:

@@ -100,6 +100,11 @@ class Samples:
     def prompt(self, settings: Json | None = None, said: str = "") -> str | None:
         return _after_question(self._render([], True, settings, said))
 
+    def prompt_after_result(self, settings: Json) -> str:
+        call = {"id": CALL_IDS[0], "type": "function", "function": {"name": NAME, "arguments": PLAIN_CALL[1]}}
+        result = {"role": "tool", "tool_call_id": CALL_IDS[0], "name": NAME, "content": VALUE}
+        return self._render([{"role": "assistant", "content": "", "tool_calls": [call]}, result], True, settings) or ""
+
     def changes_prompt(self, settings: Json) -> bool:
         return self._render([], True, settings) != self._render([], True, None)
 

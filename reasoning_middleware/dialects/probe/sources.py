@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+from ...checks import saved_text
+
 _LARGEST_TEXT = 16 << 20
 _TIMEOUT_SECONDS = 20
 _FILES = ("chat_template.jinja", "tokenizer_config.json", "chat_template.json")
@@ -120,7 +122,7 @@ def _settings(name: str, data: bytes) -> dict[str, Any]:
     if len(data) > _LARGEST_TEXT:
         raise ProbeError(f"{name} is too large to be a chat template or a tokenizer config.")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = saved_text(data)
     except UnicodeDecodeError:
         raise ProbeError(f"{name} is not a text file or a GGUF file.") from None
     if not (name.endswith((".json", "/props")) or re.match(r'\s*\{\s*"', text)):

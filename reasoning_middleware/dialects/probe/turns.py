@@ -94,9 +94,12 @@ class Turns:
 
     def _read_block(self, before: str, after: str, plain: str) -> None:
         self.header = shared_start(self.header, before)
-        if not before[len(self.header) :].strip() and markers_in(self.header):
-            # Even old turns hold an empty block.
-            self.header = self.header[: self.header.rindex(markers_in(self.header)[-1])]
+        if not before[len(self.header) :].strip():
+            prompted = self._prompt.removeprefix(self.header).strip()
+            if prompted and prompted not in after:  # only the prompt shows the opener
+                before = self._prompt
+            elif markers := markers_in(self.header):  # even old turns hold an empty block
+                self.header = self.header[: self.header.rindex(markers[-1])]
         self.opener = before[len(self.header) :].rstrip().lstrip("\n")
         own_part = plain[len(self.header) :]
         closing = after.removesuffix(own_part) if after.removesuffix(own_part).strip() else after
@@ -161,6 +164,12 @@ class Turns:
         ]
         changing = [switch for switch in found if switch.state != usual]
         switches = [switch.for_dialect() for switch in changing if "open" in (switch.state, usual)]
+        switches += [
+            switch.for_dialect()._replace(pre_opened=True, after_role="tool")
+            for switch in found
+            if switch.settings
+            and switch.state != "open" == self.state_of(self._samples.prompt_after_result(switch.settings), reasoning)
+        ]
         # A setting may also turn reasoning on through the system prompt alone.
         controls = [switch for switch in found if any(map(CONTROL_NAME.match, switch.settings))]
         return Start(usual == "open", tuple(switches)), changing or (controls if reasoning else [])

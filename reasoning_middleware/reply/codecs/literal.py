@@ -7,7 +7,7 @@ from typing import Any
 
 from ..markers import Wake
 from ..source import Reads, Source
-from ..values import STRING_BODIES, Unreadable, decode
+from ..values import STRING_BODIES, Unreadable, arguments_in, decode
 from .coerce import with_bare_typed
 from .cursor import Cursor
 
@@ -90,15 +90,8 @@ def take_arguments(cursor: Cursor, name: str) -> Reads[dict[str, Any]]:
 
 
 def as_arguments(value: Any, cursor: Cursor) -> dict[str, Any]:
-    """The arguments object, which models also write as null or as JSON inside a string."""
-    while type(value) is str:
-        cursor.repaired = True
-        value = decode(value)[0] if value.strip() else None
-    if value is None:
-        return {}
-    if not isinstance(value, dict):
-        raise Unreadable
-    return value
+    cursor.repaired |= type(value) is str
+    return arguments_in(value)
 
 
 def refuse_spilled_members(cursor: Cursor) -> Reads[None]:
