@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 from reasoning_middleware.report import Observer
 
@@ -38,4 +38,9 @@ def _count(model: str, what: str, kind: str, amount: int) -> None:
     if len(_models) < MOST_MODELS:
         _models.add(model)
     label = model if model in _models else "other"
-    _counters[what].labels(*((label, kind) if what == "diagnostics" else (label,))).inc(amount)
+    _counter(what, *((label, kind) if what == "diagnostics" else (label,))).inc(amount)
+
+
+@cache
+def _counter(what: str, *labels: str) -> Counter:
+    return _counters[what].labels(*labels)

@@ -18,7 +18,8 @@ from ..options import Options
 from ..tools import Toolbox, listed
 from .lexicon import Lexicon, lexicon_of
 
-_ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_ID_CHARACTERS = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]  # one for each byte
+_RANDOM_SLOT = re.compile(r"\{random(\d+)\}")
 
 
 class Reading(NamedTuple):
@@ -35,12 +36,12 @@ class Reading(NamedTuple):
     def call_id(self, written_in: Dialect, name: str, index: int) -> str:
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
         formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect.calls)
-        template = re.sub(r"\{random(\d+)\}", _random_text, next((calls.id for calls in formats), USUAL_ID))
-        return fill(template, name=name, index=self.first_call_index + index)
+        template = _RANDOM_SLOT.sub(_random_text, next((calls.id for calls in formats), USUAL_ID))
+        return fill(template, name=name, index=self.first_call_index + index) if "{" in template else template
 
 
 def _random_text(slot: re.Match[str]) -> str:
-    return "".join(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in os.urandom(int(slot[1])))
+    return os.urandom(int(slot[1])).translate(_ID_CHARACTERS).decode()
 
 
 def main_dialect(options: Options, target: Target) -> Dialect | None:

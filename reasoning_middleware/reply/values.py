@@ -44,6 +44,7 @@ def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _STRICT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=_refuse, object_pairs_hook=as_object)
+_ANY_JSON = json.JSONDecoder(parse_int=len)
 _NUMBER = re.compile(r"([-+]?)([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?")
 _CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 _SPACE = re.compile(r"\s*")
@@ -74,6 +75,14 @@ def decode(text: str, quote: str = "", keywords: bool = False) -> tuple[Any, boo
             return _Literal(text, quote).whole(keywords), False
     except RecursionError:
         raise TooDeep from None
+
+
+def json_length(text: str) -> int:
+    """The length of the plain JSON value that `text` begins with, or 0."""
+    try:
+        return _ANY_JSON.raw_decode(text)[1]
+    except (ValueError, RecursionError):
+        return 0
 
 
 def arguments_in(value: Any) -> dict[str, Any]:

@@ -7,10 +7,11 @@ from typing import Any
 
 from ..markers import Wake
 from ..source import Reads, Source
-from ..values import STRING_BODIES, Unreadable, arguments_in, decode
+from ..values import STRING_BODIES, Unreadable, arguments_in, decode, json_length
 from .coerce import with_bare_typed
 from .cursor import Cursor
 
+_SHORT_CALL = 4096
 _OPENERS = {"}": "{", "]": "[", ")": "("}
 _BEFORE_STRING = frozenset(("", *"{[(,:="))
 # A quote mark that is plainly escaped cannot end a string, so it need not wake the reader.
@@ -21,6 +22,11 @@ def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
     """Pass the literal that starts here. Returns its text, and the brackets still open if something stopped it."""
     source, syntax = cursor.source, cursor.syntax
     start = source.offset
+    # Nearly every call in a whole reply is short, plain JSON, whose end the standard decoder finds far sooner.
+    ahead = source.text[source.position : source.position + _SHORT_CALL]
+    if ahead.startswith("{") and (end := json_length(ahead)) and not syntax.closer_markers.regex.search(ahead, 0, end):
+        source.position += end
+        return ahead[:end], ""
     open_brackets: list[str] = []
     while character := (yield from source.skip_to(syntax.structure)):
         # A quote mark in the middle of a word or phrase opens nothing.
