@@ -18,9 +18,7 @@ _LOOSE_TYPES = {
     "list": "array",
 }
 # Kimi copies the form of the ids in its history, which clients rewrite. Muse repeats a name as its own namespace.
-_DRESSED_NAMES = tuple(
-    map(re.compile, (r"functions_(.+)_\d{1,9}", r"functions(.+?)\d{1,9}", r"(.+)[.:]\d{1,9}", r"([^.]+)\.\1"))
-)
+_DRESSED_NAMES = tuple(map(re.compile, (r"functions_(.+)_\d{1,9}", r"functions(.+?)\d{1,9}", r"([^.]+)\.\1")))
 
 
 def json_type(value: object) -> str:

@@ -161,6 +161,6 @@ def _plain(value: Any) -> Any:
         return {name: _plain(member) for name, member, default in members if member != default}
     if not isinstance(value, tuple):
         return value
-    if type(value[0]) is tuple:
+    if value and type(value[0]) is tuple:
         return {old: _plain(tuple(new for key, new in value if key == old)) for old, _ in value}
     return value[0] if len(value) == 1 and isinstance(value[0], str) else [_plain(item) for item in value]

@@ -1,7 +1,8 @@
 """Model names as people spell them, and the small language in which the tables match them.
 
 A rule is a list of terms that must all hold. A term is a word (`coder`), a word with a version (`qwen>=3.5`,
-`opus=4.1`, `llama<4`), a size in billions (`size<=2`), alternatives (`qwq|qvq`) or a negation (`!instruct`).
+`opus=4.1`, `llama<4`), a size in billions (`size<=2`), the name's start (`^step`), alternatives (`qwq|qvq`) or a
+negation (`!instruct`).
 Words and versions match only whole: `opus=5` is not Opus 5.5, and in `qwen3-8b` the 8 is no version.
 """
 
@@ -56,6 +57,8 @@ def first_row(table: Iterable[Row], name: str) -> Row | None:
 def _holds(term: str, name: str) -> bool:
     if term.startswith("!"):
         return not _holds(term[1:], name)
+    if term.startswith("^"):
+        return name.startswith(term[1:])
     if "|" in term:
         return any(_holds(choice, name) for choice in term.split("|"))
     word, *bound = re.split(r"(>=|<=|=|<)", term)

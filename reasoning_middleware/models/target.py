@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from .families import FAMILIES, Family
@@ -86,8 +87,12 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
         base_host, path = _split(base_model)
         host = host or (base_host if not model else "")
     segments = [normalize(segment) for segment in re.split(r"[/\\]", path)]
-    # A file such as `Qwen3-8B-GGUF/model.gguf` takes its name from its folder. Further up, a bare word is no model.
-    names = [segment for segment in segments[:-2] if re.search(r"\d", segment)] + segments[-2:]
+    # A file such as `Qwen3-8B-GGUF/model.gguf` takes its name from its folder, but not from a user's or a checkpoint's.
+    names = [
+        segment
+        for parent, segment in pairwise(["", *segments])
+        if parent not in ("home", "users") and not re.fullmatch(r"(global-)?step-?\d+", segment)
+    ]
     name = next((segment for segment in reversed(names) if _is_known(segment)), segments[-1])
     family = first_row(FAMILIES, name)
     # An open model may be named after the closed one that it was distilled from.

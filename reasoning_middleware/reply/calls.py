@@ -47,35 +47,35 @@ class Outcome:
 class Envelope(Cursor):
     opened_section = False
     lacks_closer = False
-    _in_sentence = False
+    _in_sentence = _opened_call = False
 
     def read(self, allow_noise: bool = False) -> Reads[None]:
         source, syntax = self.source, self.syntax
         start = source.offset
         self._in_sentence = source.after_word
-        # After a sentence, noise counts only between a section's opener and a call's.
-        needs_call_opener = allow_noise and _may_be_prose(source)
-        if needs_call_opener and not (syntax.section_open and syntax.open):
+        # After a sentence has ended, noise may still stand between a section's opener and a call's.
+        is_doubtful = allow_noise and _may_be_prose(source)
+        if is_doubtful and not source.behind.endswith((". ", "! ", "? ")):
             raise Unreadable
-        opened_until, after_section_noise = start, False
+        opened_until, sections = start, 0
         while source.offset - start <= WINDOW:  # hosts repeat openers
             if (yield from self.take_next(syntax.section_open)):
-                self.opened_section, after_section_noise = True, False
+                sections += 1
             elif (yield from self.take_next(syntax.open)):
-                needs_call_opener &= not after_section_noise
+                self._opened_call = True
+            elif not allow_noise or self.noise or opened_until == start:
+                break
             else:
-                if not allow_noise or self.noise or opened_until == start:
-                    break
-                after_section_noise = self.opened_section
                 self.noise = yield from self.skip_noise()
-                if not self.noise:
+                if not self.noise or (is_doubtful and self._opened_call):
                     raise Unreadable
                 self.fenced = "```" in self.noise
                 continue
             opened_until = source.offset
+        self.opened_section = sections > 0
         yield from self.open_fence()
         yield from source.skip_near()
-        if needs_call_opener or source.offset - opened_until > WINDOW:
+        if source.offset - opened_until > WINDOW or (is_doubtful and not (sections == 1 and self._opened_call)):
             raise Unreadable
         if syntax.head:
             yield from self._read_headed(start, opened=opened_until > start)
@@ -133,7 +133,7 @@ class Envelope(Cursor):
         for template in syntax.head.templates:
             source.rewind(mark)
             head = yield from source.take_template(template)
-            if not head:
+            if not head or (template == "{name}" and syntax.open and not self._opened_call):
                 continue
             name = self.tools.offered_name(head["name"])
             if head[0].endswith("/>"):

@@ -17,6 +17,8 @@ class Header:
 
     role: str = ""
     """`reasoning`, `answer`, or empty if the header does not say."""
+    is_final: bool = False
+    """It is the answer proper, not a preamble to a call."""
     recipient: str = ""
     stray_words: int = 0
     garbled: bool = False
@@ -29,12 +31,14 @@ class Framing:
         all_messages = list(framings)
         self._roles = {word: "answer" for messages in all_messages for word in messages.answer}
         self._roles |= {word: "reasoning" for messages in all_messages for word in messages.reasoning}
+        self._final = {word for messages in all_messages for word in messages.answer[:1]}
         self._filler = {word for messages in all_messages for word in (*messages.filler, *messages.start)}
         self._ends = {marker for messages in all_messages for marker in messages.end}
         self._end = re.compile(any_of(self._ends))
         self._prefixes = tuple(messages.tool_prefix for messages in all_messages if messages.tool_prefix)
         self._built_in = {name for messages in all_messages for name in messages.built_in}
         bodies = {marker for messages in all_messages for marker in messages.body}
+        self.bodies = tuple(bodies)
         self._body = re.compile(any_of(bodies))
         self._body_width = max(map(len, bodies))
         markers = any_of(word for word in self._filler | self._ends if not word.isalnum())
@@ -91,7 +95,7 @@ class Framing:
                 header, addressed = Header(), False
                 header.garbled = True
             elif word in self._roles:
-                header.role = self._roles[word]
+                header.role, header.is_final = self._roles[word], word in self._final
             elif word in self._filler:
                 if token["to"] and not addressed:
                     header.recipient = ""  # the name before it was the author's

@@ -43,7 +43,9 @@ class Lexicon:
 
         def read(markers: Iterable[str]) -> list[str]:
             shown = [marker for marker in markers if marker and marker.strip("\n") not in hidden]
-            self._markup.update(marker.strip() for marker in shown)
+            # Half a tag that is everyday text, such as `<function`, shows nothing on its own model either.
+            telling = (marker for marker in shown if not (marker[-1].isalnum() and marker in dialect.own_only))
+            self._markup.update(map(str.strip, telling))
             return shown
 
         def define(table: dict[str, Region], markers: Iterable[str], region: Region) -> None:

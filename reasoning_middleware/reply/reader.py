@@ -185,7 +185,8 @@ class ReplyReader(BlockReader):
         if (yield from self._is_quoted()):
             return False
         if marker in lexicon.triggers:
-            if self._in_answer_message or (marker[0].isalnum() and source.previous.isalnum()):  # "call:" in "recall:"
+            is_quoted = self._in_answer_message and not source.behind.endswith(lexicon.framing.bodies)
+            if is_quoted or (marker[0].isalnum() and source.previous.isalnum()):  # "call:" in "recall:"
                 return False
             outcome = yield from read_calls(source, self._tools, lexicon, attempts_at(marker, lexicon))
             if outcome:
@@ -335,7 +336,7 @@ class ReplyReader(BlockReader):
         if header is None:
             return False
         self.settle()
-        self._framed, self._in_answer_message = True, header.role == "answer" and not header.recipient
+        self._framed, self._in_answer_message = True, header.is_final and not header.recipient
         self.prose.break_line()
         if header.garbled:
             output.diagnose("header_garbled", raw)

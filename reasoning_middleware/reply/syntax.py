@@ -9,6 +9,8 @@ from functools import cached_property, lru_cache
 from ..dialects.spec import Calls, Dialect
 from .markers import Markers, Pattern, lead
 
+CDATA_START, CDATA_END = "<![CDATA[", "]]>"
+
 
 class Syntax:
     def __init__(self, dialect: Dialect, calls: Calls) -> None:
@@ -22,7 +24,7 @@ class Syntax:
         self.section_close = self._pattern(calls.section_close)
         sides = [argument.partition("{value}") for argument in calls.argument]
         self.argument = self._pattern(before for before, _, _ in sides)
-        self.value_close = self._pattern(after for _, _, after in sides)
+        self.value_close = self._pattern(after.removeprefix(CDATA_END) for _, _, after in sides)
         self.framed_values = bool(sides) and sides[0][0].endswith("\n")
         """A newline on each side of a value belongs to the markup."""
         after_key = sides[0][0].partition("{key}")[2].split() if sides else []

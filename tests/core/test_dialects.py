@@ -62,6 +62,12 @@ CALL = '<acts><ACT><do "tide" 0><set port as=text>7</set><set days as=json>3</se
         ("StepFun3.5-Flash", "qwen-xml", True),
         ("/home/north/models/m.gguf", None, False),
         ("/hub/models--Qwen--Qwen3-8B/snapshots/1a2b/model.gguf", "hermes", False),
+        ("/models/qwq/gguf/model.gguf", "hermes", True),
+        ("/ckpt/Qwen3-8B/global_step_3", "hermes", False),
+        ("/ckpt/run/step-20", None, False),
+        ("my-sft-step3", None, False),
+        ("stepfun-ai/step3", "step3", True),
+        ("muse-spark-2.5", "muse", False),
         ("amused-stepper", None, False),
     ],
 )

@@ -270,6 +270,8 @@ def test_doubtful_call_stays_as_written(text):
         ("minimax-m3", "a</text> <b>c</b>"),
         ("harmony", "<|call|><|end|><|start|>assistant"),
         ("hermes", f"<tool_call>{CALL}</tool_call>"),
+        ("minicpm", '<param name="x">1</param>\n<param name="path">2</param></function>'),
+        ("minicpm", "a[b[0]]> c"),
     ],
 )
 def test_markers_inside_a_value_are_data(dialect, text):
@@ -315,6 +317,9 @@ def test_garbled_harmony(text, reasoning, content):
     [
         ("gemma4", "I recall:tide{port:Oban} well.", "stop"),
         ("glm-4.6", "The form is <tool_call>function_name</tool_call> in general.", "stop"),
+        ("qwen3", "The log shows <tool_calls>tide</tool_calls>.", "stop"),
+        ("qwen3", '{"name": "tide:20", "arguments": {"port": "Oban"}}', "stop"),
+        ("hy3", "<tool_calls:opensource>None</tool_calls:opensource>", "stop"),
         ("qwen3", '{"parameters": {"rate": 0.1}, "notes": "A long ans', "length"),
     ],
 )
@@ -342,6 +347,8 @@ def test_text_may_follow_a_call_whose_value_was_not_closed():
         ("llama3.1", f"{CALL};", [TIDE]),
         ("devstral", f"tide[ARGS]{ARGS}", [TIDE]),
         ("gemma4", f"<|tool_call>:tide{{port:{Q}Oban{Q}}}<tool_call|>", [PORT]),
+        ("gemma4", "<|tool_call>call:tide{args:{port:123}}<tool_call|>", [("tide", {"port": "123"})]),
+        ("gpt-oss", f"<|channel|>commentary<|message|><tool_call>{CALL}</tool_call>", [TIDE]),
         ("gpt-oss", f"analysisHm.assistantanalysis to=functions.tide code{ARGS}", [TIDE]),
         ("Hy3-preview", f"<tool_calls>\n<tool_call>tide<tool_sep>\n{PAIRS}</tool_call>\n</tool_calls>", [TIDE]),
         ("lfm2", f"<|tool_call_start|>[{CALL}]<|tool_call_end|>", [TIDE]),
@@ -400,7 +407,6 @@ def test_a_call_in_a_message_to_the_user_is_quoted(model, header, text):
         ("muse", " to=self<|message|>Hm. to=user<|message|>Noon.<|eot|>"),
         ("muse", " to=self<|message|>Hm.<|eom|><|start|>assistant to=commentary<|message|>Noon.<|eot|>"),
         ("Apriel-1.6-15b-Thinker", "Hm.\n[BEGIN FINAL RESPONSE]\nNoon.[END FINAL RESPONSE]"),
-        ("Apriel-1.5-15b-Thinker", "Here are my reasoning steps:\nHm.\n[BEGIN FINAL RESPONSE]\nNoon."),
         ("Ling-3.0-flash", "Hm.</think>Noon.<|role_end|>"),
         ("K2-Horizon", "Hm.</ifm|think_fast>Noon."),
         ("Inkling", "<|content_thinking|>Hm.<|end_message|><|message_model|><|content_text|>Noon.<|end_message|>"),
@@ -416,3 +422,19 @@ def test_pythons_type_names_in_a_schema():
     tools = [tool("tide", days="int", height="float", where="dict", port="str")]
     values = {"days": 3, "height": 1.5, "where": {"a": 1}, "port": "7"}
     assert parse(Dialect.load("qwen-xml").render_call("tide", values), tools=tools).calls == [("tide", values)]
+
+
+def test_prose_after_a_mentioned_section_opener_stays():
+    prose = "I begin with <|tool_calls_section_begin|> and go on. Oban is closed today.\n"
+    result = parse(prose + KIMI, "kimi-k2")
+    assert (result.calls, result.content) == ([TIDE], prose)
+
+
+def test_apriels_answer_may_repeat_its_opening_phrase():
+    answer = "Noon.\nHere are my reasoning steps:\n1. Look. "
+    assert parse(f"Hm.[BEGIN FINAL RESPONSE] {answer}[END FINAL RESPONSE]", "Apriel-1.5-15b-Thinker").content == answer
+
+
+@pytest.mark.parametrize("model", ["MiniCPM5-1B", "Qwen3-Coder"])
+def test_a_python_repr_is_no_residue(model):
+    assert parse("Python prints <function foo at 0x7f>.", model).kinds == []

@@ -43,9 +43,12 @@ class Cursor:
         self.whole_until = source.offset
 
     def add(self, name: str, arguments: dict[str, Any]) -> None:
-        if (inner := unwrapped(arguments, self.tools.schema(name))) is not None:
-            arguments, self.repaired = inner, True
-        self.calls.append((name, encode(arguments)))
+        self.calls.append((name, encode(self.unpacked(name, arguments))))
+
+    def unpacked(self, name: str, arguments: Any) -> Any:
+        inner = unwrapped(arguments, self.tools.schema(name)) if isinstance(arguments, dict) else None
+        self.repaired |= inner is not None
+        return inner or arguments
 
     def confirm(self) -> None:
         """The calls so far stand, whatever becomes of the rest."""

@@ -92,7 +92,9 @@ def take_arguments(cursor: Cursor, name: str) -> Reads[dict[str, Any]]:
     value, is_json = decode(text, calls.quote, keywords=True)
     if not is_json and calls.body not in ("python", "literal"):
         cursor.repaired = True
-    return as_arguments(with_bare_typed(value, cursor.tools.schema(name)) if calls.quote else value, cursor)
+    if calls.quote:
+        value = with_bare_typed(cursor.unpacked(name, value), cursor.tools.schema(name))
+    return as_arguments(value, cursor)
 
 
 def as_arguments(value: Any, cursor: Cursor) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from enum import Enum
 from typing import Any
 
 from ...tools import Schema
-from ..markers import WINDOW
+from ..markers import WINDOW, Markers
 from ..source import QUOTE_MARKS, Reads
+from ..syntax import CDATA_END, CDATA_START
 from ..values import Unreadable
 from .coerce import typed
 from .cursor import Cursor, Follower
 
+_CDATA_END = Markers([CDATA_END])
 _WORD = re.compile(r"[\w-]+")
 _LAST_CLOSING_TAG = re.compile(r"</([\w:-]+)>?\s*\Z")
 _FRAMING_START = re.compile(r"\r?\n")
@@ -40,7 +42,10 @@ def read_tags(cursor: Cursor, schema: Schema) -> Reads[dict[str, Any]]:
         yield from source.skip_space()
         if tag := (yield from source.take(syntax.argument)):
             key = key_of(tag)
-            raw = "" if tag[0].endswith("/>") else (yield from _Value(cursor, schema, {*arguments, key}).read())
+            if tag[0].endswith(CDATA_START):
+                raw = yield from _read_cdata(cursor)
+            else:
+                raw = "" if tag[0].endswith("/>") else (yield from _Value(cursor, schema, {*arguments, key}).read())
             value = _typed_value(cursor, tag, raw, schema.member(key))
             if arguments.setdefault(key, value) != value:
                 raise Unreadable
@@ -72,6 +77,23 @@ def read_tags(cursor: Cursor, schema: Schema) -> Reads[dict[str, Any]]:
             raise Unreadable
         cursor.noise += noise
         after_noise = True
+
+
+def _read_cdata(cursor: Cursor) -> Reads[str]:
+    """Tags in it are data. It ends where its own end, the value's closer and more markup stand together."""
+    source, syntax = cursor.source, cursor.syntax
+    start = source.offset
+    while (yield from source.find(_CDATA_END)):
+        end = source.offset
+        source.position += len(CDATA_END)
+        if (yield from cursor.take_next(syntax.value_close)):
+            after = source.offset
+            if not (yield from source.skip_near()) or (yield from source.at(syntax.value_markers)):
+                source.rewind(end)
+                raw = source.since(start)
+                source.rewind(after)
+                return raw
+    raise Unreadable
 
 
 def _typed_value(cursor: Cursor, tag: re.Match[str], raw: str, schema: Schema) -> Any:
