@@ -32,7 +32,7 @@ class Attempt:
             options,
             {**self._asked, "model": model},
             api_base=api_base_of(kwargs, model),
-            count_tokens=partial(count_tokens, model),
+            count_tokens=None if native == "responses" else partial(count_tokens, model),  # it cannot count items
             observer=observer_for(model),
             native=native,
         )

@@ -52,6 +52,8 @@ class ReasoningHook(CustomLogger):
             kwargs = with_cache_namespace(kwargs, settings)
             if call_type is CallTypes.acompletion:
                 return await _prepare_chat(kwargs, settings)
+            if "model" not in kwargs:  # passed by position, where we cannot see it
+                return kwargs
             if call_type is CallTypes.aresponses:
                 return await prepare_if_native("responses", prepare_responses(kwargs, settings), settings.options)
             return await prepare_if_native("messages", prepare_messages(kwargs, settings), settings.options)
@@ -82,7 +84,7 @@ class ReasoningHook(CustomLogger):
         attempt = _internals.find_attempt(logging_obj)
         if attempt and (attempt.bridged or attempt.native):
             if attempt.owes_drop:
-                response = drop_from_stream(whole_events(response))
+                response = drop_from_stream(whole_events(response), signs_text=attempt.native == "messages")
             elif attempt.native and attempt.diagnostics:
                 response = whole_events(response)
             async for event in response:

@@ -16,11 +16,12 @@ from importlib import import_module
 from typing import Any
 
 import litellm
-from litellm.types.utils import ModelResponse, ModelResponseStream, StreamingChoices
+from litellm.types.utils import LlmProviders, ModelResponse, ModelResponseStream, StreamingChoices
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.report import logger
+from reasoning_middleware.tools import listed
 
 from ._attempt import Attempt
 from ._chunks import Normalizing, Replaying
@@ -70,21 +71,24 @@ def configured_deployments() -> list[Json]:
 
 def goes_native(api: NativeApi, kwargs: Json) -> bool:
     """Whether LiteLLM will send this call to the provider's API of that format, and not translate it."""
-    from litellm.llms.anthropic.pass_through.messages.handler import messages_request_bridges
-    from litellm.responses.main import native_responses_dispatch
-
-    api_base, model_info = kwargs.get("api_base"), kwargs.get("model_info")
+    if api == "responses" and (kwargs.get("use_chat_completions_api") or "/chat_completions/" in kwargs["model"]):
+        return False
+    if f"/v1/{api}" in listed((kwargs.get("model_info") or {}).get("supported_endpoints")):
+        return True
+    api_base, configs = kwargs.get("api_base"), litellm.utils.ProviderConfigManager
     model, provider, _, _ = litellm.get_llm_provider(kwargs["model"], kwargs.get("custom_llm_provider"), api_base)
-    if api == "messages":
-        return not messages_request_bridges(model, provider, model_info)
-    by_chat = kwargs.get("use_chat_completions_api")
-    return not by_chat and native_responses_dispatch(kwargs["model"], provider, model_info, api_base) is not None
+    if api == "responses":
+        return configs.get_provider_responses_api_config(provider, model, api_base) is not None
+    known = next((each for each in LlmProviders if each.value == provider), None)
+    return known is not None and configs.get_provider_anthropic_messages_config(model, known) is not None
 
 
 def complete(attempt: Attempt, kwargs: Json) -> Any:
     """Sync `litellm.completion`, with the reply normalized before LiteLLM logs and caches it."""
+    logging_obj: Any = None
 
     def completion(**call: Any) -> Any:  # LiteLLM takes the call type from this name
+        nonlocal logging_obj
         logging_obj = call["litellm_logging_obj"]
         leave_attempt(logging_obj, attempt)
         _keep_upstream_body(logging_obj)
@@ -92,7 +96,9 @@ def complete(attempt: Attempt, kwargs: Json) -> Any:
         normalize_reply(reply, logging_obj)
         return reply
 
-    return litellm.utils.client(completion)(**kwargs)  # type: ignore[no-untyped-call]
+    reply = litellm.utils.client(completion)(**kwargs)  # type: ignore[no-untyped-call]
+    normalize_reply(reply, logging_obj)  # `num_retries` calls the stock function
+    return reply
 
 
 def _keep_upstream_body(logging_obj: Any) -> None:

@@ -40,8 +40,9 @@ async def whole_events(pieces: AsyncIterable[Any]) -> AsyncIterator[Any]:
         yield rest
 
 
-async def drop_from_stream(events: AsyncIterable[Any]) -> AsyncIterator[Any]:
-    blocks = _ThinkingBlocks()
+async def drop_from_stream(events: AsyncIterable[Any], signs_text: bool) -> AsyncIterator[Any]:
+    """Without `signs_text`, a signature is only LiteLLM's wrapping of a Responses item, and needs no text."""
+    blocks = _ThinkingBlocks(signs_text)
     async for event in events:
         for shown in blocks.push(event) if isinstance(event, bytes) else _shown_of_responses(event):
             yield shown
@@ -50,7 +51,8 @@ async def drop_from_stream(events: AsyncIterable[Any]) -> AsyncIterator[Any]:
 class _ThinkingBlocks:
     """Holds a block's text until its signature comes. Without one, the block stays empty."""
 
-    def __init__(self) -> None:
+    def __init__(self, signs_text: bool) -> None:
+        self._signs_text = signs_text
         self._held: list[bytes] = []
         self._is_signed = False
 
@@ -59,7 +61,7 @@ class _ThinkingBlocks:
         body = without(data.get("content_block") or data.get("delta"))
         if data.get("type") == "content_block_start":
             self._held, self._is_signed = [], False
-        if body.get("signature"):
+        if self._signs_text and body.get("signature"):
             held, self._held, self._is_signed = self._held, [], True
             return [*held, event]
         if body.get("type") == "thinking_delta" and not self._is_signed:

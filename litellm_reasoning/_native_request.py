@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import groupby
 from typing import Any
 
 from reasoning_middleware.checks import Json
@@ -14,26 +13,39 @@ from reasoning_middleware.request.shapes import field_of
 from . import _internals
 from ._attempt import Attempt
 
+_SYSTEM_FIELDS = {"messages": "system", "responses": "instructions"}
+
 
 async def prepare_if_native(api: NativeApi, kwargs: Json, options: Options) -> Json:
+    if kwargs.get("acompletion"):  # a chat call that LiteLLM sends by the Responses API is prepared already
+        return kwargs
+    logging_obj = kwargs["litellm_logging_obj"]
     trims = options.max_history_messages or options.max_history_tokens
     has_work = trims or options.history == "strip" or options.thinking is not None or options.reasoning_output == "drop"
-    # A chat call that LiteLLM sends by the Responses API is prepared already.
-    is_due = options.enabled and has_work and "model" in kwargs and not kwargs.get("acompletion")
-    if not (is_due and _internals.goes_native(api, kwargs)):
+    if not (options.enabled and has_work and _internals.goes_native(api, kwargs)):
+        if _internals.find_attempt(logging_obj):  # a fallback must not inherit the failed deployment's
+            _internals.leave_attempt(logging_obj, Attempt(options._replace(enabled=False), kwargs))
         return kwargs
     call = _as_chat(kwargs) if api == "responses" else kwargs
+    # As in chat, the system prompt counts toward the limits.
+    system = kwargs.get(_SYSTEM_FIELDS[api]) if isinstance(call.get("messages"), list) else None
+    if system:
+        call = {**call, "messages": [{"role": "system", "content": system}, *call["messages"]]}
     attempt = Attempt(options, call, native=api)
     prepared = await attempt.aprepare(call)
+    if system:
+        prepared["messages"] = prepared["messages"][1:]
     attempt.diagnostics += [diagnostic.to_dict() for diagnostic in attempt.exchange.diagnostics]
-    _internals.leave_attempt(kwargs["litellm_logging_obj"], attempt)
+    _internals.leave_attempt(logging_obj, attempt)
     return _as_responses(prepared) if api == "responses" else prepared
 
 
 def _as_chat(kwargs: Json) -> Json:
     call = without(kwargs, "messages")
-    if effort := without(kwargs.get("reasoning")).get("effort"):
-        call |= {"reasoning_effort": effort, "reasoning": without(kwargs["reasoning"], "effort") or None}
+    if "reasoning" in (extra_body := without(kwargs.get("extra_body"))):  # on the wire it wins
+        call |= {"reasoning": extra_body["reasoning"], "extra_body": without(extra_body, "reasoning")}
+    if effort := without(call.get("reasoning")).get("effort"):
+        call |= {"reasoning_effort": effort, "reasoning": without(call["reasoning"], "effort") or None}
     if _holds_whole_history(kwargs):
         call["messages"] = _as_messages(kwargs["input"])
     return call
@@ -44,8 +56,7 @@ def _as_responses(call: Json) -> Json:
     if effort := call.get("reasoning_effort"):
         kwargs["reasoning"] = without(call.get("reasoning")) | (without(effort) or {"effort": effort})
     if "messages" in call:
-        contents = (message["content"] for message in call["messages"])
-        kwargs["input"] = [item for content in contents if isinstance(content, list) for item in content]
+        kwargs["input"] = [item for message in call["messages"] for item in message["items"]]
     return kwargs
 
 
@@ -58,18 +69,16 @@ def _holds_whole_history(kwargs: Json) -> bool:
 
 
 def _as_messages(items: list[Any]) -> list[Json]:
-    """Items, each in a message's content. All that the model wrote in one step is one message, and goes as one."""
+    """Messages that only hold `items`. A step of the model's is one, up to its last result, with all in between."""
+    last_use = {field_of(item, "call_id"): at for at, item in enumerate(items)}
     messages: list[Json] = []
-    for role, run in groupby(items, _role):
-        if role == "assistant":
-            step = list(run)
-            calls = [{"id": call_id} for item in step if (call_id := field_of(item, "call_id"))]
-            messages.append({"role": role, "content": step, "tool_calls": calls})
+    open_until, goes_on = -1, False
+    for at, item in enumerate(items):
+        role, call_id = field_of(item, "role") or "assistant", field_of(item, "call_id")
+        if at <= open_until or (goes_on and role == "assistant"):
+            messages[-1]["items"].append(item)
         else:
-            messages += [{"role": role, "content": [item], "tool_call_id": field_of(item, "call_id")} for item in run]
+            messages.append({"role": role, "items": [item]})
+        open_until = max(open_until, last_use[call_id] if call_id else -1)
+        goes_on = role == "assistant" and not str(field_of(item, "type")).endswith("_output")
     return messages
-
-
-def _role(item: Any) -> str:
-    is_result = field_of(item, "call_id") and str(field_of(item, "type")).endswith("_output")
-    return "tool" if is_result else field_of(item, "role") or "assistant"

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from inspect import signature
 from typing import Any
+
+import litellm
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.models.target import target_of
@@ -17,12 +20,14 @@ from ._hook import first_hook, handler
 _PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
 
 
-def completion(model: str, messages: list[Any] | None = None, **kwargs: Any) -> Any:
+def completion(model: str, messages: list[Any] | None = None, *args: Any, **kwargs: Any) -> Any:
     """`litellm.completion`, prepared and normalized.
 
     Options are those of the `ReasoningHook` in `litellm.callbacks`, if there is one,
     and then `model_info={"reasoning_middleware": {...}}`.
     """
+    if args:
+        kwargs |= zip(list(signature(litellm.main.completion).parameters)[2:], args, strict=False)
     fallbacks = kwargs.pop("fallbacks", None) or ()
     first = {"model": model, "messages": messages or [], **kwargs}
     *earlier, last = (

@@ -23,7 +23,7 @@ REQUEST_FIELDS = (
     *("temperature", "top_p", "top_k", "extra_body", "allowed_openai_params", "extra_headers", "headers", "betas"),
     *("thinking", "reasoning_effort", "output_config", "reasoning", "think", "thinkingConfig", "enable_thinking"),
     *("chat_template_kwargs", "preserve_thinking", "clear_thinking", "grammar", "json_schema"),
-    *("skip_special_tokens", "spaces_between_special_tokens"),
+    *("skip_special_tokens", "spaces_between_special_tokens", "context_management"),
 )
 """All that the core reads of a request beside `model`, for an adapter whose calls hold much else."""
 

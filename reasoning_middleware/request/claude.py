@@ -20,13 +20,15 @@ def set_claude_off(request: Json, wish: Wish, model: Thinking, off: Json) -> Non
     if not accepted:
         request.pop("thinking", None)
         merge(request, off)
+    _drop_thinking_edits(request)
     if model.mechanism:
         highest = EFFORTS.index(model.highest_effort_when_off)
         _clamp_output_effort(request, tuple(level for level in model.efforts if EFFORTS.index(level) <= highest))
 
 
 def set_claude_on(request: Json, wish: Wish, model: Thinking) -> None:
-    given = without(request.get("thinking")) if wish.is_clients else {}
+    # The option decides how much to think. How that is shown stays the client's affair.
+    given = without(request.get("thinking"), *(() if wish.is_clients else ("type", "budget_tokens")))
     asks_budget = wish.budget is not None or given.get("type") == "enabled"
     uses_budget = model.mechanism == "budget" or (model.mechanism in ("both", None) and asks_budget)
     if not model.always_on and _cannot_think(request, wish, model, uses_budget):
@@ -35,6 +37,8 @@ def set_claude_on(request: Json, wish: Wish, model: Thinking) -> None:
         _set_budget(request, wish, model, given)
     else:
         _set_adaptive(request, wish, model, given)
+    if not (model.on_by_default or any(map(request.get, CLIENT_FIELDS))):
+        _drop_thinking_edits(request)
     if model.mechanism:
         _clamp_output_effort(request, model.efforts)
 
@@ -94,6 +98,17 @@ def _has_blocks(message: Json) -> bool:
 def _clear(request: Json) -> None:
     for name in CLIENT_FIELDS:
         request.pop(name, None)
+
+
+def _drop_thinking_edits(request: Json) -> None:
+    """An edit that clears old thinking is refused while thinking is off."""
+    management = without(request.get("context_management"))
+    edits = listed(management.get("edits"))
+    kept = [edit for edit in edits if not str(without(edit).get("type")).startswith("clear_thinking")]
+    if kept and kept != edits:
+        request["context_management"] = {**management, "edits": kept}
+    elif kept != edits:
+        del request["context_management"]
 
 
 def _clamp_output_effort(request: Json, allowed: tuple[str, ...]) -> None:

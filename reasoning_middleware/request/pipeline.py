@@ -42,14 +42,20 @@ def prepare_native_request(
     """For a Messages or Responses API. Its client knows that API, so only the options that are set change anything."""
     if options.history == "auto" or target.responses_api:  # Responses refuses an item whose reasoning item is gone
         options = options._replace(history="keep")
-    prepared = _with_history(request, target, options, note, count_tokens)
-    if options.thinking is not None:
+    # In Messages, a later system entry is a reminder that belongs to its turn, and is refused at the front.
+    prepared = _with_history(request, target, options, note, count_tokens, keeps_later_system=target.responses_api)
+    if options.thinking is not None or prepared != request:  # a loop that has lost its blocks may not think on
         control_thinking(prepared, target, options, note)
     return prepared
 
 
 def _with_history(
-    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+    request: Json,
+    target: Target,
+    options: Options,
+    note: Note,
+    count_tokens: Callable[[Any], int] | None,
+    keeps_later_system: bool = True,
 ) -> Json:
     if not isinstance(request.get("messages"), list | tuple):
         return dict(request)
@@ -60,7 +66,8 @@ def _with_history(
         inline = inline_reasoning(target, options.dialect, options.tag_name, options.separator)
         messages = with_history_rule(messages, applied, inline)
     if options.max_history_messages or options.max_history_tokens:
-        shorter = trimmed(messages, options.max_history_messages, options.max_history_tokens, count_tokens, note)
+        limits = options.max_history_messages, options.max_history_tokens
+        shorter = trimmed(messages, *limits, count_tokens, note, keeps_later_system)
         messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter
     if options.history == "auto" and target.host in BOTH_FIELD_HOSTS:  # after trimming: the copy is not counted
         messages = with_both_fields(messages)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
+from operator import and_
 from typing import Any, TypeVar
 
 from ..diagnostics import Diagnostic, diagnose
@@ -58,9 +59,12 @@ def trimmed(
     max_tokens: int | None,
     count: Callable[[Any], int] | None,
     note: Note,
+    keeps_later_system: bool = True,
 ) -> list[Any]:
     messages = _without_broken_pairs(messages, note)
     is_system = [role_of(message) == "system" for message in messages]
+    if not keeps_later_system:
+        is_system = list(accumulate(is_system, and_))
     users = [at for at, message in enumerate(messages) if is_user_message(message)]
     budgets = [(max_messages, [1] * len(messages))] if max_messages else []
     if max_tokens:
@@ -105,8 +109,11 @@ def _without_broken_pairs(messages: list[Any], note: Note) -> list[Any]:
     while at < len(messages):
         is_call = bool(call_ids(messages[at]))
         end = at + is_call
-        while end < len(messages) and result_ids(messages[end]):
-            end += 1
+        for later in range(end, len(messages)):
+            if result_ids(messages[later]):
+                end = later + 1
+            elif not (is_call and role_of(messages[later]) == "system"):  # agents put reminders before a result
+                break
         if end == at:
             valid.append(messages[at])
         else:

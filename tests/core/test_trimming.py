@@ -104,3 +104,10 @@ def test_each_message_is_counted_once_and_kept_reasoning_counts():
 def test_a_bad_limit_names_itself(limit):
     with pytest.raises(ValueError, match="max_messages must be"):
         trim_history([], max_messages=limit)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_reminder_between_a_call_and_its_result_breaks_no_pair(shape):
+    call, *results = group(shape, ["a", "b"])
+    history = [plain(shape, "user", "Go."), call, plain(shape, "system", "Approved."), *results]
+    assert trim_history(history, max_messages=100) == history

@@ -25,6 +25,7 @@ def test_the_self_check_passes():
         ("messages", {"model": "anthropic/claude-haiku-4-5"}, True),
         ("messages", {"model": "deepseek-chat", "custom_llm_provider": "deepseek"}, True),
         ("messages", {"model": QWEN}, False),
+        ("messages", {"model": QWEN, "model_info": {"supported_endpoints": ["/v1/messages"]}}, True),
         ("responses", {"model": QWEN}, True),
         ("responses", {"model": QWEN, "use_chat_completions_api": True}, False),
         ("responses", {"model": "anthropic/claude-haiku-4-5"}, False),

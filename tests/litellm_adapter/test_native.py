@@ -1,7 +1,6 @@
 """Calls that go to a provider's own Messages or Responses API: the options that are set hold, and no more changes."""
 
 import copy
-from functools import partial
 
 import litellm
 import pytest
@@ -103,7 +102,7 @@ async def test_thinking_holds_for_responses(sent, model, thinking, expected):
     assert body == {"model": model.partition("/")[2], **call, **expected}
 
 
-@pytest.mark.parametrize("limit", [{"max_history_messages": 5}, {"max_history_tokens": 100}])
+@pytest.mark.parametrize("limit", [{"max_history_messages": 3}, {"max_history_tokens": 90}])
 @pytest.mark.parametrize("kind", ["function_call", "custom_tool_call"])
 async def test_responses_items_are_trimmed_a_whole_step_at_a_time(sent, limit, kind):
     rules = {"role": "developer", "content": "Be brief."}
@@ -123,6 +122,61 @@ async def test_responses_items_are_trimmed_a_whole_step_at_a_time(sent, limit, k
 async def test_a_history_that_the_server_holds_in_part_is_not_trimmed(sent, fields):
     body = await sent(litellm.aresponses, "openai/gpt-5", {"max_history_messages": 1}, **fields)
     assert body["input"] == fields["input"]
+
+
+async def test_items_between_a_call_and_its_result_go_with_them(sent):
+    thought, call, result = step("a")
+    new = [*QUESTION, thought, call, {"role": "developer", "content": "Approved."}, *step("b")[1:], result]
+    body = await sent(litellm.aresponses, "openai/gpt-5", {"max_history_messages": 2}, input=[*QUESTION, SAID, *new])
+    assert body["input"] == new
+
+
+async def test_an_effort_in_extra_body_does_not_beat_the_option(sent):
+    call = {"input": "Hi", "extra_body": {"reasoning": {"effort": "high"}}}
+    assert (await sent(litellm.aresponses, "openai/gpt-5.5", {"thinking": "off"}, **call))["reasoning"] == {
+        "effort": "none"
+    }
+
+
+async def test_a_model_passed_by_position_is_not_rerouted(hook, server):
+    server.routes["/responses"] = responses
+    await litellm.aresponses("Hi", "openai/gpt-5", api_base=server.base_url, api_key="k")
+    assert server.requests[0].path == "/v1/responses"
+
+
+async def test_the_system_prompt_counts_and_a_reminder_goes_with_its_turn(sent):
+    messages = [
+        *QUESTION,
+        {"role": "system", "content": "Mind the tide."},
+        {"role": "assistant", "content": "Ok."},
+        *LOOP,
+    ]
+    call = {"messages": messages, "system": "Be brief. " * 100, "max_tokens": 9}
+    body = await sent(litellm.anthropic_messages, "anthropic/claude-opus-5", {"max_history_tokens": 200}, **call)
+    assert (body["messages"], body["system"]) == (LOOP, call["system"])
+
+
+@pytest.mark.parametrize("options", [{"thinking": "off"}, {"history": "strip"}])
+async def test_when_thinking_goes_off_so_does_the_edit_that_needs_it(sent, options):
+    edits = [{"type": "clear_thinking_20251015"}, {"type": "clear_tool_uses_20250919"}]
+    call = {"thinking": {"type": "enabled", "budget_tokens": 1024}, "context_management": {"edits": edits}}
+    body = await sent(
+        litellm.anthropic_messages, "anthropic/claude-haiku-4-5", options, messages=LOOP, max_tokens=2000, **call
+    )
+    assert (body.get("thinking"), body["context_management"]) == (None, {"edits": edits[1:]})
+
+
+async def test_the_option_keeps_how_the_client_wants_thinking_shown(sent):
+    call = {"messages": QUESTION, "max_tokens": 9, "thinking": {"type": "adaptive", "display": "summarized"}}
+    body = await sent(litellm.anthropic_messages, "anthropic/claude-opus-5", {"thinking": "low"}, **call)
+    assert (body["thinking"], body["output_config"]) == (call["thinking"], {"effort": "low"})
+
+
+@streamed_or_not
+def test_a_fallback_does_not_inherit_drop(proxy, server, stream):
+    server.routes["/responses"] = responses
+    server.script(Reply(status=500), Reply())
+    assert Responses(proxy, "gpt-dropping", stream, fallbacks=["gpt"]).say().reasoning == THOUGHT
 
 
 def test_an_impossible_off_is_a_400(proxy, server):
@@ -161,8 +215,8 @@ def test_drop_withholds_an_unsigned_block(proxy, server, stream):
     assert Messages(proxy, "claude-dropping", stream).say() == Turn("", ANSWER, [TIDE])
 
 
-def responses(request, _, item=REASONING):
-    whole = {**NATIVE_RESPONSE, "output": [item, SAID]}
+def responses(request, _):
+    whole = {**NATIVE_RESPONSE, "output": [REASONING, SAID]}
     thought, text = {"item_id": "rs_1", "output_index": 0}, {"item_id": "m1", "output_index": 1, "content_index": 0}
     events = [
         ("created", {"response": {**whole, "output": []}}),
@@ -171,7 +225,7 @@ def responses(request, _, item=REASONING):
         ("reasoning_summary_part.done", {**thought, "summary_index": 0, "part": REASONING["summary"][0]}),
         ("reasoning_text.delta", {**thought, "content_index": 0, "delta": THOUGHT}),
         ("content_part.done", {**thought, "content_index": 0, "part": REASONING["content"][0]}),
-        ("output_item.done", {"output_index": 0, "item": item}),
+        ("output_item.done", {"output_index": 0, "item": REASONING}),
         ("output_item.added", {"output_index": 1, "item": {**SAID, "content": []}}),
         ("content_part.added", {**text, "part": {**TEXT, "text": ""}}),
         ("output_text.delta", {**text, "delta": ANSWER}),
@@ -206,5 +260,5 @@ def test_drop_empties_a_reasoning_item_and_keeps_its_seal(proxy, server, model, 
 
 @streamed_or_not
 def test_drop_holds_where_messages_are_sent_by_the_responses_api(proxy, server, stream):
-    server.routes["/responses"] = partial(responses, item={**REASONING, "encrypted_content": None})
+    server.routes["/responses"] = responses
     assert Messages(proxy, "gpt-dropping", stream).say() == Turn(text=ANSWER)

@@ -237,3 +237,15 @@ async def test_sdk_responses_takes_request_options(server):
     reply = await litellm.aresponses(model=QWEN, input="Hi", api_base=server.base_url, metadata=metadata)
     assert ANSWER in str(reply.output)
     assert THOUGHT not in str(reply.output)
+
+
+def test_a_retried_sync_call_is_normalized(server):
+    server.script(Reply(status=500), Reply(CALLS))
+    reply = litellm_reasoning.completion(**call_to(server, num_retries=1, tools=TOOLS))
+    assert reply.choices[0].message.tool_calls[0].function.name == "get_tide"
+
+
+def test_a_sync_call_takes_further_arguments_by_position(server):
+    call = call_to(server)
+    litellm_reasoning.completion(call.pop("model"), call.pop("messages"), 30, 0.5, **call)
+    assert server.bodies[0]["temperature"] == 0.5

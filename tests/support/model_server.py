@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -231,4 +232,5 @@ class _Handler(BaseHTTPRequestHandler):
         if dies_after is None:
             self.wfile.write(b"0\r\n\r\n")
         else:
+            time.sleep(1)  # aiohttp discards what it has not yet handed on when a connection drops
             self.close_connection = True
