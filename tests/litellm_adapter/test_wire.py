@@ -21,8 +21,8 @@ def budget(tokens):
 def wire(hook, server):
     """Sends a request, which the server refuses, and gives the body that arrived."""
 
-    async def send(model, options=None, messages=(USER,), **fields):
-        litellm.callbacks[:] = [ReasoningHook(**options or {})]
+    async def send(model, options=None, messages=(USER,), stock=False, **fields):
+        litellm.callbacks[:] = [] if stock else [ReasoningHook(**options or {})]
         server.routes = dict.fromkeys(("/completions", "/messages", "/converse", "Content", "/api/chat"), openai_chat)
         server.script(Reply(status=400))
         region = {"aws_region_name": "us-east-1"} if model.startswith("bedrock") else {}
@@ -69,7 +69,6 @@ def at(body, path):
         ),
         ("anthropic/claude-haiku-4-5", {"reasoning_effort": "low", "max_tokens": 900}, {"thinking": None}),
         ("anthropic/claude-haiku-4-5", {"temperature": 0.2, "top_p": 0.5}, {"temperature": 0.2, "top_p": None}),
-        ("bedrock/us.anthropic.claude-opus-5", NONE, {f"{BEDROCK}.thinking": None}),
         ("gemini/gemini-2.5-flash", OFF, {f"{GEMINI}.thinkingBudget": 0}),
         ("gemini/gemini-2.5-pro", NONE, {f"{GEMINI}.thinkingBudget": 128}),
         ("gemini/gemini-2.5-flash", MAX, {f"{GEMINI}.thinkingBudget": 16384}),
@@ -173,3 +172,8 @@ async def test_history(wire, model, expected):
     body = await wire(model, messages=[USER, old, USER, new, RESULT], tools=TOOLS)
     assert {path: at(body, path) for path in expected} == expected
     assert ("c2ln" in str(body)) == ("claude" in model)
+
+
+async def test_a_clients_off_is_left_to_litellm_where_the_switch_is_unconfirmed(wire):
+    model = "bedrock/us.anthropic.claude-opus-5"
+    assert await wire(model, **NONE) == await wire(model, stock=True, **NONE)
