@@ -6,12 +6,14 @@ Such text is usually an answer, so it is let go at the first sign that it is not
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
-from ..dialects.spec import Calls, Dialect
+from ..dialects.spec import Calls, Dialect, Spellings
 from ..tools import Toolbox
 from .calls import Envelope, Outcome, read_calls
+from .codecs.coerce import ARGUMENT_KEYS
 from .codecs.literal import take_arguments
-from .codecs.sequence import ARGUMENT_KEYS, LABEL_KEYS, NAME_KEYS, read_sequence
+from .codecs.sequence import LABEL_KEYS, NAME_KEYS, read_sequence
 from .lexicon import Lexicon
 from .markers import Pattern
 from .source import Reads, Source
@@ -63,9 +65,7 @@ def _read(envelope: Envelope, named: Calls | None) -> Reads[None]:
         if not python:
             yield from envelope.take_next(_SEMICOLON)
     elif named:
-        yield from _read_named(
-            envelope, Pattern(head.removeprefix("{name}") for head in named.head if head != "{name}")
-        )
+        yield from _read_named(envelope, _after_name(named.head))
     else:
         raise Unreadable
     yield from envelope.close_fence()
@@ -73,6 +73,11 @@ def _read(envelope: Envelope, named: Calls | None) -> Reads[None]:
         if not (yield from source.take_marker(envelope.lexicon.trailers)):
             source.starved = False  # a whole call and then text is an answer, however that ends
             raise Unreadable
+
+
+@lru_cache(maxsize=256)
+def _after_name(heads: Spellings) -> Pattern:
+    return Pattern(head.removeprefix("{name}") for head in heads if head != "{name}")
 
 
 def _read_named(envelope: Envelope, after_name: Pattern) -> Reads[None]:

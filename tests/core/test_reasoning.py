@@ -180,3 +180,46 @@ def test_residue_does_not_hold_text():
 @pytest.mark.parametrize("draft", ["write <function=tide><parameter=port> here", "use <tool_call>{ broken"])
 def test_an_abandoned_draft_does_not_hold_the_answer(draft):
     assert Parser(tools=TOOLS).feed(f"<think>I {draft}</think>Hi.")[-1] == Text("Hi.")
+
+
+@pytest.mark.parametrize(
+    ("text", "reasoning", "content"),
+    [
+        ("<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>Hi.<|end|>", "Hm.", "Hi."),
+        ("analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final json<|message|>{}<|return|>", "Hm.", "{}"),
+        ("<|channel|>?? go on<|end|><|start|>assistant<|channel|>final<|message|>Hi.", "", "Hi."),
+        ("<|channel|>commentary to=assistant<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant", "Hm.", ""),
+        ('<|start|>final<|message|>Say "hi"<|return|>', "", 'Say "hi"'),
+        ("<|channel|>final Hi.<|return|>", "", " Hi."),
+        ("<|channel|>final<|message|>```sh\nls<|return|>", "", "```sh\nls"),
+        ('<|channel|>analysis to=browser.search<|message|>{"q": "x"}<|call|>', '{"q": "x"}', ""),
+        ("<|channel|>final It is 4.<|end|><|start|>assistant<|channel|>final<|message|>Bye", "", " It is 4.\nBye"),
+        ("analysisHm.assistantcommentaryLooking.assistantfinalHi.", "Hm.", "Looking.\nHi."),
+        ("analysis of the tides follows.", "", "analysis of the tides follows."),
+    ],
+)
+def test_garbled_harmony(text, reasoning, content):
+    result = parse(text, "gpt-oss-120b")
+    assert (result.reasoning, result.content, result.calls) == (reasoning, content, [])
+
+
+@pytest.mark.parametrize(
+    ("model", "text"),
+    [
+        ("muse", " to=self<|message|>Hm. to=user<|message|>Noon.<|eot|>"),
+        ("muse", " to=self<|message|>Hm.<|eom|><|start|>assistant to=commentary<|message|>Noon.<|eot|>"),
+        ("Apriel-1.6-15b-Thinker", "Hm.\n[BEGIN FINAL RESPONSE]\nNoon.[END FINAL RESPONSE]"),
+        ("Ling-3.0-flash", "Hm.</think>Noon.<|role_end|>"),
+        ("K2-Horizon", "Hm.</ifm|think_fast>Noon."),
+        ("Inkling", "<|content_thinking|>Hm.<|end_message|><|message_model|><|content_text|>Noon.<|end_message|>"),
+        ("Solar-Open-100B", "<|think|>Hm.<|end|><|begin|>assistant<|content|>Noon.<|end|>"),
+    ],
+)
+def test_rarer_ends_of_reasoning(model, text):
+    result = parse(text, model)
+    assert (result.reasoning, result.content, result.kinds) == ("Hm.", "Noon.", [])
+
+
+def test_apriels_answer_may_repeat_its_opening_phrase():
+    answer = "Noon.\nHere are my reasoning steps:\n1. Look. "
+    assert parse(f"Hm.[BEGIN FINAL RESPONSE] {answer}[END FINAL RESPONSE]", "Apriel-1.5-15b-Thinker").content == answer

@@ -198,6 +198,51 @@ READ = {
     ],
 }
 
+RARER = [
+    ("qwen2.5", f"<tool_call>\n{{{CALL}}}\n</tool_call>", [TIDE]),
+    ("qwen2.5", f'<tool_call>{{"name": "tide", "arguments": {{"arguments": {ARGS}}}}}</tool_call>', [TIDE]),
+    ("deepseek-v4", DSML.replace('"port"', '"input"').replace("Oban", ARGS), [TIDE]),
+    ("deepseek-v4", DSML.replace('"port"', '"input"'), [("tide", {"input": "Oban"})]),
+    ("deepseek-v4", DSML.replace('"port"', '"args"').replace("Oban", "{}"), [("tide", {"args": "{}"})]),
+    ("kimi-k2", KIMI.replace("functions.tide:0", "functionstide0"), [TIDE]),
+    ("kimi-k2", KIMI.replace("functions.tide:0", "functions_tide_12"), [TIDE]),
+    ("kimi-k2", KIMI.replace("functions.tide:0", "functions.tide2:0"), [("tide2", TIDE[1])]),
+    ("muse", '<atem:invoke name="berths.berths">\n</atem:invoke>', [BERTHS]),
+    ("llama3.1", f"{CALL};", [TIDE]),
+    ("devstral", f"tide[ARGS]{ARGS}", [TIDE]),
+    ("gemma4", f"<|tool_call>:tide{{port:{Q}Oban{Q}}}<tool_call|>", [PORT]),
+    ("gemma4", "<|tool_call>call:tide{args:{port:123}}<tool_call|>", [("tide", {"port": "123"})]),
+    ("gpt-oss", f"<|channel|>commentary<|message|><tool_call>{CALL}</tool_call>", [TIDE]),
+    ("gpt-oss", f"analysisHm.assistantanalysis to=functions.tide code{ARGS}", [TIDE]),
+    ("Hy3-preview", f"<tool_calls>\n<tool_call>tide<tool_sep>\n{PAIRS}</tool_call>\n</tool_calls>", [TIDE]),
+    ("lfm2", f"<|tool_call_start|>[{CALL}]<|tool_call_end|>", [TIDE]),
+    ("phi-4-mini", f"<|tool_call|>[{CALL}]<|/tool_call|>", [TIDE]),
+    ("firefunction-v2", f"functools[{CALL}]", [TIDE]),
+    ("MiniCPM5-1B", '<function name="tide"><param name="port">Oban</param></function>', [PORT]),
+    ("GigaChat3-10B", f"<|message_sep|>\n\nfunction call<|role_sep|>\n{CALL}", [TIDE]),
+    (
+        "MiMo-V2.6-Flash",
+        "<tool_call><function=tide><parameter=port>Oban\n</parameter></function></tool_call>",
+        [("tide", {"port": "Oban\n"})],
+    ),
+    (
+        "K2-Horizon",
+        f"</ifm|think><ifm|tool_calls>\n<ifm|tool_call>{CALL}</ifm|tool_call>\n</ifm|tool_calls>",
+        [TIDE],
+    ),
+    (
+        "Inkling",
+        f"<|content_thinking|>Hm.<|end_message|><|message_model|>tide<|content_invoke_tool_json|>{CALL}<|end_message|>",
+        [TIDE],
+    ),
+    (
+        "Solar-Open-100B",
+        "<|think|>Hm.<|end|><|begin|>assistant<|tool_calls|><|tool_call:begin|>a1<|tool_call:name|>tide"
+        f"<|tool_call:args|>{ARGS}<|tool_call:end|><|calls|>",
+        [TIDE],
+    ),
+]
+
 NOT_CALLS = [
     '<tool_call>{"name": "tide", "arguments": {"port": "Oban", "days": 3',
     '<tool_call>{"name": "tide", "arguments": {"port": "Oban"</tool_call>',
@@ -239,7 +284,7 @@ NOT_CALLS = [
 ]
 
 
-@pytest.mark.parametrize(("model", "text", "calls"), [(model, *case) for model in READ for case in READ[model]])
+@pytest.mark.parametrize(("model", "text", "calls"), [(model, *case) for model in READ for case in READ[model]] + RARER)
 def test_sloppy_call_is_read(model, text, calls):
     result = parse(text, model)
     assert (result.calls, result.content) == (calls, "")
@@ -292,27 +337,6 @@ def test_a_call_directly_after_a_closing_fence_is_real():
 
 
 @pytest.mark.parametrize(
-    ("text", "reasoning", "content"),
-    [
-        ("<|channel|>analysis<|message|>Hm.<|end|><|channel|>final<|message|>Hi.<|end|>", "Hm.", "Hi."),
-        ("analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final json<|message|>{}<|return|>", "Hm.", "{}"),
-        ("<|channel|>?? go on<|end|><|start|>assistant<|channel|>final<|message|>Hi.", "", "Hi."),
-        ("<|channel|>commentary to=assistant<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant", "Hm.", ""),
-        ('<|start|>final<|message|>Say "hi"<|return|>', "", 'Say "hi"'),
-        ("<|channel|>final Hi.<|return|>", "", " Hi."),
-        ("<|channel|>final<|message|>```sh\nls<|return|>", "", "```sh\nls"),
-        ('<|channel|>analysis to=browser.search<|message|>{"q": "x"}<|call|>', '{"q": "x"}', ""),
-        ("<|channel|>final It is 4.<|end|><|start|>assistant<|channel|>final<|message|>Bye", "", " It is 4.\nBye"),
-        ("analysisHm.assistantcommentaryLooking.assistantfinalHi.", "Hm.", "Looking.\nHi."),
-        ("analysis of the tides follows.", "", "analysis of the tides follows."),
-    ],
-)
-def test_garbled_harmony(text, reasoning, content):
-    result = parse(text, "gpt-oss-120b")
-    assert (result.reasoning, result.content, result.calls) == (reasoning, content, [])
-
-
-@pytest.mark.parametrize(
     ("model", "text", "finish"),
     [
         ("gemma4", "I recall:tide{port:Oban} well.", "stop"),
@@ -332,58 +356,6 @@ def test_text_may_follow_a_call_whose_value_was_not_closed():
     assert (result.calls, result.content) == ([PORT], "\nSent.")
 
 
-@pytest.mark.parametrize(
-    ("model", "text", "calls"),
-    [
-        ("qwen2.5", f"<tool_call>\n{{{CALL}}}\n</tool_call>", [TIDE]),
-        ("qwen2.5", f'<tool_call>{{"name": "tide", "arguments": {{"arguments": {ARGS}}}}}</tool_call>', [TIDE]),
-        ("deepseek-v4", DSML.replace('"port"', '"input"').replace("Oban", ARGS), [TIDE]),
-        ("deepseek-v4", DSML.replace('"port"', '"input"'), [("tide", {"input": "Oban"})]),
-        ("deepseek-v4", DSML.replace('"port"', '"args"').replace("Oban", "{}"), [("tide", {"args": "{}"})]),
-        ("kimi-k2", KIMI.replace("functions.tide:0", "functionstide0"), [TIDE]),
-        ("kimi-k2", KIMI.replace("functions.tide:0", "functions_tide_12"), [TIDE]),
-        ("kimi-k2", KIMI.replace("functions.tide:0", "functions.tide2:0"), [("tide2", TIDE[1])]),
-        ("muse", '<atem:invoke name="berths.berths">\n</atem:invoke>', [BERTHS]),
-        ("llama3.1", f"{CALL};", [TIDE]),
-        ("devstral", f"tide[ARGS]{ARGS}", [TIDE]),
-        ("gemma4", f"<|tool_call>:tide{{port:{Q}Oban{Q}}}<tool_call|>", [PORT]),
-        ("gemma4", "<|tool_call>call:tide{args:{port:123}}<tool_call|>", [("tide", {"port": "123"})]),
-        ("gpt-oss", f"<|channel|>commentary<|message|><tool_call>{CALL}</tool_call>", [TIDE]),
-        ("gpt-oss", f"analysisHm.assistantanalysis to=functions.tide code{ARGS}", [TIDE]),
-        ("Hy3-preview", f"<tool_calls>\n<tool_call>tide<tool_sep>\n{PAIRS}</tool_call>\n</tool_calls>", [TIDE]),
-        ("lfm2", f"<|tool_call_start|>[{CALL}]<|tool_call_end|>", [TIDE]),
-        ("phi-4-mini", f"<|tool_call|>[{CALL}]<|/tool_call|>", [TIDE]),
-        ("firefunction-v2", f"functools[{CALL}]", [TIDE]),
-        ("MiniCPM5-1B", '<function name="tide"><param name="port">Oban</param></function>', [PORT]),
-        ("GigaChat3-10B", f"<|message_sep|>\n\nfunction call<|role_sep|>\n{CALL}", [TIDE]),
-        (
-            "MiMo-V2.6-Flash",
-            "<tool_call><function=tide><parameter=port>Oban\n</parameter></function></tool_call>",
-            [("tide", {"port": "Oban\n"})],
-        ),
-        (
-            "K2-Horizon",
-            f"</ifm|think><ifm|tool_calls>\n<ifm|tool_call>{CALL}</ifm|tool_call>\n</ifm|tool_calls>",
-            [TIDE],
-        ),
-        (
-            "Inkling",
-            f"<|content_thinking|>Hm.<|end_message|><|message_model|>tide<|content_invoke_tool_json|>{CALL}<|end_message|>",
-            [TIDE],
-        ),
-        (
-            "Solar-Open-100B",
-            "<|think|>Hm.<|end|><|begin|>assistant<|tool_calls|><|tool_call:begin|>a1<|tool_call:name|>tide"
-            f"<|tool_call:args|>{ARGS}<|tool_call:end|><|calls|>",
-            [TIDE],
-        ),
-    ],
-)
-def test_rarer_forms(model, text, calls):
-    result = parse(text, model)
-    assert (result.calls, result.content) == (calls, "")
-
-
 def test_noise_in_a_section_after_a_sentence():
     result = parse(f"One moment. <|tool_calls_section_begin|> here goes {KIMI}<|tool_calls_section_end|>", "kimi-k2")
     assert (result.calls, result.content) == ([TIDE], "One moment. ")
@@ -401,23 +373,6 @@ def test_a_call_in_a_message_to_the_user_is_quoted(model, header, text):
     assert (result.calls, result.content) == ([], text)
 
 
-@pytest.mark.parametrize(
-    ("model", "text"),
-    [
-        ("muse", " to=self<|message|>Hm. to=user<|message|>Noon.<|eot|>"),
-        ("muse", " to=self<|message|>Hm.<|eom|><|start|>assistant to=commentary<|message|>Noon.<|eot|>"),
-        ("Apriel-1.6-15b-Thinker", "Hm.\n[BEGIN FINAL RESPONSE]\nNoon.[END FINAL RESPONSE]"),
-        ("Ling-3.0-flash", "Hm.</think>Noon.<|role_end|>"),
-        ("K2-Horizon", "Hm.</ifm|think_fast>Noon."),
-        ("Inkling", "<|content_thinking|>Hm.<|end_message|><|message_model|><|content_text|>Noon.<|end_message|>"),
-        ("Solar-Open-100B", "<|think|>Hm.<|end|><|begin|>assistant<|content|>Noon.<|end|>"),
-    ],
-)
-def test_rarer_ends_of_reasoning(model, text):
-    result = parse(text, model)
-    assert (result.reasoning, result.content, result.kinds) == ("Hm.", "Noon.", [])
-
-
 def test_pythons_type_names_in_a_schema():
     tools = [tool("tide", days="int", height="float", where="dict", port="str")]
     values = {"days": 3, "height": 1.5, "where": {"a": 1}, "port": "7"}
@@ -428,11 +383,6 @@ def test_prose_after_a_mentioned_section_opener_stays():
     prose = "I begin with <|tool_calls_section_begin|> and go on. Oban is closed today.\n"
     result = parse(prose + KIMI, "kimi-k2")
     assert (result.calls, result.content) == ([TIDE], prose)
-
-
-def test_apriels_answer_may_repeat_its_opening_phrase():
-    answer = "Noon.\nHere are my reasoning steps:\n1. Look. "
-    assert parse(f"Hm.[BEGIN FINAL RESPONSE] {answer}[END FINAL RESPONSE]", "Apriel-1.5-15b-Thinker").content == answer
 
 
 @pytest.mark.parametrize("model", ["MiniCPM5-1B", "Qwen3-Coder"])

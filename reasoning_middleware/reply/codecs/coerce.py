@@ -7,7 +7,8 @@ from typing import Any
 from ...tools import Schema
 from ..values import Bare, Conflicting, Number, TooDeep, Unreadable, decode, number
 
-_WRAPPER_KEYS = ("arguments", "parameters", "args", "input")
+ARGUMENT_KEYS = ("arguments", "parameters", "args")
+_WRAPPER_KEYS = (*ARGUMENT_KEYS, "input")
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from ..markers import Pattern
 from ..source import Reads
 from ..values import Conflicting, Unreadable, decode
+from .coerce import ARGUMENT_KEYS
 from .cursor import Cursor
 from .literal import as_arguments, refuse_spilled_members, take_arguments, take_literal
 
 NAME_KEYS = ("name", "tool_name", "function", "tool")
-ARGUMENT_KEYS = ("arguments", "parameters", "args")
 LABEL_KEYS = ("type", "id", "tool_call_id", "index")
 PYTHON_CALL = Pattern(["{name}("])
 _SEPARATOR = Pattern([",", ";"])

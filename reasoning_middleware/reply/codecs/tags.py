@@ -139,16 +139,21 @@ class _Value:
                 ending = yield from self._closer(marker)
                 if ending is _Ending.SURE:
                     # If this closer is an inner tag's, and the last, then the value's own was missing.
-                    return self._end(*(self._inner_tag[:1] * 2 if self._inner_tag else (at, at + len(marker))))
+                    return self._end(*self._at_inner_tag or (at, at + len(marker)))
                 self._refuse_torn_tag(at)
                 is_likely = ending is _Ending.UNLESS_ANOTHER_FOLLOWS and not self._inner_tag
                 self._likely_end, self._inner_tag = (at, at + len(marker)) if is_likely else None, None
             elif (yield from self._is_beyond_value(marker)):
-                return self._end(*self._likely_end or (self._inner_tag[:1] * 2 if self._inner_tag else (at, at)))
+                return self._end(*self._likely_end or self._at_inner_tag or (at, at))
             source.rewind(at + len(marker))
         if self._likely_end and source.stopped:
             return self._end(*self._likely_end)
         raise Unreadable
+
+    @property
+    def _at_inner_tag(self) -> tuple[int, int] | None:
+        """The end of a value that lost its closer before an argument's tag."""
+        return (self._inner_tag[0], self._inner_tag[0]) if self._inner_tag else None
 
     def _end(self, value_end: int, markup_end: int) -> str:
         self._refuse_torn_tag(value_end)
