@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test test-live lint bench fuzz docs
+.PHONY: demo test test-live lint bench eval fuzz docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -25,6 +25,10 @@ lint: $(VENV)/.dev
 # The peers' dependencies conflict with LiteLLM's, so they get an environment of their own.
 bench: $(VENV)/.dev $(VENV)/.bench
 	PEERS_PYTHON=$(VENV)/peers/bin/python $(BIN)/python -m benchmarks $(ARGS)
+
+# Real tasks on a real model, with the plugin and without. It resumes; docs/evaluation.md has the arguments.
+eval: $(VENV)/.dev $(VENV)/.live
+	@$(BIN)/python -m evals $(ARGS)
 
 SECONDS ?= 600
 fuzz: $(VENV)/.dev $(VENV)/.fuzz
