@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from evals.model.gguf_file import write_gguf
 from tests.support.proxy import ROOT, free_port, running
-
-from .gguf_file import write_gguf
 
 CACHE = ROOT / ".cache"
 PACKAGES = {"llama-server": "llama.cpp=*=cpu*", "redis-server": "redis-server"}
@@ -32,7 +31,9 @@ def gguf() -> Path:
     path = CACHE / "SmolLM2-135M-Instruct-f32.gguf"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
-        write_gguf(partial := path.with_suffix(".partial"))
+        partial = path.with_suffix(".partial")
+        # conda-forge's build suits any CPU, and runs float16 eight times slower.
+        write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", partial, "float32")
         partial.rename(path)
     return path
 

@@ -1,0 +1,70 @@
+"""Starts the model on llama.cpp or Ollama, and stops it again."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from evals.cache import cache_folder, run
+from tests.support.proxy import running
+
+from . import install
+
+MODEL = "smollm3"
+SLOTS = 4
+"""Requests that a server works on at once."""
+CONTEXT_PER_SLOT = 4096
+THREADS = os.cpu_count()  # both servers would otherwise count physical cores only
+NICE = ["nice", "-n", "5"]
+# Plain ChatML, as an imported GGUF usually has, so Ollama refuses tools. A final assistant message is left open.
+CHATML = (
+    "{{- range $i, $m := .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}"
+    '{{ if or (ne .Role "assistant") (gt (len (slice $.Messages $i)) 1) }}<|im_end|>\n{{ end }}'
+    '{{ if and (ne .Role "assistant") (eq (len (slice $.Messages $i)) 1) }}<|im_start|>assistant\n{{ end }}{{ end }}'
+)
+
+
+@contextmanager
+def llama_cpp(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
+    """Yields the server's URL. It uses the model's own chat template."""
+    url = f"http://127.0.0.1:{port}"
+    model = ["--model", install.weights(), "--alias", MODEL]
+    address = ["--host", "127.0.0.1", "--port", port, "--offline"]
+    capacity = ["--parallel", slots, "--ctx-size", slots * CONTEXT_PER_SLOT, "--threads", THREADS, "--poll", 0]
+    command = [*NICE, install.llama_server(), *model, *address, *capacity, *flags]
+    with running(command, f"{url}/health", cache_folder() / "llama.cpp.log"):
+        yield url
+
+
+@contextmanager
+def ollama(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
+    """Yields the server's URL."""
+    url = f"http://127.0.0.1:{port}"
+    recipe = cache_folder() / "Modelfile"
+    recipe.write_text(
+        f"FROM {install.weights()}\n"
+        f'TEMPLATE """{CHATML}"""\n'
+        "PARAMETER stop <|im_end|>\n"
+        f"PARAMETER num_thread {THREADS}\n"
+        f"PARAMETER num_ctx {CONTEXT_PER_SLOT}\n"
+    )
+    env = {
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_MODELS": str(cache_folder() / "ollama-models"),
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NUM_PARALLEL": str(slots),
+        "OLLAMA_KEEP_ALIVE": "-1",
+    }
+    command = [*NICE, install.ollama(), "serve", *flags]
+    with running(command, f"{url}/api/version", cache_folder() / "ollama.log", env):
+        run(install.ollama(), "create", MODEL, "-f", recipe, env=env)
+        yield url
+
+
+SERVERS = {"llama.cpp": llama_cpp, "ollama": ollama}
+
+
+def exit_on_sigterm() -> None:
+    """Servers run in process groups of their own, so they outlive a program that ends without unwinding."""
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
