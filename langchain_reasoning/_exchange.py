@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import Exchange
+from reasoning_middleware.exchange.machine import Exchange
 from reasoning_middleware.options import Options
 
 from ._history import count_tokens

@@ -10,8 +10,8 @@ from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import REQUEST_FIELDS
-from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
+from reasoning_middleware.exchange.machine import REQUEST_FIELDS
+from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
 
 from ._internals import provider_and_name, response_format_for, uses_responses_api, watched
 from ._messages import reasoning_fields

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.reply.fields import REASONING_FIELDS
+from reasoning_middleware.messages.reasoning import REASONING_FIELDS
 
 from ._blocks import call_id_of, is_call, is_standard
 from ._messages import openai_call, reasoning_fields, with_reasoning_fields

@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
+from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
 
 NORMALIZED = "reasoning_normalized"
 """In `response_metadata`, so that a second surface does not read the reply again."""

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, merge_content
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS
+from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
 
 from ._blocks import as_standard, blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange

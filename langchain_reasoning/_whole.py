@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage
 
 from reasoning_middleware.checks import Json
 from reasoning_middleware.diagnostics import diagnose
-from reasoning_middleware.request.shapes import field_of
-from reasoning_middleware.tools import listed
+from reasoning_middleware.messages.roles import field_of
+from reasoning_middleware.schema import listed
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.reply.fields import ALL_REASONING_FIELDS, BLOCK_FIELDS, reasoning_of
+from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS, BLOCK_FIELDS, reasoning_of
 
 _WATCHED = frozenset(ALL_REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")

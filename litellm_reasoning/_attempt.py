@@ -10,10 +10,10 @@ import litellm
 from pydantic import BaseModel
 
 from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange import REQUEST_FIELDS, Exchange
+from reasoning_middleware.exchange.machine import REQUEST_FIELDS, Exchange
 from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.options import Options
-from reasoning_middleware.request.trimming import estimate_tokens
+from reasoning_middleware.request.history.trimming import estimate_tokens
 
 from ._deployment import api_base_of, model_of
 from ._metrics import observer_for

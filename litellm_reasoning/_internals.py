@@ -21,7 +21,7 @@ from litellm.types.utils import LlmProviders, ModelResponse, ModelResponseStream
 from reasoning_middleware.checks import Json
 from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.report import logger
-from reasoning_middleware.tools import listed
+from reasoning_middleware.schema import listed
 
 from ._attempt import Attempt
 from ._chunks import Normalizing, Replaying
@@ -121,7 +121,7 @@ def install() -> bool:
     try:
         copy_context().run(_check_streams)
     except Exception as error:
-        logger().warning(
+        logger.warning(
             "This LiteLLM's stream internals are not as expected (%r). Streams are normalized only on the proxy's "
             "/v1/chat/completions, and their logs hold the raw text. Upgrade reasoning-middleware.",
             error,

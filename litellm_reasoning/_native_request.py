@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from reasoning_middleware.checks import Json
+from reasoning_middleware.fields import without
+from reasoning_middleware.messages.roles import field_of
 from reasoning_middleware.models.target import NativeApi
 from reasoning_middleware.options import Options
-from reasoning_middleware.request.fields import without
-from reasoning_middleware.request.shapes import field_of
 
 from . import _internals
 from ._attempt import Attempt

@@ -38,7 +38,7 @@ def completion(model: str, messages: list[Any] | None = None, *args: Any, **kwar
         try:
             return _complete(call)
         except Exception as error:
-            logger().warning("Model %r raised %s; trying the next fallback", call["model"], type(error).__name__)
+            logger.warning("Model %r raised %s; trying the next fallback", call["model"], type(error).__name__)
     return _complete(last)
 
 

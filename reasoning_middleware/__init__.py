@@ -10,14 +10,14 @@ from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
 from .models.capabilities import capabilities
 from .normalizer import Normalizer
-from .reply.choice_parser import split_reasoning
-from .reply.parser import Parser
-from .request.inline import strip_thinking_debt
-from .request.thinking import ThinkingOffUnsupported
-from .request.trimming import trim_history
+from .parsing.choice_parser import split_reasoning
+from .parsing.parser import Parser
+from .request.history.inline import strip_thinking_debt
+from .request.history.trimming import trim_history
+from .request.thinking.control import ThinkingOffUnsupported
 
 if TYPE_CHECKING:
-    from .dialects.probe import Findings
+    from .probing import Findings
 
 __all__ = [
     "Diagnostic",
@@ -44,6 +44,6 @@ def probe(source: str | PathLike[str]) -> Findings:
     `source` is a `.jinja` file, a `tokenizer_config.json`, a model folder, a `.gguf`, a Hugging Face id or the URL of
     a llama.cpp server. The result's `dialect` goes into the `dialect` option; its `notes` say what was not derived.
     """
-    from .dialects.probe import probe_source  # it brings urllib and subprocess, which no request needs
+    from .probing import probe_source  # it brings urllib and subprocess, which no request needs
 
     return probe_source(source)

@@ -40,7 +40,19 @@ class ToolCall:
     arguments: str
 
 
-Event = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | Diagnostic
+@dataclass(slots=True)
+class BrokenCall:
+    """The text of a call that cannot be read. It becomes answer text unless the call is asked for again. Not public."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class InventedResult:
+    """The model has begun to write a tool's result itself. Its turn ends here, and no event follows. Not public."""
+
+
+Event = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | BrokenCall | InventedResult | Diagnostic
 
 
 def joined(events: list[Event], kind: type[Text | ReasoningText]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, 
 from typing import Any
 
 from .checks import Json
-from .exchange import Exchange
+from .exchange.machine import Exchange
 from .options import DEFAULTS
 
 

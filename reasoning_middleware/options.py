@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, Literal, NamedTuple
+from os import PathLike
+from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
@@ -17,8 +18,45 @@ _SWITCH_WORDS = {"true": True, "on": True, "false": False, "off": False}
 Check = Callable[[str, Any], Any]
 
 
+Switch = bool | Literal["true", "false", "on", "off"]
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+Cause = Literal["refusal", "thinking", "calls"]
+ServerName = Literal["auto", "vllm", "sglang", "llama.cpp", "ollama", "lm-studio", "self-hosted", "hosted"]
+
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+MOST_ATTEMPTS = 10
+
+
+class OptionArguments(TypedDict, total=False):
+    """The options as a user writes them. docs/options.md says what each means."""
+
+    enabled: Switch
+    base_model: str | None
+    reasoning_models: list[str] | tuple[str, ...]
+    dialect: str | PathLike[str] | Mapping[str, Any] | Dialect | None
+    tag_name: str | None
+    separator: str
+    trim_whitespace: Switch
+    start_with_reasoning: Switch | Literal["auto", "hold"]
+    reasoning_output: Literal["field", "drop"]
+    tool_calls: Switch | Literal["auto"]
+    repair_native_calls: Switch
+    history: Literal["auto", "strip", "keep"]
+    max_history_messages: int | None
+    max_history_tokens: int | None
+    thinking: Literal["off", "on"] | Effort | int | None
+    enforce_tool_calls: Switch
+    server: ServerName
+    prompt_tools: Switch | Literal["auto"]
+    recover: Switch | Literal["auto"] | list[Cause] | tuple[Cause, ...]
+    max_attempts: int
+    on_failure: Literal["pass", "raise"]
+    on_overflow: Literal["pass", "shrink"]
+    on_diagnostic: Callable[[Diagnostic], object] | None
+
+
 class Options(NamedTuple):
-    """docs/options.md says what each means."""
+    """The options once checked, with their defaults."""
 
     enabled: bool = True
     base_model: str | None = None
@@ -36,6 +74,12 @@ class Options(NamedTuple):
     max_history_tokens: int | None = None
     thinking: str | int | None = None
     enforce_tool_calls: bool = False
+    server: ServerName = "auto"
+    prompt_tools: bool | Literal["auto"] = "auto"
+    recover: tuple[Cause, ...] | Literal["auto"] = "auto"
+    max_attempts: int = 3
+    on_failure: Literal["pass", "raise"] = "pass"
+    on_overflow: Literal["pass", "shrink"] = "pass"
     on_diagnostic: Callable[[Diagnostic], object] | None = None
 
     def updated(self, given: Mapping[str, Any], adapter_options: Collection[str] = ()) -> Options:
@@ -106,6 +150,22 @@ def _thinking(name: str, value: Any) -> Any:
     raise bad_value(name, value, f"one of {', '.join(words)}, or a token budget above 0", words)
 
 
+def _causes(name: str, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        refuse_unknown(value, CAUSES, f"cause in {name}:")
+        return tuple(cause for cause in CAUSES if cause in value)
+    if value == "auto":
+        return value
+    setting = _SWITCH_WORDS.get(value) if isinstance(value, str) else value
+    if not isinstance(setting, bool):
+        raise bad_value(name, value, f"auto, true, false or a list of {', '.join(CAUSES)}")
+    return CAUSES if setting else ()
+
+
+def _is_attempt_count(value: Any) -> bool:
+    return _is_count(value) and value <= MOST_ATTEMPTS
+
+
 check_limit = _optional(_such_that(_is_count, "a whole number above 0"))
 
 _CHECKS: dict[str, Check] = {
@@ -125,6 +185,12 @@ _CHECKS: dict[str, Check] = {
     "max_history_tokens": check_limit,
     "thinking": _optional(_thinking),
     "enforce_tool_calls": switch(),
+    "server": _one_of(*get_args(ServerName)),
+    "prompt_tools": switch("auto"),
+    "recover": _causes,
+    "max_attempts": _such_that(_is_attempt_count, f"a whole number from 1 to {MOST_ATTEMPTS}"),
+    "on_failure": _one_of("pass", "raise"),
+    "on_overflow": _one_of("pass", "shrink"),
     "on_diagnostic": _optional(_such_that(callable, "a function (it cannot be set in YAML)")),
 }
 OPTION_NAMES = tuple(_CHECKS)

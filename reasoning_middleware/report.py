@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from .diagnostics import Diagnostic, diagnose
+from .events import Event, ReasoningEnd, ToolCall
 
-if TYPE_CHECKING:
-    from logging import Logger
+logger = logging.getLogger("reasoning_middleware")
 
 LOG_INTERVAL_SECONDS = 60.0
 _MOST_LOG_KEYS = 1024
@@ -23,12 +23,6 @@ Observer = Callable[[str, str, int], None]
 
 What happened is one of `blocks_extracted`, `calls_recovered`, `calls_repaired`, `history_changes`, `diagnostics`.
 """
-
-
-def logger() -> Logger:
-    import logging  # a fifth of the core's import time, and most processes never need it
-
-    return logging.getLogger("reasoning_middleware")
 
 
 def _is_due(kind: str, model: str) -> bool:
@@ -54,13 +48,19 @@ class Reporter:
         if self._observer and amount:
             self._observer(what, kind, amount)
 
+    def tally(self, event: Event) -> None:
+        if isinstance(event, ToolCall):
+            self.count("calls_recovered")
+        elif isinstance(event, ReasoningEnd):
+            self.count("blocks_extracted")
+
     def tell(self, diagnostic: Diagnostic) -> Diagnostic:
         self.count("diagnostics", kind=diagnostic.kind)
         if diagnostic.kind == "call_repaired":
             self.count("calls_repaired")
         if _is_due(diagnostic.kind, self.model):
-            logger().warning("%s from model %r. %s", diagnostic.kind, self.model, diagnostic.remedy)
-        logger().debug("%s: %r", diagnostic.kind, diagnostic.excerpt)
+            logger.warning("%s from model %r. %s", diagnostic.kind, self.model, diagnostic.remedy)
+        logger.debug("%s: %r", diagnostic.kind, diagnostic.excerpt)
         if self._on_diagnostic:
             try:
                 self._on_diagnostic(diagnostic)
@@ -76,7 +76,5 @@ class Reporter:
     def _log_error(self, where: str, error: Exception) -> None:
         # An error's message may quote the conversation, so only its type is logged above debug level.
         if _is_due(where, self.model):
-            logger().error(
-                "%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model
-            )
-        logger().debug("%s failed", where, exc_info=error)
+            logger.error("%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model)
+        logger.debug("%s failed", where, exc_info=error)

@@ -8,7 +8,7 @@ from ..models.capabilities import Capabilities, capabilities
 from ..models.history import History, history_rule
 from ..models.target import Target, target_of
 from ..options import DEFAULTS
-from ..reply.reading import main_dialect
+from ..parsing.context import main_dialect
 from .display import as_json, markers_of, row, sample_call, start_of
 
 _SCOPES = {

@@ -11,16 +11,16 @@ from ..checks import saved_text
 from ..diagnostics import Diagnostic
 from ..events import ReasoningText, Text, ToolCall, joined
 from ..options import DEFAULTS
-from ..reply.choice_parser import ChoiceParser
-from ..reply.parser import plain_reading
-from ..tools import parameters_by_name
+from ..parsing.choice_parser import ChoiceParser
+from ..parsing.parser import plain_context
+from ..schema import parameters_by_name
 from .display import DIM, GREEN, YELLOW, row
 
 
 def parse(given: Namespace) -> int:
     options = DEFAULTS.updated({"dialect": given.dialect})
-    reading = plain_reading(given.model, _read_tools(given.tools) if given.tools else None, options)
-    parser = ChoiceParser(reading, whole=True)
+    context = plain_context(given.model, _read_tools(given.tools) if given.tools else None, options)
+    parser = ChoiceParser(context, whole=True)
     events = parser.feed(_read_text(given.file)) + parser.finish(given.finish_reason)
     reasoning, content = joined(events, ReasoningText), joined(events, Text)
     calls = [event for event in events if isinstance(event, ToolCall)]

@@ -7,8 +7,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..dialects.probe import probe_source
 from ..dialects.spec import Start
+from ..probing import probe_source
 from .display import YELLOW, as_json, markers_of, row, sample_call, start_of
 
 _STATES = {"open": "the prompt opens the block", "closed": "the prompt closes the block", "none": "the model decides"}

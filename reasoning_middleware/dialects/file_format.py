@@ -8,11 +8,11 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from ..checks import Json, SettingError, bad_value, refuse_unknown
-from .spec import BODIES, SEQUENCE_BODIES, Calls, Dialect, Messages, Region, Spellings, Start, Switch
+from .spec import BODIES, SEQUENCE_BODIES, Calls, Dialect, Messages, Prompt, Region, Spellings, Start, Switch
 
 VERSION = 1
 LONGEST_MARKER = 128
-_SECTIONS: dict[str, type] = {"Region": Region, "Start": Start, "Messages": Messages, "Calls": Calls}
+_SECTIONS: dict[str, type] = {"Region": Region, "Start": Start, "Messages": Messages, "Calls": Calls, "Prompt": Prompt}
 _SLOT = re.compile(r"\{(name|id|index|key|type|value)\}")
 _ALLOWED_SLOTS = {"open": {"name"}, "head": {"name", "id", "index"}, "argument": {"key", "type", "value"}}
 
@@ -128,6 +128,16 @@ def _check(dialect: Dialect) -> None:
         raise SettingError("respell cannot replace an empty string.")
     if dialect.calls:
         _check_calls(dialect.calls, framed=dialect.messages is not None)
+    if dialect.prompt:
+        _check_prompt(dialect.prompt)
+
+
+def _check_prompt(prompt: Prompt) -> None:
+    if prompt.instructions and "{tools}" not in prompt.instructions:
+        raise SettingError("prompt.instructions must hold {tools}.")
+    before, _, after = prompt.result.partition("{result}")
+    if prompt.result and not (before.partition("{name}")[0].strip() and after.strip()):
+        raise SettingError("prompt.result must hold an opening marker, then {result}, then a closing marker.")
 
 
 def _check_calls(calls: Calls, framed: bool) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..tools import json_type
+from ..schema import json_type
 from .spec import Calls, Dialect, written
 
 

@@ -95,6 +95,15 @@ class Calls(NamedTuple):
     id: str = USUAL_ID
 
 
+class Prompt(NamedTuple):
+    """The wording of prompted tools. What is left empty is taken from the `hermes` dialect."""
+
+    instructions: str = ""
+    """Joined to the system message. `{tools}` is one tool's JSON on each line, and `{example}` a call."""
+    result: str = ""
+    """Wraps the `{result}` of one call, and may show the call's `{name}`."""
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How a model writes reasoning and calls. Plain data: get one from `Dialect.load`."""
@@ -115,6 +124,7 @@ class Dialect:
     """Built-in dialects that the same models write."""
     special_tokens: bool = False
     """vLLM and SGLang drop the markers unless asked to keep them."""
+    prompt: Prompt | None = None
 
     def __hash__(self) -> int:
         # Each request looks its dialect up, and hashing every marker would be most of that cost.

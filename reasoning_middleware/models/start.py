@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..checks import Json
 from ..dialects.spec import Dialect, Start
-from ..tools import listed
+from ..schema import listed
 from .target import Target
 
 

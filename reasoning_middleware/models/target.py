@@ -14,6 +14,13 @@ SELF_HOSTED = frozenset(("", "hosted_vllm", "openai", "lm_studio", "llamafile"))
 OLLAMA = frozenset(("ollama", "ollama_chat"))
 _WEIGHTS_ONLY = OLLAMA | {"hosted_vllm", "lm_studio", "llamafile"}
 
+_SERVERS = {
+    "hosted_vllm": "vllm",
+    "llamafile": "llama.cpp",
+    "lm_studio": "lm-studio",
+    **dict.fromkeys(OLLAMA, "ollama"),
+}
+
 # LiteLLM's provider prefixes. Any other first segment is a publisher, as in `Qwen/Qwen3-8B`.
 _HOSTS = (SELF_HOSTED | OLLAMA).union(
     """aiml anthropic anyscale azure azure_ai baseten bedrock bedrock_converse bedrock_mantle cerebras chutes
@@ -68,6 +75,8 @@ class Target(NamedTuple):
     """The request goes to OpenAI's Responses API."""
     by_address: bool
     """The host is known only from its address, so the client speaks plain OpenAI to it."""
+    server: str = ""
+    """A value of the `server` option other than `auto`. Empty if nothing shows what serves the model."""
 
     def is_a(self, rule: str) -> bool:
         return matches(rule, self.name)
@@ -80,7 +89,7 @@ class Target(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def target_of(model: str, base_model: str | None = None, api_base: str | None = None) -> Target:
+def target_of(model: str, base_model: str | None = None, api_base: str | None = None, server: str = "auto") -> Target:
     host, path = _split(model)
     responses_api = path.startswith("responses/")
     if base_model:
@@ -101,7 +110,9 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
     domain = _domain(api_base or "") if host in SELF_HOSTED else None
     host = _ADDRESSES.get(domain or "", host)
     self_hosted = host in SELF_HOSTED and not closed and domain is None
-    return Target(host, name, family, closed, self_hosted, responses_api, domain in _ADDRESSES)
+    if server == "auto":
+        server = _SERVERS.get(host, "" if self_hosted else "hosted")
+    return Target(host, name, family, closed, self_hosted, responses_api, domain in _ADDRESSES, server)
 
 
 def _split(model: str) -> tuple[str, str]:

@@ -1,1 +1,1 @@
-"""What is done to a reply: one parser, and the OpenAI shapes around it."""
+"""Parser events as OpenAI replies, whole or streamed."""

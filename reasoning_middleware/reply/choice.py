@@ -8,12 +8,12 @@ from contextlib import suppress
 from ..checks import Json
 from ..diagnostics import Diagnostic
 from ..events import Event, ReasoningText, Text, ToolCall
+from ..messages.reasoning import REASONING_FIELDS, is_text_part, reasoning_of, without_reasoning_text
 from ..options import Options
+from ..parsing.choice_parser import ChoiceParser
+from ..parsing.context import Context
 from ..report import Reporter
-from .choice_parser import ChoiceParser
-from .fields import REASONING_FIELDS, is_text_part, reasoning_of, tally, without_reasoning_text
-from .native import CallMerger
-from .reading import Reading
+from .server_calls import CallMerger
 
 _READ_FIELDS = frozenset(("content", "tool_calls", *REASONING_FIELDS))
 
@@ -29,7 +29,7 @@ class ChoiceStream:
 
     def __init__(
         self,
-        reading: Callable[[], Reading],
+        context: Callable[[], Context],
         options: Options,
         reporter: Reporter,
         diagnostics: Iterable[Diagnostic],
@@ -41,8 +41,8 @@ class ChoiceStream:
         self._passing = not options.enabled
         self._called = False
         try:
-            self._parser = ChoiceParser(reading())
-            self._calls = CallMerger(reading(), self._tell, hold_native_calls)
+            self._parser = ChoiceParser(context())
+            self._calls = CallMerger(context(), self._tell, hold_native_calls)
         except Exception as error:
             reporter.failure(error)
             self._passing = True
@@ -141,7 +141,7 @@ class ChoiceStream:
             elif type(event) is Diagnostic:
                 self._tell(event)
             else:
-                tally(event, self._reporter)
+                self._reporter.tally(event)
                 if type(event) is ToolCall:
                     _add_calls(self._calls.from_text(event), deltas)
 

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from typing import Any
 
 from ..checks import Json
+from ..fields import merge
 from ..models.capabilities import thinking_of
 from ..models.history import BOTH_FIELD_HOSTS, History, history_rule
 from ..models.start import server_field
 from ..models.target import Target
 from ..options import Options
-from ..reply.reading import main_dialect
+from ..parsing.context import main_dialect
 from ..report import Note
-from .fields import merge
-from .history import with_both_fields, with_history_rule, without_signed_blocks
-from .inline import inline_reasoning
-from .thinking import control_thinking
-from .trimming import trimmed
+from .grammar import enforce_calls
+from .history.inline import inline_reasoning
+from .history.reasoning import with_both_fields, with_history_rule, without_signed_blocks
+from .history.trimming import trimmed
+from .thinking.control import control_thinking
 
 _STRIP_ALL = History("", "none")
 _DECODING_SWITCHES = ("skip_special_tokens", "spaces_between_special_tokens")
@@ -29,8 +30,6 @@ def prepare_request(
     prepared = _with_history(request, target, options, note, count_tokens)
     control_thinking(prepared, target, options, note)
     if options.enforce_tool_calls:
-        from .grammar import enforce_calls  # few deployments use it, and all pay for an import
-
         enforce_calls(prepared, target, options, note)
     _keep_special_tokens(prepared, target, options)
     return prepared

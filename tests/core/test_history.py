@@ -9,7 +9,7 @@ import pytest
 
 from reasoning_middleware import Normalizer, strip_thinking_debt
 from reasoning_middleware.models.target import target_of
-from reasoning_middleware.request.inline import InlineReasoning
+from reasoning_middleware.request.history.inline import InlineReasoning
 from tests.support.cases import load
 from tests.support.replies import TOOLS
 from tests.support.soup import DIALECTS, FRAGMENTS

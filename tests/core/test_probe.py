@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from reasoning_middleware import probe
-from reasoning_middleware.dialects.probe.derive import derive
-from reasoning_middleware.dialects.probe.sources import Template, read_template
+from reasoning_middleware.probing.derive import derive
+from reasoning_middleware.probing.sources import Template, read_template
 from tests.support.model_server import Response
 from tests.support.replies import parse
 

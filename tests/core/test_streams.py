@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reasoning_middleware import Normalizer, Parser
-from reasoning_middleware.reply.output import Output
+from reasoning_middleware.parsing.emitter import Emitter
 from tests.support.cases import as_body, as_chunks, fold
 from tests.support.replies import TOOLS, kinds_of, request_to, streamed, whole
 
@@ -192,7 +192,7 @@ async def test_async_twins():
     assert await anext(upstream, None) is None
 
 
-@pytest.mark.parametrize(("owner", "method"), [(Parser, "feed"), (Output, "calls")])
+@pytest.mark.parametrize(("owner", "method"), [(Parser, "feed"), (Emitter, "calls")])
 def test_after_a_fault_of_ours_the_caller_gets_the_raw_reply(monkeypatch, owner, method):
     text = f"Hi. {CALL} Bye."
     original = getattr(owner, method)

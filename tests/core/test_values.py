@@ -3,7 +3,7 @@
 import pytest
 
 from reasoning_middleware import Dialect, ToolCall
-from reasoning_middleware.reply import calls
+from reasoning_middleware.parsing.calls import envelope
 from tests.support.replies import TOOLS, events_of, parse, summary, tool
 
 OPTIONAL_TEXT = {"anyOf": [{"type": "string"}, {"type": "null"}]}
@@ -81,6 +81,6 @@ def test_very_deep_nesting_is_text():
 @pytest.mark.parametrize("name", ["hermes", "qwen-xml", "harmony"])
 @pytest.mark.parametrize("size", [1 << 20, 1 << 30])
 def test_a_call_over_16_mib_is_text(name, size):
-    text = Dialect.load(name).render_call("save", {"text": "x" * calls.LARGEST_CALL})
+    text = Dialect.load(name).render_call("save", {"text": "x" * envelope.LARGEST_CALL})
     result = summary(events_of([text[at : at + size] for at in range(0, len(text), size)], tools=TOOLS, dialect=name))
     assert (result.content == text, result.calls, result.kinds) == (True, [], ["call_too_large"])

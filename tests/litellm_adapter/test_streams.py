@@ -6,7 +6,7 @@ import litellm
 import pytest
 
 import litellm_reasoning
-from reasoning_middleware.reply.choice_parser import ChoiceParser
+from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from tests.support.model_server import Reply, Response, sse
 
 from .clients import Turn, folded, turn_of

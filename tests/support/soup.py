@@ -2,7 +2,7 @@
 
 from reasoning_middleware import Dialect
 from reasoning_middleware.dialects.registry import built_in_names
-from reasoning_middleware.reply.syntax import syntax_of
+from reasoning_middleware.parsing.calls.syntax import syntax_of
 from tests.support.replies import TOOLS, events_of, pieces, summary
 
 DIALECTS = [Dialect.load(name) for name in built_in_names()]

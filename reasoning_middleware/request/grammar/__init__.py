@@ -10,14 +10,14 @@ from ...checks import Json
 from ...dialects.registry import built_in
 from ...dialects.render import call_frame, section_frame
 from ...dialects.spec import Calls, Dialect, written
+from ...fields import merge, output_limit
 from ...models.start import server_field
 from ...models.target import Target
 from ...options import Options
-from ...reply.reading import main_dialect, starts_in_reasoning
-from ...reply.syntax import Syntax
+from ...parsing.calls.syntax import Syntax
+from ...parsing.context import main_dialect, starts_in_reasoning
 from ...report import Note
-from ...tools import parameters_by_name
-from ..fields import merge, output_limit
+from ...schema import parameters_by_name
 from .gbnf import Rules, choice, literal, none_of, sequence
 from .values import NoGrammar, Values, longest_json
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...dialects.render import fill, render_literal, render_raw, type_label
 from ...dialects.spec import Calls, written
-from ...tools import json_type, listed, resolve
+from ...schema import json_type, listed, resolve
 from .gbnf import Rules, choice, literal, none_of, sequence
 
 Node = Mapping[str, Any]

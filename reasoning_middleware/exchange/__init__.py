@@ -1,0 +1,1 @@
+"""One client request, and the upstream requests that serve it."""

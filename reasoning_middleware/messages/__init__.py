@@ -1,0 +1,1 @@
+"""What requests and replies both need to know about a message."""

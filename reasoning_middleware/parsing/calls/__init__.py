@@ -1,0 +1,1 @@
+"""Reading calls: their envelope, their body and their values."""

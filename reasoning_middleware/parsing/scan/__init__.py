@@ -1,0 +1,1 @@
+"""Finding markers in text that may stop anywhere."""

@@ -1,0 +1,161 @@
+"""Every marker that is read for one model, and what each means. Compiled once for each set of dialects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from ...dialects.registry import built_in, built_in_names
+from ...dialects.spec import Dialect, Messages, Region
+from ..calls.syntax import Syntax, syntax_of
+from ..headers import Framing
+from .markers import Markers, any_of
+
+_SHORTEST_RESIDUE = 5
+
+
+class Lexicon:
+    """The model's own dialects in full, then the unmistakable markers of all others, since aliases hide names."""
+
+    def __init__(self, own: tuple[Dialect, ...], reads_calls: bool) -> None:
+        self.own = own
+        self._reads_calls = reads_calls
+        self.openers: dict[str, Region] = {}
+        self.closers: dict[str, Region] = {}
+        self.first_openers: dict[str, Region] = {}
+        self.answer_openers: dict[str, Region] = {}
+        self.answer_closers: dict[str, Region] = {}
+        self.stops: set[str] = set()
+        self.framings: list[tuple[Messages, Syntax | None]] = []
+        self.header_starts: set[str] = set()
+        self.first_header_starts: set[str] = set()
+        self.message_ends: set[str] = set()
+        self.triggers: dict[str, list[Syntax]] = {}
+        self._call_closers: set[str] = set()
+        self._markup: set[str] = set()
+        self._in_block: dict[Region | None, Markers] = {}
+        for dialect in dict.fromkeys((*own, *map(built_in, built_in_names()))):
+            self._add(dialect)
+
+    def _add(self, dialect: Dialect) -> None:
+        hidden = () if dialect in self.own else dialect.own_only
+
+        def read(markers: Iterable[str]) -> list[str]:
+            shown = [marker for marker in markers if marker and marker.strip("\n") not in hidden]
+            # Half a tag that is everyday text, such as `<function`, shows nothing on its own model either.
+            telling = (marker for marker in shown if not (marker[-1].isalnum() and marker in dialect.own_only))
+            self._markup.update(map(str.strip, telling))
+            return shown
+
+        def define(table: dict[str, Region], markers: Iterable[str], region: Region) -> None:
+            for marker in read(markers):
+                table.setdefault(marker, region)
+
+        syntax = syntax_of(dialect)
+        if messages := dialect.messages:
+            self.framings.append((messages, syntax))
+            self.header_starts.update(read(messages.start))
+            self.first_header_starts.update(read(messages.first))
+            self.message_ends.update(read(messages.end))
+            read(messages.body)
+        elif reasoning := dialect.reasoning:
+            define(self.first_openers if reasoning.first_only else self.openers, reasoning.open, reasoning)
+            define(self.closers, () if reasoning.first_only else reasoning.close, reasoning)
+        if answer := dialect.answer:
+            define(self.answer_openers, answer.open, answer)
+            define(self.answer_closers, answer.close, answer)
+        self.stops.update(read(dialect.stop), self.message_ends)
+        if syntax:
+            read(syntax.markup)
+            self._call_closers.update(closer for closer in read(syntax.closers) if closer.strip("`"))  # not a fence
+            for trigger in dict.fromkeys(read(syntax.triggers) if self._reads_calls else ()):
+                self.triggers.setdefault(trigger, []).append(syntax)
+
+    def with_own(self, dialect: Dialect) -> Lexicon:
+        """The lexicon for the rest of a reply in which this dialect was seen."""
+        unchanged = dialect in self.own or not dialect.own_only
+        return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls)
+
+    @cached_property
+    def in_answer(self) -> Markers:
+        wrappers = [marker for marker, region in self.answer_openers.items() if not region.first_only]
+        groups = (
+            self.openers,
+            self.closers,
+            wrappers,
+            self.answer_closers,
+            self.stops,
+            self.header_starts,
+            self.triggers,
+        )
+        return Markers(marker for group in groups for marker in group)
+
+    @cached_property
+    def in_answer_or_residue(self) -> Markers:
+        return Markers(self.in_answer.all | self.residue.all)
+
+    def in_block(self, region: Region | None) -> Markers:
+        """Markers that count in reasoning. With no region, in the server's reasoning field."""
+        if region not in self._in_block:
+            own = () if region is None else (*region.close, *self.stops, *(() if region.first_only else region.open))
+            self._in_block[region] = Markers([*own, *self.triggers])
+        return self._in_block[region]
+
+    @cached_property
+    def message_block(self) -> Region:
+        """A reasoning message ends at its end marker or, if that is missing, at the next header."""
+        return Region((), tuple(sorted(self.message_ends | self.header_starts)))
+
+    @cached_property
+    def framing(self) -> Framing:
+        return Framing(messages for messages, _ in self.framings)
+
+    @cached_property
+    def usual_block(self) -> Region:
+        """The block that a prompt leaves open: any of the model's own closers ends it, and so does `</think>`."""
+        regions = [dialect.reasoning for dialect in (*self.own, built_in("think")) if dialect.reasoning]
+        return Region((), tuple(closer for region in regions if not region.first_only for closer in region.close))
+
+    @cached_property
+    def at_start(self) -> Markers:
+        return Markers([*self.first_openers, *self.answer_openers])
+
+    @cached_property
+    def block_starts(self) -> Markers:
+        return Markers([*self.openers, *self.header_starts])
+
+    @cached_property
+    def block_ends(self) -> re.Pattern[str]:
+        """Text in which this finds nothing holds no closed block."""
+        first_only = [closer for region in self.first_openers.values() for closer in region.close]
+        return re.compile(any_of([*self.closers, *first_only, *self.message_block.close]))
+
+    @cached_property
+    def first_headers(self) -> Markers:
+        return Markers(self.first_header_starts)
+
+    @cached_property
+    def stop_markers(self) -> Markers:
+        return Markers(self.stops)
+
+    @cached_property
+    def trailers(self) -> Markers:
+        """Markers that mean nothing directly after a call."""
+        return Markers(self._call_closers | self.stops)
+
+    @cached_property
+    def boundaries(self) -> Markers:
+        """Markers that show that a call is over."""
+        return Markers([*self.stops, *self.closers, *self.answer_closers, *self.header_starts, *self.triggers])
+
+    @cached_property
+    def residue(self) -> Markers:
+        """Known markup. None is the start of another, so each is found the moment that it is whole."""
+        markup = {marker for marker in self._markup if len(marker) >= _SHORTEST_RESIDUE and not marker[0].isalnum()}
+        return Markers(marker for marker in markup if not any(marker[:end] in markup for end in range(len(marker))))
+
+
+@lru_cache(maxsize=128)
+def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool) -> Lexicon:
+    return Lexicon(own, reads_calls)

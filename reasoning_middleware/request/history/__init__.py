@@ -1,0 +1,1 @@
+"""The messages of a request: old reasoning, signatures and length."""

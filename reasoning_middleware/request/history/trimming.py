@@ -1,0 +1,161 @@
+"""Shortening a history without splitting a call from its results."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
+from operator import and_
+from typing import Any, TypeVar
+
+from ...diagnostics import Diagnostic, diagnose
+from ...messages.reasoning import is_reasoning_part
+from ...messages.roles import (
+    call_ids,
+    field_of,
+    is_blank,
+    is_user_message,
+    result_ids,
+    role_of,
+    with_only_calls,
+    with_only_results,
+)
+from ...options import check_limit
+from ...report import Note, Reporter
+
+Message = TypeVar("Message")
+
+_CHARACTERS_PER_TOKEN = 4
+_TOKENS_PER_MESSAGE = 4
+_CHARACTERS_PER_IMAGE = 4000
+_MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
+_UNCOUNTED_KEYS = ("role", "signature", "encrypted_content")
+_COUNTED_FIELDS = ("content", "tool_calls", "additional_kwargs")
+
+
+def trim_history(
+    messages: Iterable[Message],
+    max_messages: int | None = None,
+    max_tokens: int | None = None,
+    count_tokens: Callable[[Message], int] | None = None,
+    *,
+    on_diagnostic: Callable[[Diagnostic], object] | None = None,
+) -> list[Message]:
+    """A new, valid list within the limits: system messages, then whole turns, newest last.
+
+    `count_tokens` counts one message; the default takes four characters for a token. The cut moves by half the limit
+    at a time, so that prompt caches survive. If nothing valid fits, the smallest valid history is returned.
+    """
+    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+        raise TypeError(f"messages must be a list of messages, not {type(messages).__name__}")
+    reporter = Reporter("", on_diagnostic)
+    limits = check_limit("max_messages", max_messages), check_limit("max_tokens", max_tokens)
+    return trimmed(list(messages), *limits, count_tokens, lambda kind, text: reporter.tell(diagnose(kind, "", text)))
+
+
+def trimmed(
+    messages: list[Any],
+    max_messages: int | None,
+    max_tokens: int | None,
+    count: Callable[[Any], int] | None,
+    note: Note,
+    keeps_later_system: bool = True,
+) -> list[Any]:
+    messages = _without_broken_pairs(messages, note)
+    is_system = [role_of(message) == "system" for message in messages]
+    if not keeps_later_system:
+        is_system = list(accumulate(is_system, and_))
+    users = [at for at, message in enumerate(messages) if is_user_message(message)]
+    budgets = [(max_messages, [1] * len(messages))] if max_messages else []
+    if max_tokens:
+        budgets.append((max_tokens, list(map(count or estimate_tokens, messages))))
+
+    pinned = list(is_system)
+    cut = max((_cut(limit, sizes, pinned, 0, users) for limit, sizes in budgets), default=0)
+    if cut >= len(messages) > 0:
+        # The last turn is too long by itself: keep its task, and its newest calls with their results.
+        first = users[-1] + 1 if users else 0
+        pinned[first - 1] |= bool(users)
+        steps = [at for at in range(first, len(messages)) if role_of(messages[at]) == "assistant"]
+        cut = max(_cut(limit, sizes, pinned, first, steps) for limit, sizes in budgets)
+        cut = min(cut, steps[-1] if steps else len(messages))
+    kept = [at for at in range(len(messages)) if at >= cut or pinned[at]]
+    for limit, sizes in budgets:
+        if (size := sum(sizes[at] for at in kept)) > limit:
+            note("history_over_budget", f"{size} is over the limit of {limit}")
+    return [messages[at] for at in kept]
+
+
+def _cut(limit: int, sizes: list[int], pinned: list[bool], first: int, places: list[int]) -> int:
+    """Which of `places` to keep from; the length of the history if none leaves little enough.
+
+    What is dropped is a whole number of steps, counted from `first`. A history that has grown therefore gets the same
+    cut until it has grown by a step, with no state kept.
+    """
+    room = limit - sum(size for size, stays in zip(sizes, pinned, strict=True) if stays)
+    before = [0, *accumulate(0 if pinned[at] or at < first else size for at, size in enumerate(sizes))]
+    excess = before[-1] - room
+    if excess <= 0:
+        return first
+    step = max(1, -(-room // 2))
+    wanted = -(-excess // step) * step
+    enough = [place for place in places if before[place] >= excess]
+    return next((place for place in enough if before[place] >= wanted), enough[-1] if enough else len(sizes))
+
+
+def _without_broken_pairs(messages: list[Any], note: Note) -> list[Any]:
+    valid: list[Any] = []
+    at = 0
+    while at < len(messages):
+        is_call = bool(call_ids(messages[at]))
+        end = at + is_call
+        for later in range(end, len(messages)):
+            if result_ids(messages[later]):
+                end = later + 1
+            elif not (is_call and role_of(messages[later]) == "system"):  # agents put reminders before a result
+                break
+        if end == at:
+            valid.append(messages[at])
+        else:
+            valid += _paired(messages[at] if is_call else None, messages[at + is_call : end], note)
+        at = max(end, at + 1)
+    return valid
+
+
+def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
+    calls = Counter(call_ids(caller))
+    results = Counter(found for answer in answers for found in result_ids(answer))
+    # A tool that the provider ran itself has its result in the same message.
+    results += Counter(call for call in calls if str(call).startswith("srvtoolu_") and call not in results)
+    if calls == results:
+        return [caller, *answers]
+    note("broken_tool_pair", ", ".join(map(str, (calls - results) + (results - calls))))
+    whole = calls & results
+    kept = []
+    if caller is not None:
+        caller = caller if whole == calls else with_only_calls(caller, whole)
+        content = field_of(caller, "content")
+        said = [part for part in content if not is_reasoning_part(part)] if isinstance(content, list) else content
+        kept += [caller] if whole or not is_blank(said) else []
+    for answer in answers:
+        own = Counter(result_ids(answer))
+        answer = answer if own & whole == own else with_only_results(answer, whole)
+        kept += [] if answer is None else [answer]
+        whole -= own
+    return kept
+
+
+def estimate_tokens(message: Any) -> int:
+    plain = isinstance(message, Mapping | str | tuple)
+    parts = message if plain else [field_of(message, name) for name in _COUNTED_FIELDS]
+    return _TOKENS_PER_MESSAGE + _characters(parts) // _CHARACTERS_PER_TOKEN
+
+
+def _characters(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, Mapping):
+        if value.get("type") in _MEDIA or "image" in value:  # its bytes say nothing of its cost
+            return _CHARACTERS_PER_IMAGE
+        return sum(_characters(member) for key, member in value.items() if key not in _UNCOUNTED_KEYS)
+    return sum(map(_characters, value)) if isinstance(value, list | tuple) else len(str(value or ""))

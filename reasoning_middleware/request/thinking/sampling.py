@@ -1,0 +1,38 @@
+"""Sampling parameters that a vendor's model refuses, always or while it thinks."""
+
+from __future__ import annotations
+
+from ...checks import Json
+from ...models.target import CLAUDE, OPENAI, Target
+from ...models.thinking import Thinking
+from ...report import Note
+from .wish import from_client
+
+_SAMPLING = ("temperature", "top_p", "top_k")
+_CLAUDES_LOWEST_TOP_P = 0.95
+
+
+def drop_refused_sampling(request: Json, target: Target, model: Thinking, note: Note) -> None:
+    given = {name: request[name] for name in _SAMPLING if request.get(name) is not None}
+    if not given or not target.closed or not target.is_a(f"{CLAUDE}|{OPENAI}") or target.host == "openrouter":
+        return
+    is_claude = target.is_a(CLAUDE)
+    wish = from_client(request)
+    if model.rejects_sampling and is_claude:
+        refused = list(given)
+    elif model.rejects_sampling or (model.mechanism and (wish.on if wish else model.on_by_default)):
+        refused = [name for name, value in given.items() if not _goes_with_thinking(name, value, is_claude)]
+    else:
+        refused = []
+    if model.exclusive_sampling and {"temperature", "top_p"} <= given.keys() - refused:
+        refused.append("top_p")
+    for name in refused:
+        del request[name]
+    if refused:
+        note("sampling_dropped", ", ".join(refused))
+
+
+def _goes_with_thinking(name: str, value: object, is_claude: bool) -> bool:
+    if name == "top_p" and is_claude:
+        return isinstance(value, int | float) and value >= _CLAUDES_LOWEST_TOP_P
+    return name == "temperature" and value == 1
