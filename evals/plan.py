@@ -1,0 +1,43 @@
+"""Which tasks each arm is to run, and how far it has come."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .arms import Arm
+from .results import Result, Results
+from .setting import Setting
+from .suites import SUITES
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Sample:
+    suites: Sequence[str]
+    count: int
+    offset: int = 0
+    seed: int = 0
+
+
+class Plan:
+    """One arm's. Each has tasks of its own, since an agent's tools keep state."""
+
+    def __init__(self, arm: Arm, setting: Setting, sample: Sample, results_folder: Path) -> None:
+        self.arm = arm
+        self.results = Results(results_folder, setting, arm)
+        self._tasks = {suite: self._pick(suite, sample) for suite in sample.suites}
+
+    def to_do(self) -> list[Task]:
+        return [task for tasks in self._tasks.values() for task in tasks if self.results.get(task) is None]
+
+    def done(self, suite: str) -> list[Result]:
+        return [result for task in self._tasks[suite] if (result := self.results.get(task))]
+
+    def start_over(self) -> None:
+        for tasks in self._tasks.values():
+            for task in tasks:
+                self.results.forget(task)
+
+    def _pick(self, suite: str, sample: Sample) -> list[Task]:
+        tasks = SUITES[suite](sample.seed)[sample.offset :][: sample.count]
+        return [task for task in tasks if self.arm.can_run(task)]

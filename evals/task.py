@@ -1,0 +1,59 @@
+"""What a suite asks, and what comes back."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: str
+    """JSON text, as it came."""
+
+    def parsed_arguments(self) -> Json | None:
+        try:
+            value = json.loads(self.arguments)
+        except ValueError:
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One reply, as the client saw it."""
+
+    content: str = ""
+    reasoning: str = ""
+    calls: Sequence[Call] = ()
+    finish_reason: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    question: str
+    judge: Callable[[Turn], bool]
+    """Gets the last turn, unless that is an error."""
+    max_tokens: int
+    system: str | None = None
+    tools: Sequence[Json] = ()
+    functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+    """The tools' code, by name. With any, calls are run and the conversation goes on."""
+    max_turns: int = 1
+
+    def run_call(self, name: str, arguments: Json | None) -> str:
+        """A mistake comes back as text, so that the model can try again."""
+        if name not in self.functions:
+            return f"Error: there is no tool named {name}."
+        if arguments is None:
+            return "Error: the arguments are not a JSON object."
+        try:
+            return json.dumps(self.functions[name](**arguments))
+        except (TypeError, ValueError) as error:
+            return f"Error: {error}"

@@ -1,0 +1,88 @@
+"""Whole runs from the command line, on the scripted server."""
+
+import json
+
+import pytest
+
+from evals.__main__ import main
+from tests.support.model_server import Reply
+from tests.support.proxy import free_port
+
+
+@pytest.fixture
+def run(server, tmp_path, monkeypatch, capsys):
+    """Gives the table's rows, from the arm's label on."""
+    monkeypatch.setenv("REAL_MODEL_CACHE", str(tmp_path))
+
+    def rows(*words, url=server.base_url):
+        main(["--server", url, "--model", "smollm3", *words])
+        return [line.strip("| ").split(" | ")[2:] for line in capsys.readouterr().out.splitlines()[2:]]
+
+    return rows
+
+
+@pytest.fixture
+def direct():
+    """Arguments for an arm whose peer is the relay itself, which spares these tests a proxy's start."""
+    port = free_port()
+
+    def words(**fields):
+        arm = json.dumps({"peer": f"http://127.0.0.1:{port}/v1", **fields})
+        return ["--suite", "sums", "--relay-port", str(port), "--arm", f"direct={arm}"]
+
+    return words
+
+
+def prices_the_kettle(body):
+    def call(name, **arguments):
+        return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
+
+    replies = [call("find_sku", product="kettle"), call("price", sku="K19"), "37 euros."]
+    return Reply(replies[sum(message["role"] == "assistant" for message in body["messages"])])
+
+
+def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
+    server.script(prices_the_kettle)
+    [row] = run("--suite", "agent", "--count", "1", "--arm", "plugin")
+    assert row[:3] == ["plugin", "1 of 1 (100%)", "0 of 3"]
+    assert int(row[3]) == len(server.requests)
+    assert '"euros\\": 37' in json.dumps(server.bodies[-1])
+
+
+@pytest.mark.parametrize("mode", [["--prefix", "openai"], ["--prefix", "ollama_chat", "--stream"]], ids=" ".join)
+def test_a_langchain_agent_needs_the_middleware(server, run, mode):
+    server.script(prices_the_kettle)
+    without, with_it = run("--suite", "agent", "sums", "--count", "1", "--arm", "langchain", "middleware", *mode)
+    assert without == ["langchain", "0 of 1 (0%)", "1 of 1", "1", "5", "7"]
+    assert with_it[:3] == ["middleware", "1 of 1 (100%)", "0 of 3"]
+
+
+def test_a_run_resumes_and_an_arm_can_be_redone(server, run, direct):
+    sampled = direct(request={"temperature": 1})  # so that no reply is replayed
+    run(*sampled, "--count", "2")
+    assert run(*sampled, "--count", "3", "--report") == [["direct", "0 of 2 (0%)", "0 of 2", "2", "10", "14"]]
+    assert run(*sampled, "--count", "3") == [["direct", "0 of 3 (0%)", "0 of 3", "3", "15", "21"]]
+    assert len(server.requests) == 3
+
+    server.script(Reply("<think>Hm."))
+    assert run(*sampled, "--count", "3", "--redo")[0][2] == "3 of 3"
+
+
+def test_an_offset_gives_other_items_and_an_arm_changes_the_request(server, run, direct):
+    run(*direct(), "--count", "2")
+    run(*direct(system="/no_think", request={"max_tokens": 600}), "--count", "2", "--offset", "2", "--stream")
+    assert len({body["messages"][-1]["content"] for body in server.bodies}) == 4
+    last = server.bodies[-1]
+    assert (last["messages"][0]["content"], last["max_tokens"], last["stream"]) == ("/no_think", 600, True)
+
+
+def test_a_server_that_is_down_stops_the_run_and_records_nothing(run, direct, tmp_path):
+    with pytest.raises(ConnectionError, match="The model server at"):
+        run(*direct(), url=f"http://127.0.0.1:{free_port()}")
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize("words", [["--arm", "other"], ["--arm", 'x={"opts": 1}'], ["--count", "0"]], ids=" ".join)
+def test_bad_arguments_are_refused(run, words):
+    with pytest.raises(SystemExit):
+        run(*words)
