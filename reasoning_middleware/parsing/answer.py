@@ -46,11 +46,15 @@ class ReplyReader(BlockReader):
         elif (yield from source.at(self._lexicon.first_headers)):
             yield from self._read_message()
         self.has_begun = True
-        yield from self._read_answer()
+        invents_result = yield from self._read_answer()
         self.prose.catch_up(last=True)
-        emitter.finish(source.stopped)
+        emitter.finish(source.stopped or invents_result)
         for marker in self.prose.residue:
             emitter.diagnose("residue", marker)
+        if invents_result:
+            emitter.invented_result()
+            while (yield from source.more()):
+                source.position = len(source.text)
 
     def read_verbatim(self) -> Reads[None]:
         """Pass the rest of the reply as text, with no look at it."""
@@ -123,7 +127,8 @@ class ReplyReader(BlockReader):
 
     # The answer
 
-    def _read_answer(self) -> Reads[None]:
+    def _read_answer(self) -> Reads[bool]:
+        """Read to the end of the turn, and say whether it ends where the model invents a tool's result."""
         source = self.source
         while True:
             if self._emitter.is_blank and (yield from self._read_answer_start()):
@@ -131,10 +136,15 @@ class ReplyReader(BlockReader):
             self._pass_long_plain_text()
             marker = yield from self._pass(self._lexicon.in_answer, self._write, Flow.ANSWER)
             if marker is None:
-                return
-            if not (yield from self._read_markup(marker)):
-                self._write(marker)
-                source.position += len(marker)
+                return False
+            if marker in self._lexicon.results.all:
+                self.prose.catch_up()
+                if not ((yield from self._is_quoted()) or self._is_mentioned()):
+                    return True
+            elif (yield from self._read_markup(marker)):
+                continue
+            self._write(marker)
+            source.position += len(marker)
 
     def _pass_long_plain_text(self) -> None:
         """Most of a long whole reply holds neither markers nor residue, which one search can show."""
@@ -209,7 +219,7 @@ class ReplyReader(BlockReader):
         return found is not None and found[0] != "\n"
 
     def _is_mentioned(self) -> bool:
-        return self.source.previous in QUOTE_MARKS or (self.source.previous == " " and not self.prose.at_line_start)
+        return not self.prose.at_line_start and (self.source.previous in QUOTE_MARKS or self.source.previous == " ")
 
     def _open_wrapper(self, marker: str) -> bool:
         self._wrapper = self._lexicon.answer_openers[marker]

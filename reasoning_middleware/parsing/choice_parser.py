@@ -41,6 +41,8 @@ class ChoiceParser(Parser):
                 self._reader.settle()
 
     def feed_field(self, text: str) -> list[Event]:
+        if self._emitter.is_over:
+            return []
         if self._field_wake and not self._field_wake.regex.search(text):
             self._field_tail = text
             return [ReasoningText(text)]
@@ -76,6 +78,8 @@ class ChoiceParser(Parser):
 
     def salvage(self) -> list[Event]:
         """After a fault: all text that was fed and has not gone out, as it was written."""
+        if self._emitter.is_over:
+            return []
         held = [] if self._emitter.withholding else self._emitter.salvage()
         if self._field:
             source = self._field.source

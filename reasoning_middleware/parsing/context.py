@@ -56,11 +56,13 @@ def starts_in_reasoning(options: Options, target: Target, sent: Json) -> bool:
 
 
 @lru_cache(maxsize=256)
-def own_lexicon(dialect: Dialect | None, tag_name: str | None, reads_calls: bool) -> Lexicon:
+def own_lexicon(
+    dialect: Dialect | None, tag_name: str | None, reads_calls: bool, result_openers: tuple[str, ...] = ()
+) -> Lexicon:
     own = [dialect, *map(built_in, dialect.also)] if dialect else []
     if tag_name:
         own.append(Dialect("tag_name", reasoning=Region((f"<{tag_name}>",), (f"</{tag_name}>",))))
-    return lexicon_of(tuple(own), reads_calls)
+    return lexicon_of(tuple(own), reads_calls, result_openers)
 
 
 def context_for(
@@ -80,7 +82,8 @@ def context_for(
     response_format = asked.get("response_format")
     wants_json = bool(response_format) and response_format != {"type": "text"}
     pre_opened = starts_in_reasoning(options, target, sent)
-    lexicon = own_lexicon(main_dialect(options, target), options.tag_name, bool(tools))
+    openers = tuple(filter(None, map(str.strip, result_openers)))
+    lexicon = own_lexicon(main_dialect(options, target), options.tag_name, bool(tools), openers)
     first_call_index = _next_call_index(asked.get("messages")) if tools else 0
     return Context(options, model, lexicon, offered, tools, pre_opened, wants_json, first_call_index)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..diagnostics import diagnose
-from ..events import BrokenCall, Event, ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
+from ..events import BrokenCall, Event, InventedResult, ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
 from .calls.envelope import Outcome
 from .context import Context
 
@@ -16,6 +16,8 @@ class Emitter:
         """Events wait until it is known whether the reply began in reasoning."""
         self.has_field = False
         self.has_native_call = False
+        self.is_over = False
+        """The turn has ended before the reply did."""
         self.restart()
 
     def restart(self) -> None:
@@ -182,6 +184,10 @@ class Emitter:
         self._withdraw_proposals()
         if self._gap and not (self._trims and self._after_call):
             self._emit_text("".join(self._gap))
+
+    def invented_result(self) -> None:
+        self.events.append(InventedResult())
+        self.is_over = True
 
     def salvage(self) -> list[Event]:
         """All that has been read and not yet taken."""

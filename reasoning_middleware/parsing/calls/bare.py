@@ -69,7 +69,7 @@ def _read(envelope: Envelope, named: Calls | None) -> Reads[None]:
     else:
         raise Unreadable
     yield from envelope.close_fence()
-    while (yield from source.skip_space()):
+    while (yield from source.skip_space()) and not (yield from source.at(envelope.lexicon.results)):
         if not (yield from source.take_marker(envelope.lexicon.trailers)):
             source.starved = False  # a whole call and then text is an answer, however that ends
             raise Unreadable

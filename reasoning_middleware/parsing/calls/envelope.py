@@ -229,13 +229,21 @@ def _attempt(envelope: Envelope, read: Read, start: int, is_draft: bool) -> Read
             problem, source.position = "call_cut_off", len(source.text)
         else:
             problem = "call_too_large" if isinstance(error, TooDeep) else "call_unreadable"
-            if not is_draft:
+            if not (is_draft or (yield from _at_result(envelope))):
                 yield from pass_rest(source, envelope.syntax.last_closers)
     raw = source.since(start)
     calls = envelope.calls[: envelope.whole_calls]
     repair = (envelope.noise or raw) if calls and (envelope.repaired or envelope.noise) else ""
     rest = raw[envelope.whole_until - start :] if calls else raw
     return Outcome(envelope.syntax, calls, raw, repair, rest, problem, envelope.opened_section, envelope.lacks_closer)
+
+
+def _at_result(envelope: Envelope) -> Reads[bool]:
+    source = envelope.source
+    mark = source.offset
+    found = (yield from source.skip_near()) and (yield from source.at(envelope.lexicon.results))
+    source.rewind(mark)
+    return bool(found)
 
 
 def pass_rest(source: Source, closers: Markers) -> Reads[None]:
@@ -254,6 +262,9 @@ def read_trailers(source: Source, outcome: Outcome, lexicon: Lexicon, in_section
     while True:
         mark = source.offset
         yield from source.skip_near()
+        if (yield from source.at(lexicon.results)):
+            source.rewind(mark)
+            break
         expects_closer = in_section or owes_closer
         at_closer = expects_closer and (yield from source.at(syntax.closer_markers))
         passed = (yield from cursor.skip_noise()) if expects_closer and not at_closer else ""

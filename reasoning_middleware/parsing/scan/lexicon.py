@@ -18,9 +18,12 @@ _SHORTEST_RESIDUE = 5
 class Lexicon:
     """The model's own dialects in full, then the unmistakable markers of all others, since aliases hide names."""
 
-    def __init__(self, own: tuple[Dialect, ...], reads_calls: bool) -> None:
+    def __init__(self, own: tuple[Dialect, ...], reads_calls: bool, result_openers: tuple[str, ...]) -> None:
         self.own = own
         self._reads_calls = reads_calls
+        self._result_openers = result_openers
+        self.results = Markers(result_openers)
+        """What begins a tool's result, which the model must not write itself."""
         self.openers: dict[str, Region] = {}
         self.closers: dict[str, Region] = {}
         self.first_openers: dict[str, Region] = {}
@@ -75,7 +78,7 @@ class Lexicon:
     def with_own(self, dialect: Dialect) -> Lexicon:
         """The lexicon for the rest of a reply in which this dialect was seen."""
         unchanged = dialect in self.own or not dialect.own_only
-        return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls)
+        return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls, self._result_openers)
 
     @cached_property
     def in_answer(self) -> Markers:
@@ -88,6 +91,7 @@ class Lexicon:
             self.stops,
             self.header_starts,
             self.triggers,
+            self.results.all,
         )
         return Markers(marker for group in groups for marker in group)
 
@@ -137,17 +141,18 @@ class Lexicon:
 
     @cached_property
     def stop_markers(self) -> Markers:
-        return Markers(self.stops)
+        return Markers(self.stops | self.results.all)
 
     @cached_property
     def trailers(self) -> Markers:
         """Markers that mean nothing directly after a call."""
-        return Markers(self._call_closers | self.stops)
+        return Markers(self._call_closers | self.stops | self.results.all)
 
     @cached_property
     def boundaries(self) -> Markers:
         """Markers that show that a call is over."""
-        return Markers([*self.stops, *self.closers, *self.answer_closers, *self.header_starts, *self.triggers])
+        ends = [*self.stops, *self.closers, *self.answer_closers]
+        return Markers([*ends, *self.header_starts, *self.triggers, *self.results.all])
 
     @cached_property
     def residue(self) -> Markers:
@@ -157,5 +162,5 @@ class Lexicon:
 
 
 @lru_cache(maxsize=128)
-def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool) -> Lexicon:
-    return Lexicon(own, reads_calls)
+def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool, result_openers: tuple[str, ...] = ()) -> Lexicon:
+    return Lexicon(own, reads_calls, result_openers)

@@ -41,6 +41,8 @@ def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
                 source.position += 1
         elif character in "<`" or (yield from source.at(syntax.closer_markers)):
             break
+        elif (yield from source.at(cursor.lexicon.results)):
+            break
         elif character in _OPENERS:
             if len(open_brackets) == 1 and open_brackets[0] != _OPENERS[character] and not syntax.calls.quote:
                 break

@@ -1,0 +1,90 @@
+"""What the exchange is told beyond the public events: a result that the model invents, and a broken call's text."""
+
+import pytest
+
+from reasoning_middleware import Text, ToolCall
+from reasoning_middleware.diagnostics import Diagnostic
+from reasoning_middleware.events import BrokenCall, InventedResult
+from reasoning_middleware.models.target import target_of
+from reasoning_middleware.options import DEFAULTS
+from reasoning_middleware.parsing.choice_parser import ChoiceParser
+from reasoning_middleware.parsing.context import context_for
+from tests.support.replies import TOOLS
+from tests.support.soup import DIALECTS
+
+CALL = '<tool_call>\n{"name": "tide", "arguments": {"port": "Oban"}}\n</tool_call>'
+OPENERS = ("<tool_response>", "<|tool_response>", "[TOOL_RESULTS]", "<start_function_response>response:")
+
+
+def parser_for(dialect="hermes", whole=False):
+    request = {"tools": TOOLS}
+    options = DEFAULTS.updated({"dialect": dialect})
+    context = context_for(options, target_of("m", None), "m", request, request, OPENERS)
+    return ChoiceParser(context._replace(marks_broken_calls=True), whole)
+
+
+def fed(parser, pieces):
+    return [event for piece in pieces for event in parser.feed(piece)]
+
+
+def text_of(events, kind=Text):
+    return "".join(event.text for event in events if isinstance(event, kind))
+
+
+def assert_turn_ends(dialect, before, opener, calls):
+    for whole, pieces in ((False, before + opener), (True, [before + opener])):
+        parser = parser_for(dialect, whole)
+        events = fed(parser, pieces)
+        assert events[-1] == InventedResult()
+        assert [event.name for event in events if isinstance(event, ToolCall)] == calls
+        assert fed(parser, ["high at six", CALL]) + parser.feed_field("hm") + parser.finish() == []
+
+
+@pytest.mark.parametrize("dialect", [dialect for dialect in DIALECTS if dialect.calls], ids=lambda d: d.name)
+def test_the_turn_ends_after_a_call_in_any_dialect(dialect):
+    for opener in OPENERS:
+        for gap in ("", "\n"):
+            assert_turn_ends(dialect, dialect.render_call("tide", {"port": "Oban"}) + gap, opener, ["tide"])
+
+
+@pytest.mark.parametrize(
+    ("before", "calls"),
+    [
+        ("Let me look.\n", []),
+        ('{"name": "tide", "arguments": {"port": "Oban"}}\n', ["tide"]),
+        ('[tide(port="Oban")]', ["tide"]),
+        (CALL.removesuffix("</tool_call>"), ["tide"]),
+        (CALL.removesuffix("}\n</tool_call>") + "\n", ["tide"]),
+        (CALL + "<|im_end|>\n", ["tide"]),
+        ("<tool_call>\n<function=tide>\n<parameter=port>\nOban\n</parameter>\n</function>\n", ["tide"]),
+        ('<tool_call>\n{"name": "tide", "arguments": {"port": Oban}}\n', []),
+        (f"<think>{CALL}</think>", ["tide"]),
+    ],
+)
+@pytest.mark.parametrize("opener", ["<tool_response>", "[TOOL_RESULTS]"])
+def test_the_turn_ends_as_if_it_had_stopped(before, opener, calls):
+    assert_turn_ends("hermes", before, opener, calls)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Results come in <tool_response> tags.",
+        'It says "<tool_response>".',
+        "```\n<tool_response>\n```",
+        "<think>\n<tool_response>\n</think>Six.",
+        CALL.replace("Oban", "<tool_response>"),
+        "<function=tide>\n<parameter=port>\n<tool_response>\n</parameter>\n</function>",
+    ],
+)
+def test_a_marker_that_is_data_ends_nothing(text):
+    parser = parser_for()
+    assert InventedResult() not in fed(parser, text) + parser.finish()
+
+
+def test_an_unreadable_call_is_marked():
+    broken = CALL.replace('"Oban"', "Oban")
+    parser = parser_for()
+    events = fed(parser, "Looking.\n" + broken) + parser.finish()
+    assert (text_of(events), text_of(events, BrokenCall)) == ("Looking.\n", broken)
+    assert "call_unreadable" in [event.kind for event in events if isinstance(event, Diagnostic)]
