@@ -12,8 +12,8 @@ from tests.support.proxy import running
 from . import install
 
 MODEL = "smollm3"
-SLOTS = 4
-"""Requests that a server works on at once."""
+SLOTS = 8
+"""Requests that a server works on at once. A batch reads the weights once, so it raises the throughput."""
 CONTEXT_PER_SLOT = 4096
 THREADS = os.cpu_count()  # both servers would otherwise count physical cores only
 NICE = ["nice", "-n", "5"]
@@ -23,6 +23,8 @@ CHATML = (
     '{{ if or (ne .Role "assistant") (gt (len (slice $.Messages $i)) 1) }}<|im_end|>\n{{ end }}'
     '{{ if and (ne .Role "assistant") (eq (len (slice $.Messages $i)) 1) }}<|im_start|>assistant\n{{ end }}{{ end }}'
 )
+# For requests with no system message. Without its own template's header the model writes an empty block, /think or not.
+DEFAULT_SYSTEM = "Think step by step inside <think> </think> first, then answer."
 
 
 @contextmanager
@@ -45,6 +47,7 @@ def ollama(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
     recipe.write_text(
         f"FROM {install.weights()}\n"
         f'TEMPLATE """{CHATML}"""\n'
+        f'SYSTEM "{DEFAULT_SYSTEM}"\n'
         "PARAMETER stop <|im_end|>\n"
         f"PARAMETER num_thread {THREADS}\n"
         f"PARAMETER num_ctx {CONTEXT_PER_SLOT}\n"

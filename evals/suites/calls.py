@@ -17,8 +17,7 @@ def tasks(seed: int) -> list[Task]:
 
 
 def _shuffled(category: str, seed: int) -> list[Task]:
-    # The few items with a system message of their own are left out, since that place is taken.
-    items = [item for item in bfcl.items(category) if len(item["question"][0]) == 1]
+    items = bfcl.items(category)
     random.Random(f"{category} {seed}").shuffle(items)
     answers = {} if category == "irrelevance" else bfcl.answers(category)
     return [_task(category, item, answers.get(item["id"])) for item in items]
