@@ -38,4 +38,4 @@ def is_valid(task: Task, call: Call) -> bool:
     arguments = call.parsed_arguments()
     if call.name not in schemas or arguments is None:
         return False
-    return Draft202012Validator(schemas[call.name]).is_valid(arguments)
+    return bool(Draft202012Validator(schemas[call.name]).is_valid(arguments))

@@ -1,7 +1,5 @@
 """Takes a task through a chat completions endpoint, as a plain agent loop on OpenAI's SDK would."""
 
-from typing import Any
-
 from openai import APIError, AsyncOpenAI
 
 from evals.arms import Arm
@@ -20,7 +18,7 @@ async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) 
     messages: list[Json] = [{"role": "user", "content": task.question}]
     if system := arm.system_for(task):
         messages.insert(0, {"role": "system", "content": system})
-    request = {"model": setting.model, "messages": messages, "extra_body": arm.settings_for(task)}
+    request: Json = {"model": setting.model, "messages": messages, "extra_body": arm.settings_for(task)}
     if task.tools:
         request["tools"] = task.tools
 
@@ -37,11 +35,10 @@ async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) 
     return turns
 
 
-async def _ask(client: AsyncOpenAI, request: dict[str, Any], stream: bool) -> Turn:
+async def _ask(client: AsyncOpenAI, request: Json, stream: bool) -> Turn:
     try:
         if stream:
-            usage = {"include_usage": True}
-            chunks = await client.chat.completions.create(**request, stream=True, stream_options=usage)
+            chunks = await client.chat.completions.create(**request, stream=True, stream_options={"include_usage": True})
             return _as_turn(fold([chunk.model_dump() async for chunk in chunks]))
         reply = await client.chat.completions.create(**request)
         return _as_turn(reply.choices[0].model_dump())

@@ -39,7 +39,7 @@ def write_gguf(repo: str, out: Path, precision: Literal["float16", "float32"]) -
             weight = _interleave_rotary_halves(weight, config["num_key_value_heads"])
         is_matrix = weight.ndim == 2  # llama.cpp takes the norms' vectors in float32 only
         stored = weight.astype(precision) if is_matrix else weight
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
+        writer.add_tensor(f"{names[name.removesuffix('.weight')]}.weight", stored)
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
