@@ -51,13 +51,16 @@ def arguments_of(text):
     return next(event.arguments for event in events_of([text], tools=TOOLS) if isinstance(event, ToolCall))
 
 
-@pytest.mark.parametrize("digits", ["1e400", "0.10000000000000000001", "9" * 5000])
+@pytest.mark.parametrize("digits", ["1e300", "0.10000000000000000001", "9" * 300])
 def test_a_number_keeps_its_digits(digits):
     assert arguments_of(f'<tool_call>{{"name": "mix", "arguments": {{"n": {digits}}}}}') == f'{{"n": {digits}}}'
 
 
-def test_half_a_surrogate_pair_stays_an_escape():
-    assert arguments_of(r'<tool_call>{"name": "save", "arguments": {"text": "é\ud83c"}}') == r'{"text": "é\ud83c"}'
+@pytest.mark.parametrize("value", ["1e400", "-1e999", "9" * 5000, r'"é\ud83c"'], ids=lambda value: value[:9])
+def test_a_value_that_a_client_cannot_load_is_unreadable(value):
+    text = f'<tool_call>{{"name": "mix", "arguments": {{"n": {value}}}}}</tool_call>'
+    result = summary(events_of([text], tools=TOOLS))
+    assert (result.calls, result.content, result.kinds[0]) == ([], text, "call_unreadable")
 
 
 @pytest.mark.parametrize("name", ["hermes", "qwen-xml", "pythonic", "gemma4", "minimax-m3"])

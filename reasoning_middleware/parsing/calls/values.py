@@ -6,6 +6,7 @@ Only packaging is forgiven. Nothing is ever completed, and a number keeps the di
 from __future__ import annotations
 
 import json
+import math
 import re
 from json.encoder import encode_basestring
 from typing import Any
@@ -105,13 +106,14 @@ def number(text: str) -> Number | None:
 
 def encode(value: Any) -> str:
     text = _encode(value, 1)
-    if text.isascii():
-        return text
-    # Half a surrogate pair is legal in JSON, but only as an escape.
-    return _SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", text)
+    if _SURROGATE.search(text):
+        raise Unreadable
+    return text
 
 
 def _encode(value: Any, depth: int) -> str:
+    if type(value) is Number and math.isinf(float(value)):
+        raise Unreadable
     if isinstance(value, str):
         return value if type(value) is Number else encode_basestring(value)
     if not isinstance(value, dict | list):

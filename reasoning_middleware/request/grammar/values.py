@@ -6,16 +6,12 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from ...dialects.render import fill, render_literal, render_raw, type_label
 from ...dialects.spec import Calls, written
-from ...schema import json_type, listed, resolve
+from ...schema import TYPES, Node, alternatives, leading_items_of, listed, properties_of
 from .gbnf import Rules, choice, literal, none_of, sequence
 
-Node = Mapping[str, Any]
-
-_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _DIGITS = '("0" | [1-9] [0-9]{0,15})'
 _FRACTION = '("." [0-9]{1,16})? ([eE] [-+]? [0-9]{1,2})?'
 _JSON_CHARACTER = r'[^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u00" [0-9a-fA-F]{2})'
@@ -39,16 +35,7 @@ def _bounds(node: Node, noun: str) -> tuple[int, int | None]:
 
 
 def _item_schema(node: Node) -> object:
-    return None if "prefixItems" in node else node.get("items")
-
-
-def _merged(first: Node, second: Node) -> Node:
-    properties = [node["properties"] for node in (first, second) if isinstance(node.get("properties"), Mapping)]
-    merged = {**first, **second, "required": [*listed(first.get("required")), *listed(second.get("required"))]}
-    if len(properties) < 2:
-        return merged
-    twice = {key: {"allOf": [each[key] for each in properties]} for key in properties[0] if key in properties[1]}
-    return {**merged, "properties": {**properties[0], **properties[1], **twice}}
+    return None if leading_items_of(node) else node.get("items")
 
 
 class Values:
@@ -75,25 +62,10 @@ class Values:
     def _keyword(self, key: str, schema: object) -> str:
         return sequence(literal(f"{_key(key)}="), self._value(schema))
 
-    def _kinds(self, schema: object, references: tuple[object, ...] = ()) -> list[Node]:
-        """The schema as alternatives that each have one type, and no references."""
-        if not isinstance(schema, Mapping) or schema.get("$ref") in references:
-            return self._kinds(_ANY)
-        for keyword in ("$ref", "allOf", "anyOf", "oneOf"):
-            if schema.get(keyword):
-                rest = {key: value for key, value in schema.items() if key != keyword}
-                given = [resolve(schema[keyword], self._root)] if keyword == "$ref" else listed(schema[keyword])
-                parts = [part if isinstance(part, Mapping) else _ANY for part in given]
-                if keyword == "allOf":
-                    parts = [_merged(parts[0], {"allOf": parts[1:]})]
-                followed = (*references, schema[keyword]) if keyword == "$ref" else references
-                return [kind for part in parts for kind in self._kinds(_merged(rest, part), followed)]
-        if "const" in schema or schema.get("enum"):
-            values = [schema["const"]] if "const" in schema else listed(schema["enum"])
-            return [{"type": json_type(value), "const": value} for value in values]
-        implied = ["object"] if "properties" in schema else ["array"] if "items" in schema else _TYPES
-        types = [name for name in _TYPES if name in str(schema.get("type")).lower()] or implied
-        return [{**schema, "type": name} for name in (*types, *["null"] * (schema.get("nullable") is True))]
+    def _kinds(self, schema: object) -> list[Node]:
+        """The schema's alternatives, with one for each type in place of one that allows any."""
+        found = alternatives(schema, self._root)
+        return [{**node, "type": name} for node in found for name in ([node["type"]] if node["type"] else TYPES)]
 
     def _value(self, schema: object, raw: bool = False) -> str:
         schema = schema if isinstance(schema, Mapping) and schema else _ANY
@@ -105,9 +77,9 @@ class Values:
 
     def _typed(self, node: Node) -> str:
         quote = self._calls.quote
-        if "const" in node:
-            value = node["const"]
-            return literal(render_literal(value, quote) if quote else json.dumps(value, ensure_ascii=False))
+        if values := node.get("enum"):
+            texts = (render_literal(each, quote) if quote else json.dumps(each, ensure_ascii=False) for each in values)
+            return choice(map(literal, texts))
         if node["type"] == "string":
             if quote:
                 return sequence(literal(quote), self._text(node, [quote]), literal(quote))
@@ -143,7 +115,7 @@ class Values:
     def _members(self, node: Node, write: Callable[[str, object], str], comma: str) -> str:
         """The members in the schema's order; those that are not required may be left out."""
         required = [key for key in listed(node.get("required")) if isinstance(key, str)]
-        declared = node["properties"] if isinstance(node.get("properties"), Mapping) else {}
+        declared = properties_of(node)
         rest, firsts = "", [""]
         for key in reversed(list(dict.fromkeys([*declared, *required]))):
             member = self._rules.add("member", write(key, declared.get(key)))
@@ -168,8 +140,8 @@ class Values:
 
     def _raw(self, node: Node) -> str:
         """A value between tags: a string as it is, and anything else as JSON or as nested elements."""
-        if "const" in node:
-            return literal(render_raw(self._calls, node["const"]))
+        if values := node.get("enum"):
+            return choice(literal(render_raw(self._calls, value)) for value in values)
         if node["type"] == "string":
             return self._text(node, self._markers)
         if self._calls.body == "xml" and node["type"] == "object" and node.get("properties"):

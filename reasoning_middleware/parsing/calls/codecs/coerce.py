@@ -15,7 +15,7 @@ _WORDS = {"true": True, "false": False, "null": None, "none": None}
 def typed(text: str, schema: Schema, never_string: bool = False) -> Any:
     """The value that `text` stands for. What fits no allowed type stays a string, for the tool to refuse."""
     types = set() if never_string else schema.types
-    if types == {"string"} or (not never_string and text in schema.listed_values):
+    if types == {"string"} or (not never_string and text in schema.listed_strings):
         return text
     may_be_string = "string" in types or not (types or never_string)
     word = text.strip()
@@ -62,7 +62,7 @@ def with_bare_typed(value: Any, schema: Schema) -> Any:
         found = typed(str(value), schema)
         return found if isinstance(found, Number) or not isinstance(found, str) else str(value)
     if isinstance(value, list):
-        return [with_bare_typed(item, schema.item) for item in value]
+        return [with_bare_typed(item, schema.item(index)) for index, item in enumerate(value)]
     if not isinstance(value, dict):
         return value
     members: dict[str, Any] = {}

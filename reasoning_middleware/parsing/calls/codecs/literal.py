@@ -39,7 +39,7 @@ def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
                 yield from _pass_string(source, character)
             else:
                 source.position += 1
-        elif character in "<`" or (yield from source.at(syntax.closer_markers)):
+        elif character in "<`" or (yield from source.at(syntax.closer_markers)):  # noqa: SIM114
             break
         elif (yield from source.at(cursor.lexicon.results)):
             break

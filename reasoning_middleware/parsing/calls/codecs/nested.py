@@ -31,7 +31,7 @@ def _children(cursor: Cursor, schema: Schema, depth: int) -> Reads[list[tuple[st
             raise TooDeep
         key = key_of(tag)
         is_item = depth > 1 and key == cursor.syntax.calls.item_key and key not in schema.properties
-        child_schema = schema.item if is_item else schema.member(key)
+        child_schema = schema.item(len(children)) if is_item else schema.member(key)
         if tag[0].endswith("/>"):
             children.append((key, _leaf("", child_schema)))
         else:
