@@ -1,4 +1,4 @@
-"""Setting a request's fields without changing the dicts that the caller passed in."""
+"""Reading a request's fields, and setting them without changing the dicts that the caller passed in."""
 
 from __future__ import annotations
 
@@ -27,6 +27,35 @@ def _merged(old: object, new: object) -> object:
 
 def without(mapping: object, *keys: str) -> Json:
     return {key: value for key, value in mapping.items() if key not in keys} if isinstance(mapping, dict) else {}
+
+
+def dict_at(mapping: Json, key: str) -> Json:
+    """The dict under `key`, or an empty one. It may be the caller's, so it is only for reading."""
+    value = mapping.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def server_field(request: Json, key: str) -> object:
+    """A field that only the server knows. Clients put it at the top level or in `extra_body`."""
+    return dict_at(request, "extra_body").get(key, request.get(key))
+
+
+def server_dict(request: Json, key: str) -> Json:
+    """A server's field that holds a dict, from both of its places."""
+    return {**dict_at(request, key), **dict_at(dict_at(request, "extra_body"), key)}
+
+
+def template_kwargs(request: Json) -> Json:
+    return server_dict(request, "chat_template_kwargs")
+
+
+def server_value(request: Json, path: tuple[str, ...]) -> object:
+    """A server's field, or one member of it."""
+    return server_field(request, path[0]) if len(path) == 1 else server_dict(request, path[0]).get(path[1])
+
+
+def set_server_value(request: Json, path: tuple[str, ...], value: object) -> None:
+    merge(request, {"extra_body": {path[0]: value if len(path) == 1 else {path[1]: value}}})
 
 
 def output_limit(request: Json) -> int | None:

@@ -52,7 +52,7 @@ def _pre_opened(target: Target) -> str:
 def _history(rule: History) -> str:
     parts = [_SCOPES[rule.keep]]
     if rule.keep != "none":
-        parts.append(_FORMS.get(rule.form, f"in {rule.form}"))
+        parts.append(_FORMS.get(rule.form, f"in {' and '.join(rule.fields) or 'the field that it came in'}"))
     if rule.needs_tools:
         parts.append("if the request has tools")
     switch = f"\nall of it with {rule.keep_switch[0]}={as_json(rule.keep_switch[1])}" if rule.keep_switch else ""

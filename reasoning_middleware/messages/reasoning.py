@@ -10,6 +10,7 @@ REASONING_FIELDS = ("reasoning_content", "reasoning")
 BLOCK_FIELDS = ("thinking_blocks", "reasoning_details", "reasoning_items")
 ALL_REASONING_FIELDS = (*REASONING_FIELDS, *BLOCK_FIELDS)
 _REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+_TEXT_KEYS = ("thinking", "reasoning", "text", "reasoningContent", "reasoningText", "reasoning_content")
 _SEALS = ("signature", "data", "encrypted_content", "redactedContent")
 
 
@@ -19,6 +20,20 @@ def reasoning_of(message: Json) -> str:
         if (text := message.get(field)) and isinstance(text, str):
             return text
     return ""
+
+
+def reasoning_text(message: Json) -> str:
+    """The text of a message's reasoning field, or else of its blocks, which hold the same text again."""
+    return reasoning_of(message) or text_in(message.get("thinking_blocks") or message.get("reasoning_details"))
+
+
+def text_in(block: object) -> str:
+    """The readable text of a block in any vendor's shape, or of a list of them."""
+    if isinstance(block, list):
+        return "".join(map(text_in, block))
+    if isinstance(block, dict):
+        return next((text_in(block[key]) for key in _TEXT_KEYS if key in block), "")
+    return block if isinstance(block, str) else ""
 
 
 def is_text_part(part: object) -> bool:

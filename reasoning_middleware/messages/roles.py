@@ -80,6 +80,12 @@ def loop_start(messages: Sequence[Any], before: int | None = None) -> int:
     return next((at + 1 for at in reversed(range(end)) if is_user_message(messages[at])), 0)
 
 
+def as_parts(content: Any) -> list[Any]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
+
+
 def is_blank(content: Any) -> bool:
     if isinstance(content, list):
         return all(is_blank(block.get("text", block) if isinstance(block, dict) else block) for block in content)
@@ -106,12 +112,13 @@ def with_only_results(message: Any, ids: Counter[Any]) -> Any:
 
 
 def _kept(items: list[Any], id_of: Callable[[Any], Any], ids: Counter[Any]) -> list[Any]:
-    left, kept = ids.copy(), []
+    taken: Counter[Any] = Counter()
+    kept = []
     for item in items:
         found = id_of(item)
-        if found is _NOT_A_PAIR or left[found] > 0:
+        if found is _NOT_A_PAIR or taken[found] < ids[found]:
             kept.append(item)
-            left[found] -= 1
+            taken[found] += 1
     return kept
 
 

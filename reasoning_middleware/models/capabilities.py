@@ -7,22 +7,26 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..checks import Json, bad_value
+from .hosts import Control
 from .names import first_row, has_word, normalize
 from .target import CLAUDE, Target, target_of
 from .thinking import (
     CLOSED_MODELS,
     EFFORTS,
-    HOST_WIRES,
-    NATIVE_HOSTS,
+    GOOGLE_HOSTS,
+    IN_TEMPLATES,
+    ON_HOSTS,
+    ON_OLLAMA,
     OPEN_MODELS,
+    REFUSE_TEMPLATE_KWARGS,
     USUAL_SWITCHES,
     Mechanism,
     Thinking,
-    Wire,
+    clamp,
 )
 
 UNKNOWN = Thinking("", on_by_default=False)
-_NAMED_BY_USER = Thinking("")
+_NAMED_BY_USER = Thinking("", source="The reasoning_models option")
 
 
 @dataclass(frozen=True)
@@ -46,62 +50,81 @@ class Capabilities:
     """`temperature` and `top_p` cannot both be set."""
     effort_with_budget: bool
     structured_output: bool | None
-    """Claude's native structured output; None for other models."""
+    """Claude's own structured output; None for other models."""
     predates_adaptive: bool
     off: Json | None
     """The request fields that say "off" on this host: empty if saying nothing does it, None if nothing can."""
+    effort_aliases: tuple[tuple[str, str], ...] = ()
+    """Efforts that its vendor runs as a higher one, and that one."""
 
     def clamp_effort(self, effort: str) -> str:
-        """The nearest effort at or below `effort` that the model takes, else its lowest."""
+        """The nearest effort at or below `effort` that the model takes, else its lowest. An alias comes first."""
         if effort != "none" and effort not in EFFORTS:
             raise bad_value("effort", effort, f"one of none, {', '.join(EFFORTS)}", EFFORTS)
-        return effort if effort == "none" and self.can_disable else clamp(effort, self.efforts)
-
-
-def clamp(effort: str, allowed: tuple[str, ...]) -> str:
-    rank = EFFORTS.index(effort) if effort in EFFORTS else -1
-    lower = [level for level in allowed if EFFORTS.index(level) <= rank]
-    return lower[-1] if lower else allowed[0] if allowed else effort
+        if effort == "none" and self.can_disable:
+            return effort
+        return clamp(dict(self.effort_aliases).get(effort, effort), self.efforts)
 
 
 @lru_cache(maxsize=1024)
 def thinking_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> Thinking:
-    row = first_row(CLOSED_MODELS if target.closed else OPEN_MODELS, target.name) or UNKNOWN
+    rows = CLOSED_MODELS if target.closed else (*_rows_of_the_place(target), *OPEN_MODELS)
+    row = first_row(rows, target.name) or UNKNOWN
     named = any(has_word(target.name, normalize(name.rpartition("/")[2])) for name in reasoning_models)
     return _NAMED_BY_USER if named and (row is UNKNOWN or not row.reasoning) else row
 
 
-def wire_of(target: Target) -> Wire:
-    if target.host == "openrouter":
-        return "openrouter"
-    if target.closed and (target.by_address or target.host not in NATIVE_HOSTS):
-        return "effort"  # an OpenAI-style gateway stands before the vendor
-    if target.closed and target.is_a(CLAUDE):
-        return "claude"
-    if target.is_a("gemini|gemma") and (target.closed or target.host.startswith("vertex_ai")):
+def _rows_of_the_place(target: Target) -> tuple[Thinking, ...]:
+    if target.server == "ollama" or target.facts.control == "ollama":
+        return ON_OLLAMA
+    return IN_TEMPLATES if target.self_hosted else ON_HOSTS.get(target.host, ())
+
+
+@lru_cache(maxsize=1024)
+def control_of(target: Target) -> Control:
+    """The fields in which this model, on this host, is told how to think."""
+    facts = target.facts
+    if facts.control == "openrouter":
+        return facts.control
+    if target.closed:
+        is_behind_gateway = target.by_address or not facts.takes_vendors_fields
+        if is_behind_gateway:
+            return "effort"
+        if target.is_a(CLAUDE):
+            return "claude"
+        return "gemini" if target.is_a("gemini") else facts.control
+    if target.is_a("gemma") and target.host in GOOGLE_HOSTS:
         return "gemini"
-    return HOST_WIRES.get(target.host, "template" if target.self_hosted else "effort")
+    if facts.control == "template" and target.is_a(REFUSE_TEMPLATE_KWARGS):
+        return "effort"
+    if facts.control == "ollama" and target.by_address:
+        return "effort"
+    return facts.control
 
 
 def off_fields(target: Target, thinking: Thinking) -> Json | None:
+    """The request fields that say "off": empty if saying nothing does it, None if nothing can."""
     if thinking.always_on:
         return None
-    wire = wire_of(target)
-    if not thinking.reasoning or (wire == "claude" and thinking.mechanism and target.closed and not thinking.off_type):
+    control = control_of(target)
+    # A gateway before Claude may have a default of its own.
+    is_behind_gateway = target.closed and control != "claude"
+    if not thinking.reasoning or (thinking.silence_is_off and not is_behind_gateway):
         return {}
-    if wire == "gemini" and thinking.mechanism == "level":
+    if control == "gemini" and thinking.mechanism == "level":
         return {"thinkingConfig": {"thinkingLevel": "minimal"}}
-    if wire == "template" and thinking.mechanism != "effort":
-        switches = thinking.switches or USUAL_SWITCHES
-        return {"extra_body": {"chat_template_kwargs": {key: off for key, _, off in switches}}}
-    by_wire: dict[Wire, Json] = {
+    if control == "template" and thinking.mechanism != "effort":
+        switches = {key: off for key, _, off in thinking.switches or USUAL_SWITCHES}
+        effort = {"reasoning_effort": "none"} if target.facts.effort_none == "always" else {}
+        return {"extra_body": {"chat_template_kwargs": switches}, **effort}
+    by_control: dict[Control, Json] = {
         "claude": {"thinking": {"type": thinking.off_type or "disabled"}},
         "type": {"extra_body": {"thinking": {"type": "disabled"}}},
         "dashscope": {"extra_body": {"enable_thinking": False}},
         "openrouter": {"extra_body": {"reasoning": {"effort": "none"}}},
         "ollama": {"think": False},
     }
-    return by_wire.get(wire, {"reasoning_effort": "none"})
+    return by_control.get(control, {"reasoning_effort": "none"})
 
 
 def capabilities(model: str, reasoning_models: Iterable[str] = ()) -> Capabilities:
@@ -110,14 +133,12 @@ def capabilities(model: str, reasoning_models: Iterable[str] = ()) -> Capabiliti
         raise TypeError(f"model must be a name, not {type(model).__name__}")
     target = target_of(model)
     row = thinking_of(target, (reasoning_models,) if isinstance(reasoning_models, str) else tuple(reasoning_models))
-    # DeepSeek's own API thinks unless told not to; its chat template does not.
-    on_by_default = row.on_by_default or (target.host == "deepseek" and bool(row.efforts) and not target.is_a("chat"))
     return Capabilities(
         known=row is not UNKNOWN,
         reasoning=row.reasoning and row is not UNKNOWN,
         mechanism=row.mechanism,
         always_on=row.always_on,
-        on_by_default=on_by_default,
+        on_by_default=row.on_by_default,
         can_disable=not row.always_on,
         efforts=row.efforts,
         budget_range=row.budget_range,
@@ -127,4 +148,5 @@ def capabilities(model: str, reasoning_models: Iterable[str] = ()) -> Capabiliti
         structured_output=row.structured_output,
         predates_adaptive=row.predates_adaptive,
         off=off_fields(target, row),
+        effort_aliases=row.effort_aliases,
     )

@@ -6,22 +6,21 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ..checks import Json
+from ..fields import server_dict, server_field, template_kwargs
 from .capabilities import thinking_of
+from .hosts import Form
 from .names import first_row
-from .start import server_field, template_kwargs
-from .target import CLAUDE, OLLAMA, OPENAI, Target
+from .target import CLAUDE, OPENAI, Target
 
 Scope = Literal["none", "loop", "since_answer", "calls", "all"]
 """`loop`: after the last user message. `since_answer`: after the last final answer. `calls`: the loop, and any
 earlier message that holds a call."""
 
-Form = Literal["as_is", "reasoning_content", "reasoning", "inline", "chunks", "claude", "gemini", "responses"]
-
 
 class History(NamedTuple):
     models: str
     keep: Scope
-    form: Form = "reasoning_content"
+    form: Form = "field"
     source: str = ""
     demands: Literal["", "calls", "all"] = ""
     """The messages on which the vendor's API refuses a missing field."""
@@ -33,12 +32,15 @@ class History(NamedTuple):
     binds_prefix: bool = False
     """A signed block is valid only after exactly the messages that it followed."""
     tags: tuple[str, str] = ("<think>", "</think>")
+    fields: tuple[str, ...] = ()
+    """The host's names for the reasoning field. Empty if they are unknown."""
 
 
 _ANTHROPIC = "Anthropic: Thinking, Preserved thinking"
 _DEEPSEEK = "DeepSeek: Thinking Mode"
 _KIMI = "Moonshot's Kimi guides; user reports"
 _QWEN = "Qwen's chat templates"
+_GLM_SWITCH = ("clear_thinking", False)
 
 _CLOSED = (
     History(
@@ -70,11 +72,11 @@ _OPEN = (
     History("kimi>=2", "calls", source=_KIMI, demands="calls", keep_switch=("keep", "all")),
     History("minimax>=3", "all", "inline", "MiniMax's guides; vLLM", tags=("<mm:think>", "</mm:think>")),
     History("minimax>=2", "all", "inline", "MiniMax's guides"),
-    History("glm", "loop", source="Z.ai: Thinking Mode", keep_switch=("clear_thinking", False)),
+    History("glm", "loop", source="Z.ai: Thinking Mode", keep_switch=_GLM_SWITCH),
     History("qwen>=3.8", "all", source=_QWEN, keep_switch=("preserve_thinking", True)),
     History("qwen>=3.6", "loop", source=_QWEN, keep_switch=("preserve_thinking", True)),
     History("qwen>=3", "loop", source=_QWEN),
-    History("gpt-oss|gptoss", "since_answer", "reasoning", "OpenAI cookbook: handling raw chain of thought"),
+    History("gpt-oss|gptoss", "since_answer", source="OpenAI cookbook: handling raw chain of thought"),
     History(
         "magistral|mistral-medium>=3.5|mistral-small>=4|mistral-small-2603|mistral-large>=4",
         "all",
@@ -89,21 +91,16 @@ _OPEN = (
 _UNKNOWN = History("", "loop", "as_is", "The default for an unknown model")
 _NOT_REASONING = History("", "none", source="The model does not reason")
 
-# Sources: Vercel's providers and pydantic-ai for Groq and Cerebras; Mistral's and OpenRouter's reasoning guides.
-_HOST_FORMS: dict[str, Form] = {
-    "groq": "reasoning",
-    "cerebras": "reasoning",
-    "mistral": "chunks",
-    "gemini": "gemini",
-    "openrouter": "as_is",
-    # Any model behind these APIs returns blocks, and takes them back.
-    "anthropic": "as_is",
-    "bedrock": "as_is",
-    "bedrock_converse": "as_is",
+# Where a host reads a model's history in its own way. These rows come first, and their form stands.
+_ON_HOSTS = {
+    "cerebras": (History("glm", "loop", "inline", "pydantic-ai's Cerebras provider", keep_switch=_GLM_SWITCH),),
+    "fireworks_ai": (
+        History("qwen>=3.6", "all", source="The package fireworks-ai 1.2.44", keep_switch=("preserve_thinking", True)),
+    ),
 }
 
-BOTH_FIELD_HOSTS = ("hosted_vllm",)
-"""vLLM 0.16 to 0.20 reads only `reasoning` (vllm issue 38488); other servers behind the prefix read only the other."""
+_SENT_TO_RESPONSES = "gpt>=5.4|codex|pro"
+"""LiteLLM may send a chat call for these models to the Responses API."""
 
 
 @lru_cache(maxsize=1024)
@@ -111,36 +108,45 @@ def _rule_for(target: Target, reasoning_models: tuple[str, ...]) -> History:
     if not thinking_of(target, reasoning_models).reasoning:
         return _NOT_REASONING
     rule = first_row(_CLOSED if target.closed else _OPEN, target.name) or _UNKNOWN
-    if target.host == "openrouter":  # it takes its own reasoning_details back, and does not check a block's prefix
+    if target.facts.control == "openrouter":  # it takes its own reasoning_details back, and checks no block's prefix
         return rule._replace(form="as_is", binds_prefix=False)
-    if rule.form == "responses" and not (target.responses_api or target.is_a("gpt>=5.4|codex|pro")):
-        # Chat Completions never reads reasoning. LiteLLM sends the models above to Responses by itself.
+    if not target.closed:
+        return _on_its_host(rule, target)
+    goes_to_chat = not (target.responses_api or target.is_a(_SENT_TO_RESPONSES))
+    if rule.form == "responses" and goes_to_chat:  # Chat Completions never reads reasoning
         return rule._replace(keep="none")
-    if target.closed:
-        return rule
-    if target.host == "mistral" and rule is _UNKNOWN:  # its plain models refuse thinking chunks
+    return rule
+
+
+def _on_its_host(rule: History, target: Target) -> History:
+    facts = target.facts
+    if rule is _UNKNOWN and not facts.unknown_models_reason:
         return _NOT_REASONING
     if target.responses_api:
         return rule._replace(form="responses", demands="")
-    if target.host == "cerebras" and target.is_a("glm"):
-        return rule._replace(form="inline")
-    if not target.self_hosted:
-        rule = rule._replace(tags=_UNKNOWN.tags)
-    if target.host in ("groq", "cerebras", "hosted_vllm", *OLLAMA):
-        rule = rule._replace(demands="")
-    if rule.form == "reasoning" and target.host in (*OLLAMA, *BOTH_FIELD_HOSTS):  # the field is renamed further on
-        return rule._replace(form="reasoning_content")
-    return rule._replace(form=_HOST_FORMS.get(target.host, rule.form))
+    hosts_own = first_row(_ON_HOSTS.get(target.host, ()), target.name)
+    rule = hosts_own or rule._replace(form=facts.history_form or rule.form)
+    return rule._replace(
+        fields=facts.reasoning_fields,
+        demands=rule.demands if facts.may_demand_reasoning else "",
+        tags=rule.tags if target.self_hosted else _UNKNOWN.tags,  # a hosted API writes the usual tags
+    )
 
 
 def history_rule(target: Target, request: Json, reasoning_models: tuple[str, ...] = ()) -> History:
     rule = _rule_for(target, reasoning_models)
     if rule.needs_tools and not request.get("tools"):
         return rule._replace(keep="none", demands="")
-    if rule.keep_switch:
-        key, keeps_all = rule.keep_switch
-        places = (template_kwargs(request), server_field(request, "thinking"), {key: server_field(request, key)})
-        given = next((place[key] for place in places if isinstance(place, dict) and place.get(key) is not None), None)
-        if given is not None:
-            return rule._replace(keep="all" if given == keeps_all else "loop" if rule.keep == "all" else rule.keep)
+    for key, keeps_all in filter(None, (target.facts.keep_switch, rule.keep_switch)):
+        given = _setting(request, key)
+        if given == keeps_all and rule is not _NOT_REASONING:
+            return rule._replace(keep="all")
+        if given is not None and rule.keep == "all":
+            return rule._replace(keep="loop")
     return rule
+
+
+def _setting(request: Json, key: str) -> object:
+    """Templates, Z.ai and Alibaba each take such a setting in another place."""
+    values = (template_kwargs(request).get(key), server_dict(request, "thinking").get(key), server_field(request, key))
+    return next((value for value in values if value is not None), None)

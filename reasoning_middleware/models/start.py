@@ -3,47 +3,51 @@
 from __future__ import annotations
 
 from ..checks import Json
-from ..dialects.spec import Dialect, Start
+from ..dialects.spec import Dialect, Switch
+from ..fields import server_dict, server_field, template_kwargs
 from ..schema import listed
+from .hosts import HostFacts
 from .target import Target
-
-
-def server_field(request: Json, key: str) -> object:
-    """A field that only the server knows. Clients put it at the top level or in `extra_body`."""
-    extra_body = request.get("extra_body")
-    return extra_body[key] if isinstance(extra_body, dict) and key in extra_body else request.get(key)
-
-
-def template_kwargs(request: Json) -> Json:
-    places = (request.get("chat_template_kwargs"), server_field(request, "chat_template_kwargs"))
-    return {key: value for place in places if isinstance(place, dict) for key, value in place.items()}
 
 
 def is_pre_opened(target: Target, dialect: Dialect | None, request: Json) -> bool:
     if dialect and dialect.start:  # the user has said so, whatever the host
         start = dialect.start
-    elif target.family and target.self_hosted:
+    elif target.family and target.self_hosted and not target.facts.parses_reasoning:
         start = target.family.start
     else:
         return False
     messages = [message for message in listed(request.get("messages")) if isinstance(message, dict)]
-    if messages and messages[-1].get("role") == "assistant":
-        return False
-    return _switched(start, request, messages)
-
-
-def _switched(start: Start, request: Json, messages: list[Json]) -> bool:
-    # Servers hand reasoning_effort to the template as well.
-    settings = {"reasoning_effort": server_field(request, "reasoning_effort"), **template_kwargs(request)}
     last_role = messages[-1].get("role") if messages else ""
+    if last_role == "assistant":
+        return False
     switches = [switch for switch in start.switches if switch.after_role in ("", last_role)]
-    for switch in switches:
-        if switch.key in settings and settings[switch.key] == switch.value:
-            return switch.pre_opened
-    if phrases := [switch for switch in switches if switch.phrase]:
-        for message in reversed(messages):
-            if message.get("role") in ("system", "user"):
-                for switch in phrases:
-                    if switch.phrase in str(message.get("content")).replace("</", ""):
-                        return switch.pre_opened
-    return start.pre_opened
+    switch = _set_by_field(switches, request, target.facts) or _set_by_phrase(switches, messages)
+    return switch.pre_opened if switch else start.pre_opened
+
+
+def _set_by_field(switches: list[Switch], request: Json, facts: HostFacts) -> Switch | None:
+    """The template's own settings outrank those that the server derives, and those outrank the server's defaults."""
+    for settings in (template_kwargs(request), _derived_settings(request, facts), dict(facts.template_defaults)):
+        if given := [switch for switch in switches if settings.get(switch.key) is not None]:
+            return next((switch for switch in given if settings[switch.key] == switch.value), None)
+    return None
+
+
+def _derived_settings(request: Json, facts: HostFacts) -> Json:
+    settings: Json = {}
+    if effort := server_field(request, "reasoning_effort"):
+        settings = {"reasoning_effort": effort, **dict.fromkeys(facts.effort_sets, effort != "none")}
+    if facts.reads_thinking_type and (kind := server_dict(request, "thinking").get("type")):
+        settings |= dict.fromkeys(("enable_thinking", "thinking"), kind != "disabled")
+    return settings
+
+
+def _set_by_phrase(switches: list[Switch], messages: list[Json]) -> Switch | None:
+    phrases = [switch for switch in switches if switch.phrase]
+    for message in reversed(messages) if phrases else ():
+        if message.get("role") in ("system", "user"):
+            text = str(message.get("content")).replace("</", "")  # `</think>` is not the phrase `/think`
+            if found := next((switch for switch in phrases if switch.phrase in text), None):
+                return found
+    return None

@@ -6,37 +6,68 @@ from collections.abc import Callable
 from typing import Any
 
 from ..checks import Json
-from ..fields import merge
+from ..fields import server_field, server_value, set_server_value
 from ..models.capabilities import thinking_of
-from ..models.history import BOTH_FIELD_HOSTS, History, history_rule
-from ..models.start import server_field
+from ..models.history import History, history_rule
 from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
 from .grammar import enforce_calls
 from .history.inline import inline_reasoning
-from .history.reasoning import with_both_fields, with_history_rule, without_signed_blocks
+from .history.reasoning import with_both_fields, with_history_rule, without_foreign_signatures, without_signed_blocks
 from .history.trimming import trimmed
 from .thinking.control import control_thinking
+from .thinking.sampling import drop_sampling, refused_sampling
+
+TokenCounter = Callable[[Any], int]
 
 _STRIP_ALL = History("", "none")
-_DECODING_SWITCHES = ("skip_special_tokens", "spaces_between_special_tokens")
 
 
 def prepare_request(
-    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+    request: Json, target: Target, options: Options, note: Note, count_tokens: TokenCounter | None, mend: bool = False
 ) -> Json:
+    """The request to send, as a new dict. A message that needs no change is the same object."""
     prepared = _with_history(request, target, options, note, count_tokens)
-    control_thinking(prepared, target, options, note)
+    has_two_fields = len(target.facts.reasoning_fields) > 1
+    if options.history == "auto" and has_two_fields and _has_messages(prepared):
+        prepared["messages"] = with_both_fields(prepared["messages"])  # after trimming: the copy is not counted
+    _set_thinking(prepared, target, options, note)
     if options.enforce_tool_calls:
         enforce_calls(prepared, target, options, note)
     _keep_special_tokens(prepared, target, options)
     return prepared
 
 
+def prepare_as_asked(
+    request: Json, target: Target, options: Options, note: Note, count_tokens: TokenCounter | None
+) -> Json:
+    """The client's own request, for a host that refused what our defaults made of it.
+
+    The options that the operator set still apply, and one vendor's signed data still does not go to another.
+    """
+    if options.history == "auto":
+        options = options._replace(history="keep")
+        takes_any_blocks = target.facts.history_form == "as_is" and not target.closed
+        if _has_messages(request) and not takes_any_blocks:
+            rule = history_rule(target, request, options.reasoning_models)
+            request = {**request, "messages": without_foreign_signatures(list(request["messages"]), rule)}
+    prepared = _with_history(request, target, options, note, count_tokens)
+    if options.thinking is not None:
+        control_thinking(prepared, target, options, note)
+        # Only what the option itself made unacceptable is dropped.
+        model = thinking_of(target, options.reasoning_models)
+        refused_anyway = refused_sampling(request, target, model)
+        refused = [name for name in refused_sampling(prepared, target, model) if name not in refused_anyway]
+        drop_sampling(prepared, refused, note)
+    if options.enforce_tool_calls:
+        enforce_calls(prepared, target, options, note)
+    return prepared
+
+
 def prepare_native_request(
-    request: Json, target: Target, options: Options, note: Note, count_tokens: Callable[[Any], int] | None
+    request: Json, target: Target, options: Options, note: Note, count_tokens: TokenCounter | None
 ) -> Json:
     """For a Messages or Responses API. Its client knows that API, so only the options that are set change anything."""
     if options.history == "auto" or target.responses_api:  # Responses refuses an item whose reasoning item is gone
@@ -44,8 +75,12 @@ def prepare_native_request(
     # In Messages, a later system entry is a reminder that belongs to its turn, and is refused at the front.
     prepared = _with_history(request, target, options, note, count_tokens, keeps_later_system=target.responses_api)
     if options.thinking is not None or prepared != request:  # a loop that has lost its blocks may not think on
-        control_thinking(prepared, target, options, note)
+        _set_thinking(prepared, target, options, note)
     return prepared
+
+
+def _has_messages(request: Json) -> bool:
+    return isinstance(request.get("messages"), list | tuple)
 
 
 def _with_history(
@@ -53,10 +88,10 @@ def _with_history(
     target: Target,
     options: Options,
     note: Note,
-    count_tokens: Callable[[Any], int] | None,
+    count_tokens: TokenCounter | None,
     keeps_later_system: bool = True,
 ) -> Json:
-    if not isinstance(request.get("messages"), list | tuple):
+    if not _has_messages(request):
         return dict(request)
     messages = list(request["messages"])
     rule = history_rule(target, request, options.reasoning_models)
@@ -68,19 +103,23 @@ def _with_history(
         limits = options.max_history_messages, options.max_history_tokens
         shorter = trimmed(messages, *limits, count_tokens, note, keeps_later_system)
         messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter
-    if options.history == "auto" and target.host in BOTH_FIELD_HOSTS:  # after trimming: the copy is not counted
-        messages = with_both_fields(messages)
     return {**request, "messages": messages}
+
+
+def _set_thinking(request: Json, target: Target, options: Options, note: Note) -> None:
+    control_thinking(request, target, options, note)
+    drop_sampling(request, refused_sampling(request, target, thinking_of(target, options.reasoning_models)), note)
 
 
 def _keep_special_tokens(request: Json, target: Target, options: Options) -> None:
     """Markers that are special tokens vanish on vLLM and SGLang. Their own parsers ask to keep them in the same way."""
+    switches = target.facts.decoding_switches
     dialect = main_dialect(options, target)
-    if target.host != "hosted_vllm" or not (dialect and dialect.special_tokens):
+    if not (switches and dialect and dialect.special_tokens):
         return
     may_reason = dialect.reasoning and thinking_of(target, options.reasoning_models).reasoning
     may_call = request.get("tools") and options.tool_calls
     if (may_reason or may_call) and server_field(request, "skip_special_tokens") is None:
-        # Without the second, vLLM puts a space on each side of a token, also inside argument values.
-        unset = [key for key in _DECODING_SWITCHES if server_field(request, key) is None]
-        merge(request, {"extra_body": dict.fromkeys(unset, False)})
+        for path in switches:
+            if server_value(request, path) is None:
+                set_server_value(request, path, False)

@@ -111,3 +111,17 @@ def test_a_reminder_between_a_call_and_its_result_breaks_no_pair(shape):
     call, *results = group(shape, ["a", "b"])
     history = [plain(shape, "user", "Go."), call, plain(shape, "system", "Approved."), *results]
     assert trim_history(history, max_messages=100) == history
+
+
+def test_a_broken_message_with_many_calls_is_trimmed_in_linear_time():
+    class Id(str):
+        hashed = 0
+
+        def __hash__(self):
+            Id.hashed += 1
+            return super().__hash__()
+
+    ids = [Id(number) for number in range(10_000)]
+    call, *results = group("openai", ids)
+    kept = trim_history([plain("openai", "user", "q"), call, *results[1:]], max_messages=20_000)
+    assert len(kept[1]["tool_calls"]) == len(kept) - 2 == 9_999 and Id.hashed < 50 * len(ids)

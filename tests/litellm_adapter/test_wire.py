@@ -106,7 +106,7 @@ def at(body, path):
         (
             "hosted_vllm/DeepSeek-V3.1",
             {"thinking": budget(500)},
-            {"chat_template_kwargs.thinking": True, "thinking_token_budget": 500},
+            {"chat_template_kwargs.thinking": True, "thinking_token_budget": None},
         ),
         ("ollama_chat/qwen3", MAX, {"think": True}),
         ("ollama_chat/gpt-oss:20b", NONE, {"think": "low"}),

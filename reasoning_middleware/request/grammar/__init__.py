@@ -10,8 +10,7 @@ from ...checks import Json
 from ...dialects.registry import built_in
 from ...dialects.render import call_frame, section_frame
 from ...dialects.spec import Calls, Dialect, written
-from ...fields import merge, output_limit
-from ...models.start import server_field
+from ...fields import output_limit, server_field, set_server_value
 from ...models.target import Target
 from ...options import Options
 from ...parsing.calls.syntax import Syntax
@@ -22,7 +21,7 @@ from .gbnf import Rules, choice, literal, none_of, sequence
 from .values import NoGrammar, Values, longest_json
 
 _SPACE = '"\\n"{0,2}'
-_OWN_CONSTRAINTS = ("grammar", "json_schema", "response_format")
+_OWN_CONSTRAINTS = ("grammar", "json_schema", "response_format", "structured_outputs", "ebnf", "regex")
 
 
 def enforce_calls(request: Json, target: Target, options: Options, note: Note) -> None:
@@ -36,22 +35,32 @@ def enforce_calls(request: Json, target: Target, options: Options, note: Note) -
     tools = {key: schema for key, schema in parameters_by_name(request.get("tools")).items() if name in (None, key)}
     # Any model can be held to Hermes, and every reply is read for it.
     dialect = main_dialect(options, target) or built_in("hermes")
+    field = target.facts.grammar
     try:
-        if not target.self_hosted:
-            raise NoGrammar("only a self-hosted server takes a grammar")
+        if field is None:
+            raise NoGrammar("only llama.cpp, vLLM and SGLang take a grammar")
         if not options.tool_calls:
             raise NoGrammar("tool_calls is off, so the call would not be read")
-        grammar = grammar_for(dialect, tools, starts_in_reasoning(options, target, request), output_limit(request))
+        pre_opened = starts_in_reasoning(options, target, request)
+        grammar = grammar_for(dialect, tools, pre_opened, output_limit(request), field.may_start_late)
     except (NoGrammar, RecursionError) as reason:
         note("grammar_unavailable", str(reason))
         return
-    # llama.cpp refuses a grammar beside tools unless tool_choice is none. The tools still reach the prompt.
-    merge(request, {"extra_body": {"grammar": grammar}})
-    request["tool_choice"] = "none"
+    set_server_value(request, field.path, grammar)
+    request["tool_choice"] = field.tool_choice
 
 
-def grammar_for(dialect: Dialect, tools: Mapping[str, object], pre_opened: bool, max_tokens: int | None) -> str:
-    """A grammar for a block of reasoning, if the model wants one, and then exactly one call."""
+def grammar_for(
+    dialect: Dialect,
+    tools: Mapping[str, object],
+    pre_opened: bool,
+    max_tokens: int | None,
+    may_start_late: bool = False,
+) -> str:
+    """A grammar for a block of reasoning, if the model wants one, and then exactly one call.
+
+    With `may_start_late`, a block that the prompt opened may be over before the grammar applies.
+    """
     calls = dialect.calls
     if calls is None:
         raise NoGrammar(f"the dialect {dialect.name} has no call format")
@@ -61,7 +70,7 @@ def grammar_for(dialect: Dialect, tools: Mapping[str, object], pre_opened: bool,
     before, _, after = section_frame(dialect, calls)
     call = choice(_call(rules, dialect, calls, name, schema) for name, schema in tools.items())
     room = None if max_tokens is None else _room_for_reasoning(dialect, tools, max_tokens)
-    reasoning = _reasoning(rules, dialect, pre_opened, room)
+    reasoning = _reasoning(rules, dialect, pre_opened, room, may_start_late)
     return rules.written(sequence(reasoning, literal(before), call, literal(after)))
 
 
@@ -92,7 +101,7 @@ def _room_for_reasoning(dialect: Dialect, tools: Mapping[str, object], max_token
     return max(0, max_tokens - max(max_tokens // 2, *(longest_call(*tool) for tool in tools.items())))
 
 
-def _reasoning(rules: Rules, dialect: Dialect, pre_opened: bool, room: int | None) -> str:
+def _reasoning(rules: Rules, dialect: Dialect, pre_opened: bool, room: int | None, may_start_late: bool) -> str:
     own = dialect.reasoning
     region = own if own and not own.first_only else built_in("think").reasoning
     assert region is not None
@@ -102,5 +111,8 @@ def _reasoning(rules: Rules, dialect: Dialect, pre_opened: bool, room: int | Non
     piece = choice([none_of(starts), *(f"{literal(start)} [ =0-9]" for start in starts)])
     space = "" if dialect.messages else _SPACE
     text = sequence(rules.repeat(piece, 0, room), literal(closer))
-    block = text if pre_opened else f"({sequence(space, literal(written(region.open)), text)})?"
+    if pre_opened:
+        block = f"({text})?" if may_start_late else text
+    else:
+        block = f"({sequence(space, literal(written(region.open)), text)})?"
     return sequence(block, space)

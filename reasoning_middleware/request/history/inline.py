@@ -64,22 +64,6 @@ class InlineReasoning:
         return [thought for thought in thoughts if thought], text
 
     def _closed_blocks(self, text: str) -> tuple[str, str] | None:
-        return self._only_leading_block(text) or self._parsed(text)
-
-    def _only_leading_block(self, text: str) -> tuple[str, str] | None:
-        """Nearly every old turn is one block and then an answer with no marker. That needs no parser."""
-        lexicon = self._context.lexicon
-        opener = text[: text.find(">") + 1]
-        if (region := lexicon.openers.get(opener)) is None:
-            return None
-        end, closer = lexicon.in_block(region).find(text, len(opener), ended=True)
-        if closer is None or closer not in region.close or text[end - 1] == "`":
-            return None
-        answer = text[end + len(closer) :].lstrip()
-        is_plain = not (lexicon.at_start.regex.match(answer) or lexicon.in_answer.find(answer, 0, ended=True)[1])
-        return (text[len(opener) : end].strip(), answer) if is_plain else None
-
-    def _parsed(self, text: str) -> tuple[str, str] | None:
         parser = ChoiceParser(self._context, whole=True)
         events = parser.feed(text) + parser.finish()
         if parser.unclosed_at is not None:

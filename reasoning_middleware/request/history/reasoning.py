@@ -13,9 +13,11 @@ from ...messages.reasoning import (
     is_sealed,
     is_text_part,
     reasoning_of,
+    text_in,
 )
-from ...messages.roles import call_ids, is_blank, loop_start, result_ids, role_of
-from ...models.history import Form, History
+from ...messages.roles import as_parts, call_ids, is_blank, loop_start, result_ids, role_of
+from ...models.history import History
+from ...models.hosts import Form
 from ...schema import listed
 from .inline import InlineReasoning
 from .signatures import has_gemini_signature, without_gemini_signatures
@@ -24,6 +26,12 @@ NO_ANSWER = "(no answer)"
 """Stands in for a message that held only reasoning. Providers refuse an empty one, and some two users in a row."""
 _PLACEHOLDER = " "
 _EXTRA_FIELDS = (*ALL_REASONING_FIELDS, "reasoningContentBlocks")
+# A gateway in OpenRouter's style, with its `reasoning_details`, may stand before the vendor.
+_SIGNED_FIELDS: dict[Form, tuple[str, ...]] = {
+    "claude": ("thinking_blocks", "reasoning_details"),
+    "gemini": ("thinking_blocks", "reasoning_details"),
+    "responses": ("reasoning_items",),
+}
 
 
 def with_history_rule(messages: list[Any], rule: History, inline: InlineReasoning) -> list[Any]:
@@ -31,25 +39,73 @@ def with_history_rule(messages: list[Any], rule: History, inline: InlineReasonin
     first_kept = _first_kept(messages, rule)
     result: list[Any] = []
     for at, message in enumerate(messages):
-        if not isinstance(message, dict):
+        if not isinstance(message, dict) or _is_prefill(messages, at):
             result.append(message)
             continue
-        is_prefill = at == len(messages) - 1
         changed = message
-        if message.get("role") == "assistant" and not is_prefill:
+        if message.get("role") == "assistant":
             has_calls = bool(call_ids(message))
-            keeps = at >= first_kept or (rule.keep == "calls" and has_calls)
-            changed = _in_form(message, rule, inline) if keeps else _stripped(message, rule, inline)
-            if keeps and (rule.demands == "all" or (rule.demands and has_calls)):
-                changed = _with_field(changed, rule)
-            if (changed != message or reasoning_of(message)) and not has_calls and _has_no_answer(changed):
-                if "assistant" in map(role_of, [*result[-1:], messages[at + 1]]):
+            is_kept = at >= first_kept or (rule.keep == "calls" and has_calls)
+            changed = _kept(message, rule, inline, has_calls) if is_kept else _stripped(message, rule, inline)
+            had_reasoning = changed != message or reasoning_of(message)
+            if had_reasoning and not has_calls and _has_no_answer(changed):
+                neighbours = [*result[-1:], messages[at + 1]]
+                if "assistant" in map(role_of, neighbours):  # roles alternate without it
                     continue
                 changed = _with_answer(changed)
-        if not (is_prefill and message.get("role") == "assistant") and rule.form != "gemini":
-            changed = changed if rule.form == "as_is" and rule.keep != "none" else without_gemini_signatures(changed)
+        if not _may_go_to_gemini(rule):
+            changed = without_gemini_signatures(changed)
         result.append(message if changed == message else changed)
     return result
+
+
+def without_foreign_signatures(messages: list[Any], rule: History) -> list[Any]:
+    """The part of the rule that is never waived: what one vendor signed does not go to another."""
+    # For a target that we do not know, nothing in the loop is known to be foreign.
+    end = _first_kept(messages, rule) if rule.form == "as_is" else len(messages)
+    result = list(messages)
+    for at, message in enumerate(messages):
+        if not isinstance(message, dict) or _is_prefill(messages, at):
+            continue
+        changed = message
+        if message.get("role") == "assistant" and at < end:
+            changed = _without_foreign_blocks(message, rule.form)
+        if not _may_go_to_gemini(rule):
+            changed = without_gemini_signatures(changed)
+        result[at] = message if changed == message else changed
+    return result
+
+
+def _without_foreign_blocks(message: Json, form: Form) -> Json:
+    is_own = _is_signed_by(message, form)
+    own_fields = _SIGNED_FIELDS.get(form, ()) if is_own else ()
+    foreign = [
+        name for name in BLOCK_FIELDS if name not in own_fields and any(map(is_sealed, listed(message.get(name))))
+    ]
+
+    def is_foreign(part: Any) -> bool:
+        return is_reasoning_part(part) and is_sealed(part) and not (is_own and _is_vendors(part, form))
+
+    content = message.get("content")
+    if isinstance(content, list):
+        content = [part for part in content if not is_foreign(part)]
+    if not foreign and content == message.get("content"):
+        return message
+    changed = _rebuilt(message, content, tuple(name for name in ALL_REASONING_FIELDS if name not in foreign))
+    return _with_answer(changed) if _has_no_answer(changed) and not call_ids(changed) else changed
+
+
+def _is_prefill(messages: list[Any], at: int) -> bool:
+    return at == len(messages) - 1 and role_of(messages[at]) == "assistant"
+
+
+def _may_go_to_gemini(rule: History) -> bool:
+    return rule.form == "gemini" or (rule.form == "as_is" and rule.keep != "none")
+
+
+def _is_signed_by(message: Json, vendor: Form) -> bool:
+    """LiteLLM keeps Claude's and Gemini's blocks in one field. Only Gemini signs the rest of the message too."""
+    return has_gemini_signature(message) == (vendor == "gemini")
 
 
 def _first_kept(messages: list[Any], rule: History) -> int:
@@ -58,12 +114,14 @@ def _first_kept(messages: list[Any], rule: History) -> int:
         answers = (at for at in earlier if role_of(messages[at]) == "assistant" and not call_ids(messages[at]))
         return next(answers, -1) + 1
     if rule.keep == "loop" and rule.form == "claude":
-        # A user message directly after a result is merged into it on the wire, and leaves the loop open.
+        # A user message directly after a result is merged into it by LiteLLM, and leaves the loop open.
         start = loop_start(messages)
         while start > 1 and result_ids(messages[start - 2]):
             start = loop_start(messages, before=start - 1)
         return start
-    return 0 if rule.keep == "all" else len(messages) if rule.keep == "none" else loop_start(messages)
+    if rule.keep == "all":
+        return 0
+    return len(messages) if rule.keep == "none" else loop_start(messages)
 
 
 def _stripped(message: Json, rule: History, inline: InlineReasoning) -> Json:
@@ -72,46 +130,68 @@ def _stripped(message: Json, rule: History, inline: InlineReasoning) -> Json:
     return _rebuilt(message, content, ())
 
 
-def _in_form(message: Json, rule: History, inline: InlineReasoning) -> Json:
-    form, content = rule.form, message.get("content")
-    if form == "as_is":
-        return message
-    if form in ("claude", "gemini", "responses"):
-        return _with_own_blocks(message, rule, inline)
+def _kept(message: Json, rule: History, inline: InlineReasoning, has_calls: bool) -> Json:
+    if rule.form == "as_is":
+        changed = message
+    elif rule.form in _SIGNED_FIELDS:
+        changed = _with_own_blocks(message, rule, inline)
+    else:
+        changed = _with_plain_reasoning(message, rule, inline)
+    is_demanded = rule.demands == "all" or (rule.demands == "calls" and has_calls)
+    return _with_demanded_field(changed, rule) if is_demanded else changed
+
+
+def _with_plain_reasoning(message: Json, rule: History, inline: InlineReasoning) -> Json:
+    content = message.get("content")
+    if rule.form == "chunks" and any(map(_is_mistral_chunk, listed(content))):
+        return _rebuilt(message, _split_content(content, None, "chunks")[1], ())
     thoughts, plain = _split_content(content, inline, None)
-    unsigned = [_text_of(block) for block in listed(message.get("thinking_blocks")) if not is_sealed(block)]
+    unsigned = [text_in(block) for block in listed(message.get("thinking_blocks")) if not is_sealed(block)]
     reasoning = reasoning_of(message) or "\n".join(filter(None, thoughts or unsigned))
-    # MiniMax, and gateways in OpenRouter's style, return these and take them back.
-    details = listed(message.get("reasoning_details"))
-    keeps_details = bool(details) and form in ("inline", "reasoning_content") and not any(map(is_sealed, details))
-    fields = ("reasoning_details",) if keeps_details else ()
-    if form in ("reasoning_content", "reasoning"):
-        changed = _rebuilt(message, plain, fields)
-        return {**changed, form: reasoning} if reasoning or message.get(form) == "" else changed
-    if thoughts and _is_in_form(content, rule):
-        return _rebuilt(message, content, fields)
-    if not reasoning or keeps_details:
-        return _rebuilt(message, plain, fields)
+    kept_fields = ("reasoning_details",) if _keeps_details(message, rule) else ()
+    if rule.form == "field":
+        names = _field_names(message, rule)
+        filled = {name: reasoning for name in names if reasoning or message.get(name) == ""}
+        return {**_rebuilt(message, plain, kept_fields), **filled}
+    if rule.form == "inline" and thoughts and _starts_with_block(content, rule):
+        return _rebuilt(message, content, kept_fields)
+    if not reasoning or kept_fields:
+        return _rebuilt(message, plain, kept_fields)
     return _rebuilt(message, _with_reasoning_first(plain, reasoning, rule), ())
+
+
+def _keeps_details(message: Json, rule: History) -> bool:
+    """MiniMax, and gateways in OpenRouter's style, return unsigned `reasoning_details` and take them back."""
+    details = listed(message.get("reasoning_details"))
+    has_own_shape = rule.form == "chunks" or (rule.form == "field" and rule.fields == ("reasoning",))
+    return bool(details) and not has_own_shape and not any(map(is_sealed, details))
+
+
+def _field_names(message: Json, rule: History) -> list[str]:
+    if rule.fields:
+        return [rule.fields[0]]
+    given = [name for name in REASONING_FIELDS if isinstance(message.get(name), str)]
+    return [*given, "reasoning_content"] if rule.demands or not given else given
 
 
 def _with_own_blocks(message: Json, rule: History, inline: InlineReasoning) -> Json:
     """Keep what the target's vendor signed, and nothing else: another's signature, or none, is refused."""
-    form, content = rule.form, message.get("content")
-    is_own = has_gemini_signature(message) == (form == "gemini")
-    _, plain = _split_content(content, None if rule.binds_prefix else inline, form if is_own else None)
+    form = rule.form
+    is_own = _is_signed_by(message, form)
+    _, plain = _split_content(message.get("content"), None if rule.binds_prefix else inline, form if is_own else None)
     if form == "responses":
         return _rebuilt(message, plain, ("reasoning_items",))
-    blocks = listed(message.get("thinking_blocks"))
-    signed = [block for block in blocks if is_own and (form == "gemini" or is_sealed(block))]
-    if not (is_own and (signed or form == "gemini" or any(map(is_reasoning_part, listed(plain))))):
-        # A gateway in OpenRouter's style may stand before the vendor.
-        sealed_details = is_own and any(map(is_sealed, listed(message.get("reasoning_details"))))
-        return _rebuilt(message, plain, ("reasoning_details",) if sealed_details else ())
-    changed = _rebuilt(
-        message, plain, ("reasoning_content", "reasoningContentBlocks", *(["thinking_blocks"] if signed else []))
-    )
-    return {**changed, "thinking_blocks": signed} if signed else changed
+    if not is_own:
+        return _rebuilt(message, plain, ())
+    # Gemini's signature is on the message, and covers its blocks.
+    signed = [block for block in listed(message.get("thinking_blocks")) if form == "gemini" or is_sealed(block)]
+    copies = ("reasoning_content", "reasoningContentBlocks")
+    if signed:
+        return {**_rebuilt(message, plain, (*copies, "thinking_blocks")), "thinking_blocks": signed}
+    if form == "gemini" or any(map(is_reasoning_part, listed(plain))):
+        return _rebuilt(message, plain, copies)
+    has_signed_details = any(map(is_sealed, listed(message.get("reasoning_details"))))
+    return _rebuilt(message, plain, ("reasoning_details",) if has_signed_details else ())
 
 
 def _rebuilt(message: Json, content: Any, kept_fields: tuple[str, ...]) -> Json:
@@ -140,37 +220,35 @@ def _split_content(content: Any, inline: InlineReasoning | None, vendor: Form | 
             if vendor and _is_vendors(part, vendor):
                 parts.append(part)
             elif not is_sealed(part):
-                thoughts.append(_text_of(part))
+                thoughts.append(text_in(part))
         elif inline and (isinstance(part, str) or is_text_part(part)):
             written = part if isinstance(part, str) else part["text"]
             found, text = inline.split(written)
             thoughts += found
-            if text is written or text.strip():
-                parts.append(part if text is written else text if isinstance(part, str) else {**part, "text": text})
+            if text is written:
+                parts.append(part)
+            elif text.strip():
+                parts.append(text if isinstance(part, str) else {**part, "text": text})
         else:
             parts.append(part)
     return thoughts, parts
 
 
 def _is_vendors(part: Json, vendor: Form) -> bool:
-    is_item = part.get("type") == "reasoning" and ("summary" in part or str(part.get("id")).startswith("rs_"))
-    return is_item if vendor == "responses" else not is_item and is_sealed(part)
+    if part.get("type") == "reasoning" and ("summary" in part or str(part.get("id")).startswith("rs_")):
+        return vendor == "responses"
+    if _is_mistral_chunk(part):
+        return vendor == "chunks"
+    return vendor in ("claude", "gemini") and is_sealed(part)
 
 
-def _text_of(block: Any) -> str:
-    if isinstance(block, list):
-        return "".join(map(_text_of, block))
-    if isinstance(block, dict):
-        keys = ("thinking", "reasoning", "text", "reasoningContent", "reasoningText", "reasoning_content")
-        return next((_text_of(block[key]) for key in keys if key in block), "")
-    return block if isinstance(block, str) else ""
+def _is_mistral_chunk(part: object) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("thinking"), list)
 
 
-def _is_in_form(content: Any, rule: History) -> bool:
+def _starts_with_block(content: Any, rule: History) -> bool:
     first = content[0] if isinstance(content, list) else content
-    if rule.form == "chunks":
-        return isinstance(first, dict) and isinstance(first.get("thinking"), list)
-    return not is_reasoning_part(first) and rule.tags[1] in _text_of(first)
+    return not is_reasoning_part(first) and rule.tags[1] in text_in(first)
 
 
 def _with_reasoning_first(content: Any, reasoning: str, rule: History) -> Any:
@@ -181,17 +259,12 @@ def _with_reasoning_first(content: Any, reasoning: str, rule: History) -> Any:
         if not isinstance(content, list):
             return f"{block}\n\n{content}" if content else block
         first = {"type": "text", "text": f"{block}\n\n"}
-    return [first, *_as_parts(content)]
+    return [first, *as_parts(content)]
 
 
-def _as_parts(content: Any) -> list[Any]:
-    return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
-
-
-def _with_field(message: Json, rule: History) -> Json:
-    has_one = any(message.get(field) for field in ALL_REASONING_FIELDS) or any(
-        map(is_reasoning_part, listed(message.get("content")))
-    )
+def _with_demanded_field(message: Json, rule: History) -> Json:
+    in_fields = any(map(message.get, ALL_REASONING_FIELDS))
+    has_one = in_fields or any(map(is_reasoning_part, listed(message.get("content"))))
     if has_one or (rule.accepts_empty and message.get("reasoning_content") == ""):
         return message
     return {**message, "reasoning_content": _PLACEHOLDER}

@@ -139,9 +139,11 @@ def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
         kept += [caller] if whole or not is_blank(said) else []
     for answer in answers:
         own = Counter(result_ids(answer))
-        answer = answer if own & whole == own else with_only_results(answer, whole)
+        answer = (
+            answer if all(whole[found] >= times for found, times in own.items()) else with_only_results(answer, whole)
+        )
         kept += [] if answer is None else [answer]
-        whole -= own
+        whole.subtract(own)
     return kept
 
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from ...checks import Json
-from ...fields import merge, output_limit, without
+from ...fields import dict_at, merge, output_limit, without
 from ...messages.reasoning import is_reasoning_part
-from ...messages.roles import loop_start, role_of
-from ...models.capabilities import clamp
-from ...models.thinking import EFFORTS, Thinking
+from ...messages.roles import field_of, loop_start, role_of
+from ...models.thinking import EFFORTS, Thinking, clamp
 from ...schema import listed
 from .wish import CLIENT_FIELDS, Wish
 
 
 def set_claude_off(request: Json, wish: Wish, model: Thinking, off: Json) -> None:
-    accepted = wish.is_clients and not off and without(request.get("thinking")) == {"type": "disabled"}
+    accepted = wish.is_clients and not off and dict_at(request, "thinking") == {"type": "disabled"}
     effort = request.pop("reasoning_effort", None)
     if wish.is_clients and effort in EFFORTS and off:  # an effort also shapes an answer that has no thinking
-        request["output_config"] = {"effort": effort, **without(request.get("output_config"))}
+        request["output_config"] = {"effort": effort, **dict_at(request, "output_config")}
     if not accepted:
         request.pop("thinking", None)
         merge(request, off)
@@ -28,7 +27,9 @@ def set_claude_off(request: Json, wish: Wish, model: Thinking, off: Json) -> Non
 
 def set_claude_on(request: Json, wish: Wish, model: Thinking) -> None:
     # The option decides how much to think. How that is shown stays the client's affair.
-    given = without(request.get("thinking"), *(() if wish.is_clients else ("type", "budget_tokens")))
+    given = dict_at(request, "thinking")
+    if not wish.is_clients:
+        given = without(given, "type", "budget_tokens")
     asks_budget = wish.budget is not None or given.get("type") == "enabled"
     uses_budget = model.mechanism == "budget" or (model.mechanism in ("both", None) and asks_budget)
     if not model.always_on and _cannot_think(request, wish, model, uses_budget):
@@ -37,7 +38,8 @@ def set_claude_on(request: Json, wish: Wish, model: Thinking) -> None:
         _set_budget(request, wish, model, given)
     else:
         _set_adaptive(request, wish, model, given)
-    if not (model.on_by_default or any(map(request.get, CLIENT_FIELDS))):
+    thinks = model.on_by_default or any(map(request.get, CLIENT_FIELDS))
+    if not thinks:
         _drop_thinking_edits(request)
     if model.mechanism:
         _clamp_output_effort(request, model.efforts)
@@ -49,7 +51,8 @@ def _set_budget(request: Json, wish: Wish, model: Thinking, given: Json) -> None
     # With interleaved thinking the budget covers the whole turn, and may exceed one reply's limit.
     interleaved = "interleaved-thinking" in str([request.get(key) for key in ("extra_headers", "headers", "betas")])
     highest = limit - 1 if limit and not interleaved else None
-    if not (wish.budget or wish.effort) and (effort := without(request.get("output_config")).get("effort")) in EFFORTS:
+    effort = dict_at(request, "output_config").get("effort")
+    if effort in EFFORTS and not (wish.budget or wish.effort):
         wish = wish._replace(effort=effort)
     budget = wish.as_budget(lowest, highest)
     if wish.is_clients and not given and budget == wish.as_budget(lowest, None):
@@ -57,25 +60,24 @@ def _set_budget(request: Json, wish: Wish, model: Thinking, given: Json) -> None
     _clear(request)
     if budget >= lowest:
         request["thinking"] = {**given, "type": "enabled", "budget_tokens": budget}
+        if limit is None and model.output_limit and not wish.is_clients and budget < model.output_limit:
+            request["max_tokens"] = model.output_limit  # LiteLLM would lower it to the budget plus 4,096
         if model.effort_with_budget and wish.effort and wish.budget:
             merge(request, {"output_config": {"effort": wish.effort}})
 
 
 def _set_adaptive(request: Json, wish: Wish, model: Thinking, given: Json) -> None:
-    effort = wish.as_effort(model.efforts or EFFORTS[1:])
-    if (
-        wish.is_clients
-        and given.get("type", "adaptive") == "adaptive"
-        and wish.budget is None
-        and effort == wish.effort
-    ):
+    effort = wish.as_effort(model, fallback=EFFORTS[1:])
+    is_right = given.get("type", "adaptive") == "adaptive" and wish.budget is None and effort == wish.effort
+    if wish.is_clients and is_right:
         return
     if wish.is_clients and not given and isinstance(request.get("reasoning_effort"), str):
         request["reasoning_effort"] = effort
         return
     _clear(request)
     request["thinking"] = {**without(given, "budget_tokens"), "type": "adaptive"}
-    if effort and not (wish.is_clients and without(request.get("output_config")).get("effort")):
+    has_own_effort = wish.is_clients and dict_at(request, "output_config").get("effort")
+    if effort and not has_own_effort:
         merge(request, {"output_config": {"effort": effort}})
 
 
@@ -83,8 +85,10 @@ def _cannot_think(request: Json, wish: Wish, model: Thinking, uses_budget: bool)
     """Whether switching thinking on would get this request refused."""
     messages = listed(request.get("messages"))
     loop = [message for message in messages[loop_start(messages) :] if role_of(message) == "assistant"]
-    if uses_budget and loop and isinstance(loop[0], dict) and not _has_blocks(loop[0]):
-        return loop[0] is not messages[-1] or not wish.is_clients  # a loop that began without thinking, or a prefill
+    began_without_thinking = bool(loop) and isinstance(loop[0], dict) and not _has_blocks(loop[0])
+    if uses_budget and began_without_thinking:
+        is_clients_prefill = wish.is_clients and loop[0] is messages[-1]
+        return not is_clients_prefill
     choice = request.get("tool_choice")
     forces_call = (choice.get("type") if isinstance(choice, dict) else choice) not in (None, "auto", "none")
     return forces_call and not wish.is_clients and not model.on_by_default
@@ -102,9 +106,9 @@ def _clear(request: Json) -> None:
 
 def _drop_thinking_edits(request: Json) -> None:
     """An edit that clears old thinking is refused while thinking is off."""
-    management = without(request.get("context_management"))
+    management = dict_at(request, "context_management")
     edits = listed(management.get("edits"))
-    kept = [edit for edit in edits if not str(without(edit).get("type")).startswith("clear_thinking")]
+    kept = [edit for edit in edits if not str(field_of(edit, "type")).startswith("clear_thinking")]
     if kept and kept != edits:
         request["context_management"] = {**management, "edits": kept}
     elif kept != edits:
@@ -112,7 +116,7 @@ def _drop_thinking_edits(request: Json) -> None:
 
 
 def _clamp_output_effort(request: Json, allowed: tuple[str, ...]) -> None:
-    config = without(request.get("output_config"))
+    config = dict_at(request, "output_config")
     if config.get("effort") not in EFFORTS:
         return
     if allowed:

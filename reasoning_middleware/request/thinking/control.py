@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from ...checks import Json
-from ...fields import merge, without
-from ...models.capabilities import UNKNOWN, off_fields, thinking_of, wire_of
-from ...models.start import server_field
+from ...fields import dict_at, merge, server_dict, server_field, without
+from ...models.capabilities import UNKNOWN, control_of, off_fields, thinking_of
+from ...models.hosts import HOSTS
 from ...models.target import OPENAI, Target
-from ...models.thinking import EFFORT_HOSTS, EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
+from ...models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
 from ...options import Options
 from ...report import Note
 from ...schema import listed
 from .claude import set_claude_off, set_claude_on
-from .hosts import ON_FIELDS, has_own_switch
-from .sampling import drop_refused_sampling
+from .on_fields import ON_FIELDS, has_template_switch, least_for_gemini
 from .wish import CLIENT_FIELDS, Wish, from_client, from_option
 
-_NATIVE_SWITCHES = ("think", "thinkingConfig", "enable_thinking")
+_HOSTS_SWITCHES = ("think", "thinkingConfig", "enable_thinking")
+_ALL_CONTROLS = (*CLIENT_FIELDS, *_HOSTS_SWITCHES, "output_config", "reasoning", "chat_template_kwargs")
 
 
 class ThinkingOffUnsupported(ValueError):
@@ -36,82 +36,118 @@ class ThinkingOffUnsupported(ValueError):
 def control_thinking(request: Json, target: Target, options: Options, note: Note) -> None:
     """Edit `request`, which must be our own copy."""
     model = thinking_of(target, options.reasoning_models)
-    wish = from_client(request) if options.thinking is None else from_option(options.thinking)
-    if wish and (not wish.is_clients or _may_correct(request, wish, target, model)):
-        if not (wish.on or wish.is_clients) and model.always_on:
-            raise ThinkingOffUnsupported(options.base_model or str(request.get("model")))
-        before = _controls(request)
-        _apply(request, wish, target, model)
-        after = _controls(request)
-        if before != after if wish.is_clients else wish.on and not (after or model.on_by_default):
-            note("thinking_adjusted", f"{before or options.thinking} became {after}")
-    drop_refused_sampling(request, target, model, note)
+    if options.thinking is None:
+        _correct_client(request, target, model, note)
+        return
+    wish = from_option(options.thinking)
+    if model.always_on and not wish.on:
+        raise ThinkingOffUnsupported(options.base_model or str(request.get("model")))
+    before = _controls(request)
+    _apply(request, wish, target, model)
+    after = _controls(request)
+    thinks = bool(after) or model.on_by_default or target.facts.thinks_by_default
+    held_by_follow_ups = wish.has_budget and not target.closed
+    if wish.on and not thinks and not held_by_follow_ups:
+        note("thinking_adjusted", f"{before or options.thinking} became {after}")
+
+
+def _correct_client(request: Json, target: Target, model: Thinking, note: Note) -> None:
+    wish = from_client(request)
+    if wish is None or not _may_correct(request, wish, target, model):
+        return
+    before = _controls(request)
+    _apply(request, wish, target, model)
+    if (after := _controls(request)) != before:
+        note("thinking_adjusted", f"{before} became {after}")
 
 
 def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> bool:
     """Whether we know better than the client what this model takes on this host."""
-    wire = wire_of(target)
-    if model is UNKNOWN or _native_fields(request):
+    control = control_of(target)
+    if model is UNKNOWN or _hosts_switches(request):
         return False
-    if target.host.startswith("bedrock") and model.off_type and not wish.on:
-        return False  # whether Bedrock lets these models stop is unconfirmed
+    if target.facts.off_is_unconfirmed and model.off_type and not wish.on:
+        return False
     if target.closed:
-        return wire != "effort" or target.is_a(OPENAI)
-    if wire == "claude" or not (model.mechanism or model.always_on):
-        return False  # an open model behind a lookalike of Anthropic's API, or one whose controls we do not know
-    if wire == "effort":
-        return target.host in EFFORT_HOSTS or model.mechanism == "effort"
-    if wire == "ollama" and not model.mechanism:
-        return wish.on  # it can close the block even for a model whose own template cannot
+        return control != "effort" or target.is_a(OPENAI)
+    has_known_controls = model.mechanism is not None or model.always_on
+    if control == "claude" or not has_known_controls:  # an open model behind a lookalike of Anthropic's API
+        return False
+    if control == "effort":
+        return target.facts.takes_only_effort or target.self_hosted or model.mechanism == "effort"
+    if wish.on:
+        return True
+    if control == "ollama":
+        if model.always_on:  # `think: false` may close the block even so, but a model with levels ignores it
+            return model.mechanism is not None
+        return request.get("thinking") is not None  # LiteLLM turns the effort into `think: false` by itself
     # An off switch that the client let through LiteLLM on purpose is meant for a gateway.
-    return wish.on or model.always_on or not (wire == "template" and request.get("allowed_openai_params"))
+    is_for_gateway = control == "template" and request.get("allowed_openai_params")
+    return model.always_on or not is_for_gateway
 
 
-def _native_fields(request: Json) -> list[str]:
+def _hosts_switches(request: Json) -> list[str]:
     """The switches that the client set in its host's own words."""
-    extra_body = without(request.get("extra_body"))
-    names = [name for name in _NATIVE_SWITCHES if server_field(request, name) is not None]
-    return names + ["thinking"] * ("thinking" in extra_body)
+    names = [name for name in _HOSTS_SWITCHES if server_field(request, name) is not None]
+    return [*names, "thinking"] if "thinking" in dict_at(request, "extra_body") else names
 
 
 def _controls(request: Json) -> Json:
-    names = (*CLIENT_FIELDS, "output_config", "think", "thinkingConfig", "reasoning", "enable_thinking")
-    controls = {name: server_field(request, name) for name in (*names, "chat_template_kwargs")}
+    controls = {name: server_field(request, name) for name in _ALL_CONTROLS}
     return {name: value for name, value in controls.items() if value is not None}
 
 
 def _apply(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
-    wire = wire_of(target)
-    if wire in ("claude", "gemini", "ollama"):  # the option wins over these; on other hosts it is set in their place
-        for name in _native_fields(request):
-            request.pop(name, None)
-            if name in without(request.get("extra_body")):
-                request["extra_body"] = without(request["extra_body"], name)
+    if control_of(target) in ("claude", "gemini", "ollama"):  # elsewhere, our fields take the same places
+        for name in _hosts_switches(request):
+            _remove(request, name)
     if not model.reasoning:
         _replace(request, {}, target)
-        return
-    if not wish.on and (off := off_fields(target, model)) is not None:
-        if wire == "claude":
-            set_claude_off(request, wish, model, off)
-        elif not (wish.is_clients and wire == "template" and has_own_switch(request, model)):
-            _replace(request, off, target)
-        return
-    if not wish.on:  # the nearest thing to off
-        _replace(request, {}, target)
-        if not model.mechanism:
-            return
-        wish = Wish(True, EFFORTS[0])
-    if wire == "claude":
-        # Other vendors' lookalikes of Anthropic's API take the budget form, and nothing newer.
+    elif wish.on:
+        _set_on(request, wish, target, model)
+    elif (off := off_fields(target, model)) is not None:
+        _set_off(request, wish, target, model, off)
+    else:
+        _set_least(request, target, model)
+
+
+def _set_on(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
+    control = control_of(target)
+    if control == "claude":
         set_claude_on(request, wish, model if target.closed or model is UNKNOWN else LOOKALIKE_OF_CLAUDE)
-    elif (fields := ON_FIELDS[wire](request, wish, model, target)) is not None:
+        return
+    if not wish.is_clients and server_field(request, "reasoning_effort") == "none":
+        _remove(request, "reasoning_effort")
+    if (fields := ON_FIELDS[control](request, wish, model, target)) is not None:
         _replace(request, fields, target)
+
+
+def _set_off(request: Json, wish: Wish, target: Target, model: Thinking, off: Json) -> None:
+    control = control_of(target)
+    if control == "claude":
+        set_claude_off(request, wish, model, off)
+        return
+    if control == "template" and wish.is_clients and has_template_switch(request, model):
+        return
+    gave_none = request.get("reasoning_effort") == "none"
+    template_has_other_word = any(key == "reasoning_effort" for key, _, _ in model.switches)
+    if gave_none and target.facts.effort_none == "if_given" and not template_has_other_word:
+        off = {**off, "reasoning_effort": "none"}
+    _replace(request, off, target)
+
+
+def _set_least(request: Json, target: Target, model: Thinking) -> None:
+    """The nearest thing to off, for a model that cannot stop."""
+    is_gemini = control_of(target) == "gemini"
+    _replace(request, least_for_gemini(model) if is_gemini else {}, target)
+    if model.mechanism and not is_gemini:
+        _set_on(request, Wish(True, EFFORTS[0]), target, model)
 
 
 def _replace(request: Json, fields: Json, target: Target) -> None:
     """Put `fields` in place of the client's own."""
     effort, thinking = request.pop("reasoning_effort", None), request.pop("thinking", None)
-    if "reasoning_effort" in fields and target.host.startswith("bedrock"):  # LiteLLM would make it Claude's budget
+    if "reasoning_effort" in fields and _litellm_would_convert_effort(target):
         fields = {"extra_body": fields}
     if "reasoning_effort" in fields and isinstance(effort, dict):  # it may also ask for a summary
         fields = {**fields, "reasoning_effort": {**effort, "effort": fields["reasoning_effort"]}}
@@ -120,20 +156,33 @@ def _replace(request: Json, fields: Json, target: Target) -> None:
         merge(request, {"extra_body": {"thinking": without(thinking, "budget_tokens")}})
     _drop_rivals(request, [*fields, *server_fields])
     merge(request, fields)
-    # LiteLLM refuses or drops the field for an open model that its own table lacks.
-    behind_litellm = "/" in str(request.get("model")) and target.host not in ("", "hosted_vllm")
     allowed = listed(request.get("allowed_openai_params"))
-    is_new = "reasoning_effort" in fields and "reasoning_effort" not in allowed
-    if is_new and behind_litellm and wire_of(target) != "gemini" and not (target.closed and target.is_a(OPENAI)):
+    if "reasoning_effort" in fields and "reasoning_effort" not in allowed and _litellm_may_refuse_effort(target):
         request["allowed_openai_params"] = [*allowed, "reasoning_effort"]
+
+
+def _litellm_would_convert_effort(target: Target) -> bool:
+    kept_for = target.facts.litellm_keeps_effort_for
+    return kept_for is not None and not target.is_a(kept_for)
+
+
+def _litellm_may_refuse_effort(target: Target) -> bool:
+    is_openai = target.closed and target.is_a(OPENAI)
+    litellm_maps_it = is_openai or control_of(target) == "gemini" or target.facts.litellm_keeps_effort_for is not None
+    return HOSTS[target.prefix].litellm_filters_effort and not litellm_maps_it
 
 
 def _drop_rivals(request: Json, names: list[str]) -> None:
     """Remove what the client put in `extra_body` that would override, or blend with, the fields we set."""
-    extra_body = without(request.get("extra_body"))
-    if "reasoning_effort" in names and "reasoning_effort" in extra_body:
-        request["extra_body"] = extra_body = without(extra_body, "reasoning_effort")
+    if "reasoning_effort" in names:
+        _remove(request, "reasoning_effort")
     if "reasoning" in names and server_field(request, "reasoning") is not None:
-        rest = without(server_field(request, "reasoning"), "effort", "max_tokens", "enabled")
+        rest = without(server_dict(request, "reasoning"), "effort", "max_tokens", "enabled")
         request.pop("reasoning", None)
-        request["extra_body"] = {**extra_body, "reasoning": rest}
+        request["extra_body"] = {**dict_at(request, "extra_body"), "reasoning": rest}
+
+
+def _remove(request: Json, name: str) -> None:
+    request.pop(name, None)
+    if name in dict_at(request, "extra_body"):
+        request["extra_body"] = without(request["extra_body"], name)

@@ -12,24 +12,31 @@ _SAMPLING = ("temperature", "top_p", "top_k")
 _CLAUDES_LOWEST_TOP_P = 0.95
 
 
-def drop_refused_sampling(request: Json, target: Target, model: Thinking, note: Note) -> None:
+def refused_sampling(request: Json, target: Target, model: Thinking) -> list[str]:
     given = {name: request[name] for name in _SAMPLING if request.get(name) is not None}
-    if not given or not target.closed or not target.is_a(f"{CLAUDE}|{OPENAI}") or target.host == "openrouter":
-        return
+    if not given or not target.closed or not target.is_a(f"{CLAUDE}|{OPENAI}"):
+        return []
+    if target.facts.control == "openrouter":  # it drops them by itself
+        return []
     is_claude = target.is_a(CLAUDE)
     wish = from_client(request)
+    thinks = model.mechanism is not None and (wish.on if wish else model.on_by_default)
     if model.rejects_sampling and is_claude:
         refused = list(given)
-    elif model.rejects_sampling or (model.mechanism and (wish.on if wish else model.on_by_default)):
+    elif model.rejects_sampling or thinks:
         refused = [name for name, value in given.items() if not _goes_with_thinking(name, value, is_claude)]
     else:
         refused = []
     if model.exclusive_sampling and {"temperature", "top_p"} <= given.keys() - refused:
         refused.append("top_p")
-    for name in refused:
+    return refused
+
+
+def drop_sampling(request: Json, names: list[str], note: Note) -> None:
+    for name in names:
         del request[name]
-    if refused:
-        note("sampling_dropped", ", ".join(refused))
+    if names:
+        note("sampling_dropped", ", ".join(names))
 
 
 def _goes_with_thinking(name: str, value: object, is_claude: bool) -> bool:

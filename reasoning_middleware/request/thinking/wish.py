@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...checks import Json
-from ...models.capabilities import clamp
-from ...models.thinking import BUDGETS, EFFORTS
+from ...fields import dict_at
+from ...models.thinking import BUDGETS, EFFORTS, Thinking
 
 CLIENT_FIELDS = ("thinking", "reasoning_effort")
 _OFF_EFFORTS = ("none", "disable")
+_ON_TYPES = ("enabled", "adaptive")
 _OFF_TYPES = ("disabled", "between_tools")
 
 
@@ -19,12 +20,17 @@ class Wish(NamedTuple):
     budget: int | None = None
     is_clients: bool = False
 
-    def as_effort(self, allowed: tuple[str, ...]) -> str | None:
-        """The nearest allowed effort; None if no amount was asked for, or none can be given."""
+    @property
+    def has_budget(self) -> bool:
+        """Gemini's -1 leaves the amount to the model."""
+        return self.budget is not None and self.budget > 0
+
+    def as_effort(self, model: Thinking, fallback: tuple[str, ...] = ()) -> str | None:
+        """The nearest of the model's efforts, or else of `fallback`. None if no amount is asked for, or possible."""
         effort = self.effort
-        if effort is None and self.budget and self.budget > 0:
+        if effort is None and self.budget and self.has_budget:
             effort = next((level for level in reversed(EFFORTS) if BUDGETS[level] <= self.budget), EFFORTS[0])
-        return clamp(effort, allowed) if effort and allowed else None
+        return model.nearest_effort(effort, fallback) if effort and (model.efforts or fallback) else None
 
     def as_budget(self, lowest: int, highest: int | None) -> int:
         budget = max(lowest, self.budget or BUDGETS[self.effort or "medium"])
@@ -39,11 +45,17 @@ def from_option(option: str | int) -> Wish:
 
 def from_client(request: Json) -> Wish | None:
     """None if the client asked for nothing, or in words that we do not know."""
-    thinking, effort = request.get("thinking"), request.get("reasoning_effort")
-    effort = effort.get("effort") if isinstance(effort, dict) else effort
-    kind, budget = (thinking.get("type"), thinking.get("budget_tokens")) if isinstance(thinking, dict) else (None, None)
-    if kind in _OFF_TYPES or (kind == "enabled" and budget == 0) or (kind is None and effort in _OFF_EFFORTS):
+    effort = request.get("reasoning_effort")
+    if isinstance(effort, dict):
+        effort = effort.get("effort")
+    thinking = dict_at(request, "thinking")
+    kind, budget = thinking.get("type"), thinking.get("budget_tokens")
+    if kind is None:
+        is_off, is_on = effort in _OFF_EFFORTS, effort in EFFORTS
+    else:
+        is_off, is_on = kind in _OFF_TYPES or (kind == "enabled" and budget == 0), kind in _ON_TYPES
+    if is_off:
         return Wish(False, is_clients=True)
-    if kind not in ("enabled", "adaptive") and not (kind is None and effort in EFFORTS):
+    if not is_on:
         return None
     return Wish(True, effort if effort in EFFORTS else None, budget if type(budget) is int else None, is_clients=True)

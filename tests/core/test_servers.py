@@ -1,0 +1,97 @@
+"""Which server a request goes to, and what follows from that."""
+
+import pytest
+
+from reasoning_middleware import Normalizer
+from reasoning_middleware.models.hosts import HOSTS
+from reasoning_middleware.models.servers import SERVERS, enforces_budget, server_shown_by
+from reasoning_middleware.models.target import target_of
+from tests.support.replies import kinds_of, request_to, whole
+
+LOCAL = "http://127.0.0.1:8000/v1"
+
+
+@pytest.mark.parametrize(
+    ("model", "address", "option", "server", "closed"),
+    [
+        ("openai/qwen3", LOCAL, "auto", "", False),
+        ("openai/qwen3", LOCAL, "sglang", "sglang", False),
+        ("openai/qwen3", LOCAL, "hosted", "hosted", False),
+        ("openai/qwen3", "https://user:key@API.groq.com:443/openai/v1", "auto", "hosted", False),
+        ("openai/qwen3", "api.gmi-serving.com/v1", "auto", "hosted", False),
+        ("openai/qwen3", "https://gpu.example.org/api.groq.com", "auto", "", False),
+        ("openai/qwen3", "http://[broken", "auto", "", False),
+        ("openai/gpt-4o", LOCAL, "auto", "hosted", True),
+        ("openai/gpt-4o", LOCAL, "llama.cpp", "llama.cpp", False),
+        ("hosted_vllm/gpt-4o", LOCAL, "auto", "vllm", False),
+        ("lm_studio/claude-sonnet-4-5", None, "auto", "lm-studio", False),
+        ("ollama_chat/qwen3", None, "auto", "ollama", False),
+        ("ollama_chat/qwen3", "https://ollama.com", "auto", "hosted", False),
+        ("tencent/deepseek-v4-pro", None, "auto", "hosted", False),
+        ("deepseek/Qwen/Qwen3.5-9B", LOCAL, "auto", "", False),
+        ("deepseek/deepseek-r1:8b", "http://gpu-box:11434/v1", "auto", "", False),
+        ("deepseek/deepseek-v4-pro", LOCAL, "auto", "hosted", False),
+        ("deepseek/deepseek-v4-pro", LOCAL, "vllm", "vllm", False),
+        ("anthropic/qwen3", "http://192.168.1.4:8080", "auto", "", False),
+        ("anthropic/glm-4.7", "https://api.z.ai/api/anthropic", "auto", "hosted", False),
+        ("anthropic/claude-opus-5", LOCAL, "auto", "hosted", True),
+    ],
+)
+def test_the_prefix_the_address_and_the_option_say_who_serves_a_model(model, address, option, server, closed):
+    target = target_of(model, None, address, option)
+    assert (target.server, target.closed) == (server, closed)
+
+
+def test_every_row_names_its_source():
+    assert all(facts.source for facts in [*HOSTS.values(), *SERVERS.values()])
+
+
+@pytest.mark.parametrize(
+    ("evidence", "server"),
+    [
+        ({"system_fingerprint": "b9222-9a532ae4b", "choices": []}, "llama.cpp"),
+        ({"timings": {"predicted_n": 3}}, "llama.cpp"),
+        ({"system_fingerprint": "fp_ollama"}, "ollama"),
+        ({"system_fingerprint": "vllm-0.35.0-tp2-0a1b2c3d"}, "vllm"),
+        ({"prompt_logprobs": None, "choices": [{"stop_reason": None}]}, "vllm"),
+        ({"choices": [{"matched_stop": None}]}, "sglang"),
+        ({"choices": [{"provider_specific_fields": {"matched_stop": 2}}]}, "sglang"),
+        ({"system_fingerprint": "fp_44709d6fcb", "choices": [None]}, ""),
+        ({"system_fingerprint": None, "choices": "broken"}, ""),
+        ('"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set', "vllm"),
+        ("tools param requires --jinja flag", "llama.cpp"),
+        ("library/acme:latest does not support tools", "ollama"),
+        ("This model's maximum context length is 4096 tokens on this server.", "sglang"),
+        ("This model's maximum context length is 4096 tokens. However, you requested more.", ""),
+    ],
+)
+def test_a_server_gives_itself_away(evidence, server):
+    assert server_shown_by(evidence) == server
+
+
+@pytest.mark.parametrize(
+    ("model", "server", "fields", "enforced"),
+    [
+        ("openai/qwen3", "llama.cpp", {}, True),
+        ("openai/qwen3", "auto", {}, False),
+        ("openai/qwen3", "ollama", {}, False),
+        ("hosted_vllm/qwen3", "auto", {}, False),
+        ("hosted_vllm/qwen3", "auto", {"extra_body": {"thinking_token_budget": 9000}}, True),
+        ("ollama_chat/acme", "auto", {}, False),
+        ("groq/acme", "auto", {}, False),
+        ("dashscope/qwen3.6-plus", "auto", {}, True),
+        ("anthropic/MiniMax-M2", "auto", {}, False),
+        ("anthropic/claude-haiku-4-5", "auto", {}, True),
+        ("gemini/gemini-2.5-flash", "auto", {}, True),
+    ],
+)
+def test_who_enforces_a_budget(model, server, fields, enforced):
+    request, options = request_to(model, **fields), {"thinking": 2000, "server": server}
+    sent = Normalizer(**options).prepare(request)
+    assert enforces_budget(target_of(model, server=server), sent) == enforced
+    assert "9000" not in str(sent) and kinds_of(whole(request, "Hi.", options=options)) == []
+
+
+@pytest.mark.parametrize(("model", "server"), [("ollama_chat/smollm3", "auto"), ("openai/smollm3", "ollama")])
+def test_a_budget_sends_no_switch_that_ollama_refuses_for_an_imported_model(model, server):
+    assert Normalizer(thinking=200, server=server).prepare(request_to(model)) == request_to(model)
