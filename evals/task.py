@@ -44,7 +44,10 @@ class Task:
     system: str | None = None
     tools: Sequence[Json] = ()
     functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
-    """The tools' code, by name. With any, calls are run and the conversation goes on."""
+    """The tools' code, by name. With any, each turn's first call is run and the conversation goes on.
+
+    Its further calls are dropped: a small model writes a whole chain at once, with ids that it cannot know yet.
+    """
     max_turns: int = 1
 
     def run_call(self, name: str, arguments: Json | None) -> str:

@@ -28,17 +28,19 @@ async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) 
         turns.append(turn)
         if not turn.calls or not task.functions:
             break
-        messages.append(_as_message(turn))
-        for call in turn.calls:
-            result = task.run_call(call.name, call.parsed_arguments())
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        call = turn.calls[0]  # see `Task.functions`
+        result = task.run_call(call.name, call.parsed_arguments())
+        messages.append(_as_message(turn.content, call))
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
     return turns
 
 
 async def _ask(client: AsyncOpenAI, request: Json, stream: bool) -> Turn:
     try:
         if stream:
-            chunks = await client.chat.completions.create(**request, stream=True, stream_options={"include_usage": True})
+            chunks = await client.chat.completions.create(
+                **request, stream=True, stream_options={"include_usage": True}
+            )
             return _as_turn(fold([chunk.model_dump() async for chunk in chunks]))
         reply = await client.chat.completions.create(**request)
         return _as_turn(reply.choices[0].model_dump())
@@ -55,9 +57,7 @@ def _as_turn(choice: Json) -> Turn:
     return Turn(message.get("content") or "", message.get("reasoning_content") or "", calls, choice["finish_reason"])
 
 
-def _as_message(turn: Turn) -> Json:
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in turn.calls
-    ]
-    return {"role": "assistant", "content": turn.content, "tool_calls": calls}
+def _as_message(content: str, call: Call) -> Json:
+    function = {"name": call.name, "arguments": call.arguments}
+    calls = [{"id": call.id, "type": "function", "function": function}]
+    return {"role": "assistant", "content": content, "tool_calls": calls}

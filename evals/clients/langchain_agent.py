@@ -1,9 +1,11 @@
 """Takes a task through LangChain's `create_agent`, with no proxy."""
 
 import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRequest, ModelResponse, wrap_model_call
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool
@@ -20,11 +22,12 @@ from .chat import TIMEOUT_SECONDS
 
 
 async def converse(api_base: str, arm: Arm, setting: Setting, task: Task) -> list[Turn]:
+    plugin = [ReasoningMiddleware(**arm.options)] if arm.plugin else []
     agent = create_agent(
         _chat_model(api_base, setting, arm.settings_for(task)),
         [_tool(task, tool["function"]) for tool in task.tools],
         system_prompt=arm.system_for(task),
-        middleware=[ReasoningMiddleware(**arm.options)] if arm.plugin else [],
+        middleware=[_first_call_only, *plugin],
     )
     question: Any = {"messages": [{"role": "user", "content": task.question}]}
     # Listening for messages is what makes an agent stream its model.
@@ -40,6 +43,18 @@ async def converse(api_base: str, arm: Arm, setting: Setting, task: Task) -> lis
     except Exception as error:  # each model class has errors of its own
         turns.append(Turn(error=f"{type(error).__name__}: {error}"))
     return turns
+
+
+@wrap_model_call
+async def _first_call_only(
+    request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+) -> ModelResponse[Any]:
+    """See `Task.functions`."""
+    response = await handler(request)
+    for message in response.result:
+        if isinstance(message, AIMessage):
+            del message.tool_calls[1:]
+    return response
 
 
 def _chat_model(api_base: str, setting: Setting, fields: Json) -> BaseChatModel:

@@ -34,6 +34,8 @@ def llama_cpp(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]
     model = ["--model", install.weights(), "--alias", MODEL]
     address = ["--host", "127.0.0.1", "--port", port, "--offline"]
     capacity = ["--parallel", slots, "--ctx-size", slots * CONTEXT_PER_SLOT, "--threads", THREADS, "--poll", 0]
+    # The server notices a cancelled request only between batches, and the default batch takes minutes on a CPU.
+    capacity += ["--batch-size", 256]
     command = [*NICE, install.llama_server(), *model, *address, *capacity, *flags]
     with running(command, f"{url}/health", cache_folder() / "llama.cpp.log"):
         yield url

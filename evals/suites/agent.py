@@ -11,7 +11,9 @@ from evals.task import Json, Task, Turn
 
 from .shop import Shop
 
-SYSTEM = "Use the tools, one call at a time. Never guess an id. Answer briefly. /no_think"
+SYSTEM = (
+    "Make one tool call, then wait for its result. Never guess an id. At the end, answer in one sentence. /no_think"
+)
 MAX_TOKENS = 128
 SPARE_TURNS = 2  # one for the answer, and one for a mistake
 JSON_TYPES = {str: "string", int: "integer"}
@@ -31,28 +33,54 @@ class Errand:
 
 TO_ORDER = ("find_customer", "last_order")
 TO_CITY = ("parcel_of", "locate_parcel")
+# The questions name the steps. Left to plan them with thinking off, SmolLM3 invents an id in every errand.
 ERRANDS = [
-    Errand("price", "What does the kettle cost?", ("find_sku", "price"), answer="37"),
-    Errand("order", "What is the id of Mara's last order?", TO_ORDER, answer="R902"),
-    Errand("cancel", "Cancel Tomas's last order.", (*TO_ORDER, "cancel_order"), change=("cancel", "R315")),
-    Errand("city", "Which city is the parcel of order R648 in?", TO_CITY, answer="Porto"),
-    Errand("reserve", "Reserve 3 units of the lamp.", ("find_sku", "reserve"), change=("reserve", "L52", 3)),
-    Errand("track", "Which city is the parcel of Mara's last order in?", (*TO_ORDER, *TO_CITY), answer="Ghent"),
-    Errand("stock", "How many units of the stool are in stock?", ("find_sku", "stock"), answer="71"),
-    Errand("parcel", "What is the parcel id of Ines's last order?", (*TO_ORDER, "parcel_of"), answer="P64"),
-    Errand("warmth", "How warm is the city that parcel P27 is in?", ("locate_parcel", "temperature"), answer="13"),
+    Errand("price", "Find the SKU of the product kettle, then get its price.", ("find_sku", "price"), answer="37"),
+    Errand("order", "Find the customer Mara, then get her last order.", TO_ORDER, answer="R902"),
+    Errand(
+        "cancel",
+        "Find the customer Tomas, then get his last order, then cancel it.",
+        (*TO_ORDER, "cancel_order"),
+        change=("cancel", "R315"),
+    ),
+    Errand("city", "Get the parcel of order R648, then locate it.", TO_CITY, answer="Porto"),
+    Errand(
+        "reserve",
+        "Find the SKU of the product lamp, then reserve 3 units of it.",
+        ("find_sku", "reserve"),
+        change=("reserve", "L52", 3),
+    ),
+    Errand(
+        "track",
+        "Find the customer Mara, then get her last order, then its parcel, then locate that.",
+        (*TO_ORDER, *TO_CITY),
+        answer="Ghent",
+    ),
+    Errand("stock", "Find the SKU of the product stool, then get its stock.", ("find_sku", "stock"), answer="71"),
+    Errand(
+        "parcel",
+        "Find the customer Ines, then get her last order, then its parcel.",
+        (*TO_ORDER, "parcel_of"),
+        answer="P64",
+    ),
+    Errand(
+        "warmth", "Locate parcel P27, then get the temperature there.", ("locate_parcel", "temperature"), answer="13"
+    ),
     Errand(
         "redirect",
-        "Send the parcel of order R315 to Riga.",
+        "Get the parcel of order R315, then redirect it to Riga.",
         ("parcel_of", "redirect_parcel"),
         change=("redirect", "P83", "Riga"),
     ),
     Errand(
-        "weather", "How warm is the city that the parcel of order R648 is in?", (*TO_CITY, "temperature"), answer="22"
+        "weather",
+        "Get the parcel of order R648, then locate it, then get the temperature there.",
+        (*TO_CITY, "temperature"),
+        answer="22",
     ),
     Errand(
         "all-stock",
-        "Reserve all units of the lamp that are in stock.",
+        "Find the SKU of the product lamp, then get its stock, then reserve all those units.",
         ("find_sku", "stock", "reserve"),
         change=("reserve", "L52", 23),
     ),
@@ -64,8 +92,7 @@ def tasks(_seed: int) -> list[Task]:
 
 
 def _task(errand: Errand, shop: Shop) -> Task:
-    # Sorted by name, so that the list does not give the order away.
-    functions = {name: getattr(shop, name) for name in sorted(errand.tools)}
+    functions = {name: getattr(shop, name) for name in errand.tools}
     return Task(
         id=errand.id,
         question=errand.question,

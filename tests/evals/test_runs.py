@@ -37,7 +37,8 @@ def prices_the_kettle(body):
     def call(name, **arguments):
         return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
 
-    replies = [call("find_sku", product="kettle"), call("price", sku="K19"), "37 euros."]
+    too_eager = call("find_sku", product="kettle") + call("price", sku="guessed")
+    replies = [too_eager, call("price", sku="K19"), "37 euros."]
     return Reply(replies[sum(message["role"] == "assistant" for message in body["messages"])])
 
 
@@ -47,6 +48,7 @@ def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
     assert row[:3] == ["plugin", "1 of 1 (100%)", "0 of 3"]
     assert int(row[3]) == len(server.requests)
     assert '"euros\\": 37' in json.dumps(server.bodies[-1])
+    assert "guessed" not in json.dumps(server.bodies)
 
 
 @pytest.mark.parametrize("mode", [["--prefix", "openai"], ["--prefix", "ollama_chat", "--stream"]], ids=" ".join)
@@ -55,6 +57,7 @@ def test_a_langchain_agent_needs_the_middleware(server, run, mode):
     without, with_it = run("--suite", "agent", "sums", "--count", "1", "--arm", "langchain", "middleware", *mode)
     assert without == ["langchain", "0 of 1 (0%)", "1 of 1", "1", "5", "7"]
     assert with_it[:3] == ["middleware", "1 of 1 (100%)", "0 of 3"]
+    assert "guessed" not in json.dumps(server.bodies)
 
 
 def test_a_run_resumes_and_an_arm_can_be_redone(server, run, direct):
