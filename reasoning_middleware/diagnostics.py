@@ -48,6 +48,10 @@ KINDS = {
         "Trimming removed a call with no result, or a result with no call.",
         "Store each call together with all of its results.",
     ),
+    "history_mended": (
+        "The history had a shape that the model's template or API refuses. It was mended; the excerpt says of what.",
+        "None needed. To send histories as they are, set history to keep.",
+    ),
     "history_over_budget": (
         "The smallest valid history is larger than the limit, and was sent.",
         "Raise max_history_messages or max_history_tokens.",

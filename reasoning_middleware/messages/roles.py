@@ -7,7 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ..checks import Json
 from ..schema import listed
+from .reasoning import BLOCK_FIELDS
+
+NO_ANSWER = "(no answer)"
+"""Stands in for a turn in which the model said nothing. Providers refuse an empty one, and some two users in a row."""
 
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "invalid_tool_call")
@@ -90,6 +95,16 @@ def is_blank(content: Any) -> bool:
     if isinstance(content, list):
         return all(is_blank(block.get("text", block) if isinstance(block, dict) else block) for block in content)
     return not content or (isinstance(content, str) and content.isspace())
+
+
+def has_no_answer(message: Json) -> bool:
+    has_other_output = any(map(message.get, ("audio", "refusal", *BLOCK_FIELDS)))
+    return is_blank(message.get("content")) and not has_other_output and not call_ids(message)
+
+
+def is_run_by_provider(call_id: object) -> bool:
+    """Such a call has its result in the same message."""
+    return str(call_id).startswith("srvtoolu_")
 
 
 def with_only_calls(message: Any, ids: Counter[Any]) -> Any:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from ..checks import Json, bad_value
 from .hosts import Control
 from .names import first_row, has_word, normalize
-from .target import CLAUDE, Target, target_of
+from .target import CLAUDE, MISTRAL, Target, target_of
 from .thinking import (
     CLOSED_MODELS,
     EFFORTS,
@@ -18,7 +18,6 @@ from .thinking import (
     ON_HOSTS,
     ON_OLLAMA,
     OPEN_MODELS,
-    REFUSE_TEMPLATE_KWARGS,
     USUAL_SWITCHES,
     Mechanism,
     Thinking,
@@ -95,7 +94,8 @@ def control_of(target: Target) -> Control:
         return "gemini" if target.is_a("gemini") else facts.control
     if target.is_a("gemma") and target.host in GOOGLE_HOSTS:
         return "gemini"
-    if facts.control == "template" and target.is_a(REFUSE_TEMPLATE_KWARGS):
+    if facts.control == "template" and target.is_a(MISTRAL):
+        # With Mistral's tokenizer, vLLM refuses any chat_template_kwargs (vllm/tokenizers/mistral.py).
         return "effort"
     if facts.control == "ollama" and target.by_address:
         return "effort"

@@ -16,6 +16,8 @@ class Family(NamedTuple):
     models: str
     dialect: str
     start: Start = Start()
+    switched_on_by: tuple[str, ...] = ()
+    """The servers that set `enable_thinking` for it unless the request sets a switch."""
 
 
 def _open_unless(*settings: tuple[str, bool | str]) -> Start:
@@ -33,6 +35,8 @@ _OPEN_ON_EITHER = _open_if(("thinking", True), ("enable_thinking", True))
 _OPEN_IF_ENABLED = _open_if(("enable_thinking", True))
 _OPEN_AFTER_RESULT = Start(False, (Switch(True, "enable_thinking", True, after_role="tool"),))
 _OPEN_UNLESS_THINKING_OFF = _open_unless(("thinking", False))
+_OPEN_UNLESS_EITHER = _open_unless(("enable_thinking", False), ("thinking", False))
+_OPEN_UNLESS_REASONING_OFF = _open_unless(("reasoning", False), ("reasoning_effort", "none"))
 _OPEN_UNLESS_TOLD = Start(True, (Switch(False, phrase="/no_think"), Switch(True, phrase="/think")))
 
 FAMILIES = (
@@ -46,14 +50,11 @@ FAMILIES = (
     Family("Hermes, SmolLM3", "hermes|deephermes|smollm", "hermes"),
     Family("FireFunction", "firefunction", "phi4-mini"),
     Family("Holo2", "holo=2", "hermes", _OPEN_UNLESS_THINKING_OFF),
+    Family("Ornith, Nanbeige 4.2 and later", "ornith|nanbeige>=4.2", "qwen-xml", _OPEN_BY_DEFAULT),
+    Family("Ripple", "ripple", "hermes"),
     Family("Functionary", "functionary", "function-tag"),
-    Family(
-        "DeepSeek V4.1 and later",
-        "deepseek>=4.1",
-        "dsml",
-        _open_unless(("enable_thinking", False), ("thinking", False)),
-    ),
-    Family("DeepSeek V4", "deepseek=4|deepseek-flash", "dsml-v4", _OPEN_ON_EITHER),
+    Family("DeepSeek V4.1 and later", "deepseek>=4.1", "dsml", _OPEN_UNLESS_EITHER),
+    Family("DeepSeek V4", "deepseek=4|deepseek-flash", "dsml-v4", _OPEN_ON_EITHER, switched_on_by=("vllm",)),
     Family("DeepSeek V3.2", "deepseek>=3.2 !exp", "dsml-v32", _OPEN_ON_EITHER),
     Family("DeepSeek V3.1, V3.2-Exp", "deepseek>=3.1", "deepseek-v31", _OPEN_ON_REQUEST),
     Family("DeepSeek V3", "deepseek", "deepseek-v3"),
@@ -70,7 +71,7 @@ FAMILIES = (
     Family("Laguna S, Ling 3, Spark 2.5", "laguna-s|ling>=3|spark=2.5 !muse", "glm", _OPEN_BY_DEFAULT),
     Family("Other Laguna models", "laguna", "glm"),
     Family("Kimi-VL, Kimi-Dev", "kimi-vl|kimi-dev", "kimi-triangles"),
-    Family("Kimi K3 and later", "kimi>=3", "kimi-k3", _OPEN_UNLESS_THINKING_OFF),
+    Family("Kimi K3 and later", "kimi>=3", "kimi-k3", _OPEN_UNLESS_EITHER),
     Family("Kimi K2.5 to K2.7", "kimi>=2.5", "kimi-k2", _OPEN_UNLESS_THINKING_OFF),
     Family("Kimi K2, K2 Thinking", "kimi", "kimi-k2"),
     Family("MiniMax M3 and later", "minimax>=3", "minimax-m3", _open_if(("thinking_mode", "enabled"))),
@@ -93,18 +94,18 @@ FAMILIES = (
     Family("Granite 3.3", "granite>=3.3", "granite-33"),
     Family("Granite 3.2", "granite=3.2", "granite-32"),
     Family("Granite 3.0, 3.1", "granite", "granite"),
-    Family("Cohere North", "north", "cohere", _open_unless(("reasoning", False), ("reasoning_effort", "none"))),
+    Family("Cohere North", "north", "cohere", _OPEN_UNLESS_REASONING_OFF),
+    Family("Command A Plus", "command-a-plus", "cohere", _OPEN_UNLESS_REASONING_OFF),
     Family("Command R7B, Command A", "command-r7b|command-a", "cohere"),
     Family("Command R, R+", "command-r", "cohere-r"),
-    Family(
-        "Hy3 and later", "hy>=3|hunyuan>=3", "hy3", _open_if(("reasoning_effort", "low"), ("reasoning_effort", "high"))
-    ),
+    Family("Hy4 and later", "hy>=4|hunyuan>=4", "hy3", _open_unless(("reasoning_effort", "no_think"))),
+    Family("Hy3", "hy>=3|hunyuan>=3", "hy3", _open_if(("reasoning_effort", "low"), ("reasoning_effort", "high"))),
     Family("Hunyuan A13B", "hunyuan", "hunyuan"),
     Family("ERNIE 5.5 and later", "ernie>=5.5", "ernie-5"),
     Family("ERNIE 4.5 Thinking", "ernie thinking", "ernie", _OPEN),
     Family("ERNIE 4.5", "ernie", "ernie"),
     Family("Seed-OSS", "seed-oss", "seed"),
-    Family("Step-3.5 and later", "step>=3.5|stepfun>=3.5 !step>=10", "qwen-xml", _OPEN),
+    Family("Step-3.5 and later", "step>=3.5|stepfun>=3.5 flash|stepfun|^step !step>=10", "qwen-xml", _OPEN),
     Family("Step-3", "^step step=3 !vl", "step3", _OPEN),
     Family("EXAONE Deep", "exaone deep", "thought", _OPEN),
     Family("LFM3 and later", "lfm>=3", "qwen-xml", _OPEN_BY_DEFAULT),
@@ -122,6 +123,7 @@ FAMILIES = (
     Family("Solar Open", "solar-open", "solar"),
     Family("Inkling", "inkling", "inkling"),
     Family("PLaMo 3 and later", "plamo>=3", "plamo"),
+    Family("GigaChat 3.5 Reasoning", "gigachat>=3.5 reasoning", "gigachat", _OPEN),
     Family("GigaChat 3 and later", "gigachat>=3", "gigachat"),
     Family("dots", "dots", "dots"),
     Family("ZAYA", "zaya", "zaya"),

@@ -75,7 +75,8 @@ class HostFacts(NamedTuple):
     # What a server does with the chat template and the model's tokens.
     parses_reasoning: bool = False
     """It always does, so no reply starts inside a block."""
-    template_defaults: tuple[tuple[str, bool], ...] = ()
+    switches_templates_on: bool = False
+    """It sets `enable_thinking` for every template, unless the request does."""
     effort_sets: tuple[str, ...] = ()
     """The template's switches that it sets from `reasoning_effort`."""
     reads_thinking_type: bool = False

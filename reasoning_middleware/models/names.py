@@ -71,6 +71,10 @@ def _holds(term: str, name: str) -> bool:
         return has_word(name, word)
     found = re.search(rf"(?<![a-z]){re.escape(word)}{_VERSION}", name)
     major, _, minor = bound[1].partition(".")
-    return found is not None and _COMPARE[bound[0]](
-        (int(found[1]), int(found[2] or found[3] or 0)), (int(major), int(minor or 0))
-    )
+    return found is not None and _COMPARE[bound[0]](_version(found), (int(major), int(minor or 0)))
+
+
+def _version(found: re.Match[str]) -> tuple[int, int]:
+    major, minor = found[1], found[2] or found[3]
+    has_lost_its_dot = len(major) == 2 and minor is None and not major.endswith("0")  # `qwen25-7b`, `deepseek-v32`
+    return (int(major[0]), int(major[1])) if has_lost_its_dot else (int(major), int(minor or 0))

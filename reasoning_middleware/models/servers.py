@@ -49,7 +49,7 @@ SERVERS: dict[str, HostFacts] = {
         budget_field="thinking_budget_tokens",
         other_budget_fields=("reasoning_budget_tokens",),  # the newer name, which wins
         reasoning_fields=("reasoning_content",),
-        template_defaults=(("enable_thinking", True),),
+        switches_templates_on=True,
         grammar=_LLAMA_CPP_GRAMMAR,
     ),
     # Its OpenAI-style API. Its own is the row of `ollama_chat/`.

@@ -22,13 +22,13 @@ def is_pre_opened(target: Target, dialect: Dialect | None, request: Json) -> boo
     if last_role == "assistant":
         return False
     switches = [switch for switch in start.switches if switch.after_role in ("", last_role)]
-    switch = _set_by_field(switches, request, target.facts) or _set_by_phrase(switches, messages)
+    switch = _set_by_field(switches, request, target) or _set_by_phrase(switches, messages)
     return switch.pre_opened if switch else start.pre_opened
 
 
-def _set_by_field(switches: list[Switch], request: Json, facts: HostFacts) -> Switch | None:
+def _set_by_field(switches: list[Switch], request: Json, target: Target) -> Switch | None:
     """The template's own settings outrank those that the server derives, and those outrank the server's defaults."""
-    for settings in (template_kwargs(request), _derived_settings(request, facts), dict(facts.template_defaults)):
+    for settings in (template_kwargs(request), _derived_settings(request, target.facts), _default_settings(target)):
         if given := [switch for switch in switches if settings.get(switch.key) is not None]:
             return next((switch for switch in given if settings[switch.key] == switch.value), None)
     return None
@@ -41,6 +41,11 @@ def _derived_settings(request: Json, facts: HostFacts) -> Json:
     if facts.reads_thinking_type and (kind := server_dict(request, "thinking").get("type")):
         settings |= dict.fromkeys(("enable_thinking", "thinking"), kind != "disabled")
     return settings
+
+
+def _default_settings(target: Target) -> Json:
+    for_this_family = target.family is not None and target.server in target.family.switched_on_by
+    return {"enable_thinking": True} if target.facts.switches_templates_on or for_this_family else {}
 
 
 def _set_by_phrase(switches: list[Switch], messages: list[Json]) -> Switch | None:

@@ -16,6 +16,7 @@ from .servers import SERVERS
 
 CLAUDE = "claude"
 OPENAI = "gpt>=3|chatgpt|o1|o3|o4|codex"
+MISTRAL = "mistral|ministral|magistral|devstral|codestral|pixtral|mixtral !hermes !deephermes"
 _CLOSED = f"{CLAUDE}|{OPENAI}|gemini|grok"
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".svc")

@@ -95,6 +95,7 @@ _MEDIUM_IS_HIGH = (("medium", "high"),)
 _GLM_ALIASES = (*_MEDIUM_IS_HIGH, ("xhigh", "max"))
 _ENABLE_THINKING: TemplateSwitch = ("enable_thinking", True, False)
 _THINKING: TemplateSwitch = ("thinking", True, False)
+_HY_SWITCH: TemplateSwitch = ("reasoning_effort", "high", "no_think")
 _HYBRID = Thinking("", "switch", switches=(_ENABLE_THINKING,))
 _OPT_IN = _HYBRID._replace(on_by_default=False)
 
@@ -102,9 +103,6 @@ LOOKALIKE_OF_CLAUDE = _BUDGET._replace(always_on=True, output_limit=None)
 """An open model behind another vendor's copy of Anthropic's API, which takes the budget form and nothing newer."""
 
 USUAL_SWITCHES = (_ENABLE_THINKING,)
-
-REFUSE_TEMPLATE_KWARGS = "mistral|ministral|magistral|devstral|codestral|pixtral|mixtral !hermes !deephermes"
-"""With Mistral's tokenizer, vLLM refuses any `chat_template_kwargs` (vllm/tokenizers/mistral.py)."""
 
 _CLAUDE = _from(
     "Anthropic: Thinking, Extended thinking, Effort, and the migration guides",
@@ -194,6 +192,7 @@ _OPEN_WEIGHTS = _from(
     _OPT_IN._replace(models="deepseek=3.1|deepseek=3.2", switches=(_THINKING,)),
     _NEVER._replace(models="deepseek<=3 !v3-v1"),  # Bedrock's deepseek.v3-v1 is V3.1
     _HYBRID._replace(models="nemotron=3|nemotron=3.5|nemotron-nano=3|smollm=3|granite=4.2|hunyuan-a13b"),
+    _HYBRID._replace(models="ornith|nanbeige=4.2"),
     _ALWAYS._replace(models="qwq|qvq|magistral|exaone-deep|kimi-dev|step=3.5|lfm2.5-2.6b"),
     _ALWAYS._replace(models="qwen=3|kimi=2|kimi-vl|ernie=4.5|lfm=2.5|olmo<4 thinking|think"),
     _NEVER._replace(models="qwen=3 coder|instruct"),
@@ -212,14 +211,15 @@ _OPEN_WEIGHTS = _from(
     _HYBRID._replace(models="mimo<3"),
     _OPT_IN._replace(models="apertus"),
     _OPT_IN._replace(models="granite=3.2|granite=3.3", switches=(_THINKING,)),
-    _OPT_IN._replace(models="hy=3", efforts=("low", "high"), switches=(("reasoning_effort", "high", "no_think"),)),
+    _HYBRID._replace(models="hy=4", switches=(_HY_SWITCH,)),
+    _OPT_IN._replace(models="hy=3", efforts=("low", "high"), switches=(_HY_SWITCH,)),
     _OPT_IN_EFFORT._replace(
         models="mistral-medium=3.5|mistral-small=4|mistral-small-2603|mistral-large=4", efforts=("high",)
     ),
     _ALWAYS._replace(models="ministral=3 reasoning"),
     _OPT_IN_EFFORT._replace(models="nova=2 lite|pro|omni", silence_is_off=True),
     _HYBRID._replace(models="seed-oss", switches=(("thinking_budget", None, 0),)),
-    _HYBRID._replace(models="north", switches=(("reasoning", True, False),)),
+    _HYBRID._replace(models="north|command-a-plus", switches=(("reasoning", True, False),)),
 )
 
 # Reasoning models whose controls we do not know. They keep a fine-tune from being taken for its base.

@@ -1,4 +1,4 @@
-"""The steps that prepare a request, in order: history, trimming, thinking control, grammar."""
+"""The steps that prepare a request, in order: old reasoning, trimming, mending, thinking control, grammar."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from ..checks import Json
 from ..fields import server_field, server_value, set_server_value
 from ..models.capabilities import thinking_of
 from ..models.history import History, history_rule
+from ..models.strictness import faults_to_mend
 from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
 from .grammar import enforce_calls
 from .history.inline import inline_reasoning
+from .history.mending import mended
 from .history.reasoning import with_both_fields, with_history_rule, without_foreign_signatures, without_signed_blocks
 from .history.trimming import trimmed
 from .thinking.control import control_thinking
@@ -28,8 +30,15 @@ _STRIP_ALL = History("", "none")
 def prepare_request(
     request: Json, target: Target, options: Options, note: Note, count_tokens: TokenCounter | None, mend: bool = False
 ) -> Json:
-    """The request to send, as a new dict. A message that needs no change is the same object."""
+    """The request to send, as a new dict. A message that needs no change is the same object.
+
+    With `mend`, the history is mended of every fault, and not only of those that the target is known to refuse.
+    """
     prepared = _with_history(request, target, options, note, count_tokens)
+    if _has_messages(prepared) and (mend or options.history != "keep"):
+        messages = mended(prepared["messages"], faults_to_mend(target, mend), note)
+        if messages is not prepared["messages"]:  # there may be a new last user message, or a new assistant message
+            prepared["messages"] = _with_old_reasoning(messages, request, target, options)
     has_two_fields = len(target.facts.reasoning_fields) > 1
     if options.history == "auto" and has_two_fields and _has_messages(prepared):
         prepared["messages"] = with_both_fields(prepared["messages"])  # after trimming: the copy is not counted
@@ -93,17 +102,21 @@ def _with_history(
 ) -> Json:
     if not _has_messages(request):
         return dict(request)
-    messages = list(request["messages"])
-    rule = history_rule(target, request, options.reasoning_models)
-    if options.history != "keep":
-        applied = rule if options.history == "auto" else _STRIP_ALL
-        inline = inline_reasoning(target, options.dialect, options.tag_name, options.separator)
-        messages = with_history_rule(messages, applied, inline)
+    messages = _with_old_reasoning(list(request["messages"]), request, target, options)
     if options.max_history_messages or options.max_history_tokens:
         limits = options.max_history_messages, options.max_history_tokens
         shorter = trimmed(messages, *limits, count_tokens, note, keeps_later_system)
-        messages = without_signed_blocks(shorter) if rule.binds_prefix and shorter != messages else shorter
+        binds_prefix = history_rule(target, request, options.reasoning_models).binds_prefix
+        messages = without_signed_blocks(shorter) if binds_prefix and shorter != messages else shorter
     return {**request, "messages": messages}
+
+
+def _with_old_reasoning(messages: list[Any], request: Json, target: Target, options: Options) -> list[Any]:
+    if options.history == "keep":
+        return messages
+    rule = history_rule(target, request, options.reasoning_models) if options.history == "auto" else _STRIP_ALL
+    inline = inline_reasoning(target, options.dialect, options.tag_name, options.separator)
+    return with_history_rule(messages, rule, inline)
 
 
 def _set_thinking(request: Json, target: Target, options: Options, note: Note) -> None:

@@ -5,8 +5,9 @@ import pytest
 from reasoning_middleware import Normalizer
 from reasoning_middleware.models.hosts import HOSTS
 from reasoning_middleware.models.servers import SERVERS, enforces_budget, server_shown_by
+from reasoning_middleware.models.start import is_pre_opened
 from reasoning_middleware.models.target import target_of
-from tests.support.replies import kinds_of, request_to, whole
+from tests.support.replies import TOOLS, kinds_of, request_to, whole
 
 LOCAL = "http://127.0.0.1:8000/v1"
 
@@ -95,3 +96,41 @@ def test_who_enforces_a_budget(model, server, fields, enforced):
 @pytest.mark.parametrize(("model", "server"), [("ollama_chat/smollm3", "auto"), ("openai/smollm3", "ollama")])
 def test_a_budget_sends_no_switch_that_ollama_refuses_for_an_imported_model(model, server):
     assert Normalizer(thinking=200, server=server).prepare(request_to(model)) == request_to(model)
+
+
+def template(**settings):
+    return {"extra_body": {"chat_template_kwargs": settings}}
+
+
+@pytest.mark.parametrize(
+    ("model", "server", "fields", "is_open"),
+    [
+        ("gmi/Qwen/Qwen3.5-9B", "auto", {}, False),
+        ("deepseek/Qwen/Qwen3.5-9B", "auto", {}, True),
+        ("openai/qwen3.5-9b", "ollama", {}, False),
+        ("openai/qwen4", "auto", {"extra_body": {"reasoning_effort": "none"}}, False),
+        ("openai/qwen4", "auto", {"reasoning_effort": "none", **template(enable_thinking=True)}, True),
+        ("openai/qwen4", "sglang", {"extra_body": {"thinking": {"type": "disabled"}}}, False),
+        ("openai/qwen4", "llama.cpp", {"extra_body": {"thinking": {"type": "disabled"}}}, True),
+        ("hosted_vllm/Kimi-K3", "auto", template(enable_thinking=False), False),
+        ("hosted_vllm/DeepSeek-V4-Flash", "auto", {}, True),
+        ("hosted_vllm/DeepSeek-V4-Flash", "auto", template(thinking=False), False),
+        ("openai/DeepSeek-V3.2", "llama.cpp", {}, True),
+        ("openai/Laguna-XS-2.1", "llama.cpp", {}, True),
+        ("openai/Laguna-XS-2.1", "llama.cpp", template(enable_thinking=False), False),
+        *[(name, "auto", {}, False) for name in ("qwen25-7b", "granite33-8b", "deepseek-v32", "my-run-step-75")],
+        *[(name, "auto", {}, True) for name in ("qwen35-9b", "glm53-744b", "step35-flash", "command-a-plus-05-2026")],
+        *[(name, "auto", {}, True) for name in ("Hy4", "GigaChat3.5-Reasoning", "Nanbeige4.2-3B", "ornith:9b")],
+    ],
+)
+def test_the_reply_starts_as_the_server_builds_the_prompt(model, server, fields, is_open):
+    assert is_pre_opened(target_of(model, None, LOCAL, server), None, request_to(model, **fields)) == is_open
+
+
+def test_a_version_that_lost_its_dot_keeps_its_dialect():
+    assert target_of("llama31-8b").family.dialect == "llama3"
+
+
+def test_our_own_deployment_is_read_under_a_vendors_name():
+    reply = whole(request_to("hosted_vllm/gpt-4o", tools=TOOLS), '<tool_call>{"name": "berths"}</tool_call>')
+    assert reply["finish_reason"] == "tool_calls"

@@ -125,3 +125,32 @@ def test_a_broken_message_with_many_calls_is_trimmed_in_linear_time():
     call, *results = group("openai", ids)
     kept = trim_history([plain("openai", "user", "q"), call, *results[1:]], max_messages=20_000)
     assert len(kept[1]["tool_calls"]) == len(kept) - 2 == 9_999 and Id.hashed < 50 * len(ids)
+
+
+@pytest.mark.parametrize("limits", [{"max_messages": 40}, {"max_tokens": 400}])
+@pytest.mark.parametrize("at_the_front", [False, True])
+def test_a_system_message_on_each_turn_cannot_fill_the_budget(limits, at_the_front):
+    history, firsts, seen = [plain("openai", "system", "Prompt.")], [], []
+    for turn in range(200):
+        history.insert(0 if at_the_front else len(history), plain("openai", "system", "Be brief."))
+        history.append(plain("openai", "user", f"q{turn}"))
+        kept = trim_history(history, **limits, on_diagnostic=seen.append)
+        questions = [message["content"] for message in kept if message["role"] == "user"]
+        assert len(questions) >= min(turn, 5) and {"Prompt.", "Be brief."} <= {message["content"] for message in kept}
+        firsts.append(questions[0])
+        history.append(plain("openai", "assistant", "a"))
+    assert not seen and len(set(firsts)) <= 200 // 4
+
+
+def test_a_few_later_system_messages_all_stay():
+    turns = [plain("openai", role, "x") for role in ("user", "assistant") * 20]
+    rules = [plain("openai", "system", "In French."), plain("openai", "system", "In euros.")]
+    assert trim_history([*turns[:2], *rules, *turns[:-1]], max_messages=12)[:2] == rules
+
+
+@pytest.mark.parametrize("shape", ["anthropic", "bedrock"])
+def test_user_text_beside_a_result_is_not_cut_while_the_older_task_stays(shape):
+    task, steps = plain(shape, "user", "Order leeks."), [group(shape, [str(at)]) for at in range(20)]
+    steps[3][1]["content"].append({"text": "Kale instead."} | ({"type": "text"} if shape == "anthropic" else {}))
+    kept = trim_history([task, *itertools.chain(*steps)], max_messages=10)
+    assert kept[:3] == [task, *steps[3]] and kept[-2:] == steps[-1] and len(kept) <= 10

@@ -11,7 +11,7 @@ import pytest
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
 from litellm_reasoning import ReasoningHook
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, Reply, openai_chat
 from tests.support.proxy import PLUGIN, Proxy, deployment, running_proxy
 
 from .samples import QWEN, Json
@@ -91,3 +91,27 @@ def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
     }
     with running_proxy(config, env={"WITNESS_FILE": str(witness_file)}) as started:
         yield started
+
+
+@pytest.fixture
+def wire(hook, server):
+    """Sends a request, which the server refuses, and gives the body that arrived."""
+
+    async def send(model, options=None, messages=({"role": "user", "content": "When?"},), stock=False, **fields):
+        litellm.callbacks[:] = [] if stock else [ReasoningHook(**options or {})]
+        server.routes = dict.fromkeys(("/completions", "/messages", "/converse", "Content", "/api/chat"), openai_chat)
+        server.script(Reply(status=400))
+        region = {"aws_region_name": "us-east-1"} if model.startswith("bedrock") else {}
+        with pytest.raises(Exception, match="Scripted failure"):
+            await litellm.acompletion(
+                model=model,
+                messages=list(messages),
+                api_base=server.url,
+                api_key="k",
+                max_retries=0,
+                **region,
+                **fields,
+            )
+        return server.bodies[-1]
+
+    return send

@@ -1,11 +1,8 @@
 """The HTTP body that LiteLLM really sends to each provider, with the hook registered. A loopback server takes it."""
 
-import litellm
 import pytest
 
-from litellm_reasoning import ReasoningHook
 from tests.core.test_history import RESULT, SIGNED, USER, called, said
-from tests.support.model_server import Reply, openai_chat
 from tests.support.replies import TOOLS
 
 ADAPTIVE, DISABLED, ENABLED = {"type": "adaptive"}, {"type": "disabled"}, {"type": "enabled"}
@@ -15,30 +12,6 @@ BEDROCK, GEMINI = "additionalModelRequestFields", "generationConfig.thinkingConf
 
 def budget(tokens):
     return {**ENABLED, "budget_tokens": tokens}
-
-
-@pytest.fixture
-def wire(hook, server):
-    """Sends a request, which the server refuses, and gives the body that arrived."""
-
-    async def send(model, options=None, messages=(USER,), stock=False, **fields):
-        litellm.callbacks[:] = [] if stock else [ReasoningHook(**options or {})]
-        server.routes = dict.fromkeys(("/completions", "/messages", "/converse", "Content", "/api/chat"), openai_chat)
-        server.script(Reply(status=400))
-        region = {"aws_region_name": "us-east-1"} if model.startswith("bedrock") else {}
-        with pytest.raises(Exception, match="Scripted failure"):
-            await litellm.acompletion(
-                model=model,
-                messages=list(messages),
-                api_base=server.url,
-                api_key="k",
-                max_retries=0,
-                **region,
-                **fields,
-            )
-        return server.bodies[-1]
-
-    return send
 
 
 def at(body, path):

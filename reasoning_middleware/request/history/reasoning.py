@@ -15,15 +15,13 @@ from ...messages.reasoning import (
     reasoning_of,
     text_in,
 )
-from ...messages.roles import as_parts, call_ids, is_blank, loop_start, result_ids, role_of
+from ...messages.roles import NO_ANSWER, as_parts, call_ids, has_no_answer, loop_start, result_ids, role_of
 from ...models.history import History
 from ...models.hosts import Form
 from ...schema import listed
 from .inline import InlineReasoning
 from .signatures import has_gemini_signature, without_gemini_signatures
 
-NO_ANSWER = "(no answer)"
-"""Stands in for a message that held only reasoning. Providers refuse an empty one, and some two users in a row."""
 _PLACEHOLDER = " "
 _EXTRA_FIELDS = (*ALL_REASONING_FIELDS, "reasoningContentBlocks")
 # A gateway in OpenRouter's style, with its `reasoning_details`, may stand before the vendor.
@@ -48,7 +46,7 @@ def with_history_rule(messages: list[Any], rule: History, inline: InlineReasonin
             is_kept = at >= first_kept or (rule.keep == "calls" and has_calls)
             changed = _kept(message, rule, inline, has_calls) if is_kept else _stripped(message, rule, inline)
             had_reasoning = changed != message or reasoning_of(message)
-            if had_reasoning and not has_calls and _has_no_answer(changed):
+            if had_reasoning and has_no_answer(changed):
                 neighbours = [*result[-1:], messages[at + 1]]
                 if "assistant" in map(role_of, neighbours):  # roles alternate without it
                     continue
@@ -92,7 +90,7 @@ def _without_foreign_blocks(message: Json, form: Form) -> Json:
     if not foreign and content == message.get("content"):
         return message
     changed = _rebuilt(message, content, tuple(name for name in ALL_REASONING_FIELDS if name not in foreign))
-    return _with_answer(changed) if _has_no_answer(changed) and not call_ids(changed) else changed
+    return _with_answer(changed) if has_no_answer(changed) else changed
 
 
 def _is_prefill(messages: list[Any], at: int) -> bool:
@@ -270,12 +268,6 @@ def _with_demanded_field(message: Json, rule: History) -> Json:
     return {**message, "reasoning_content": _PLACEHOLDER}
 
 
-def _has_no_answer(message: Json) -> bool:
-    return is_blank(message.get("content")) and not any(
-        message.get(field) for field in ("audio", "refusal", *BLOCK_FIELDS)
-    )
-
-
 def _with_answer(message: Json) -> Json:
     return {**message, "content": NO_ANSWER}
 
@@ -300,6 +292,6 @@ def without_signed_blocks(messages: list[Any]) -> list[Any]:
         changed = _rebuilt(message, _split_content(message.get("content"), None, None)[1], ())
         if changed == message:
             return message
-        return _with_answer(changed) if _has_no_answer(changed) and not call_ids(changed) else changed
+        return _with_answer(changed) if has_no_answer(changed) else changed
 
     return list(map(unsigned, messages))

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from itertools import accumulate
-from operator import and_
-from typing import Any, TypeVar
+from itertools import accumulate, pairwise
+from math import ceil
+from typing import Any, NamedTuple, TypeVar
 
 from ...diagnostics import Diagnostic, diagnose
-from ...messages.reasoning import is_reasoning_part
+from ...messages.reasoning import is_reasoning_part, is_text_part
 from ...messages.roles import (
     call_ids,
     field_of,
     is_blank,
+    is_run_by_provider,
     is_user_message,
     result_ids,
     role_of,
@@ -22,15 +23,26 @@ from ...messages.roles import (
 )
 from ...options import check_limit
 from ...report import Note, Reporter
+from ...schema import listed
 
 Message = TypeVar("Message")
 
+_SHARE_OF_REMINDERS = 0.25
 _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _CHARACTERS_PER_IMAGE = 4000
 _MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
 _UNCOUNTED_KEYS = ("role", "signature", "encrypted_content")
 _COUNTED_FIELDS = ("content", "tool_calls", "additional_kwargs")
+
+
+class _Budget(NamedTuple):
+    limit: int
+    sizes: list[int]
+    """Of each message."""
+
+    def size_of(self, places: Iterable[int]) -> int:
+        return sum(self.sizes[at] for at in places)
 
 
 def trim_history(
@@ -61,46 +73,79 @@ def trimmed(
     note: Note,
     keeps_later_system: bool = True,
 ) -> list[Any]:
-    messages = _without_broken_pairs(messages, note)
-    is_system = [role_of(message) == "system" for message in messages]
-    if not keeps_later_system:
-        is_system = list(accumulate(is_system, and_))
-    users = [at for at, message in enumerate(messages) if is_user_message(message)]
-    budgets = [(max_messages, [1] * len(messages))] if max_messages else []
+    messages = _without_broken_pairs(_without_repeated_prompt(messages), note)
+    budgets = [_Budget(max_messages, [1] * len(messages))] if max_messages else []
     if max_tokens:
-        budgets.append((max_tokens, list(map(count or estimate_tokens, messages))))
+        budgets.append(_Budget(max_tokens, list(map(count or estimate_tokens, messages))))
+    prompt = range(_prompt_length(messages))
+    reminders = [at for at in range(len(prompt), len(messages)) if role_of(messages[at]) == "system"]
+    if not keeps_later_system:
+        reminders = []
+    elif any(budget.size_of(reminders) > budget.limit * _SHARE_OF_REMINDERS for budget in budgets):
+        reminders = reminders[-1:]  # the others go with their turns
 
-    pinned = list(is_system)
-    cut = max((_cut(limit, sizes, pinned, 0, users) for limit, sizes in budgets), default=0)
+    users = [at for at, message in enumerate(messages) if is_user_message(message)]
+    pinned = set(prompt)
+    cut = max((_cut(budget, pinned, reminders, 0, users) for budget in budgets), default=0)
     if cut >= len(messages) > 0:
         # The last turn is too long by itself: keep its task, and its newest calls with their results.
         first = users[-1] + 1 if users else 0
-        pinned[first - 1] |= bool(users)
         steps = [at for at in range(first, len(messages)) if role_of(messages[at]) == "assistant"]
-        cut = max(_cut(limit, sizes, pinned, first, steps) for limit, sizes in budgets)
+        pinned.update(users[-1:], _last_step_with_user_text(messages, steps))
+        cut = max(_cut(budget, pinned, reminders, first, steps) for budget in budgets)
         cut = min(cut, steps[-1] if steps else len(messages))
-    kept = [at for at in range(len(messages)) if at >= cut or pinned[at]]
-    for limit, sizes in budgets:
-        if (size := sum(sizes[at] for at in kept)) > limit:
-            note("history_over_budget", f"{size} is over the limit of {limit}")
+    kept = sorted({*pinned, *reminders, *range(cut, len(messages))})
+    for budget in budgets:
+        if (size := budget.size_of(kept)) > budget.limit:
+            note("history_over_budget", f"{size} is over the limit of {budget.limit}")
     return [messages[at] for at in kept]
 
 
-def _cut(limit: int, sizes: list[int], pinned: list[bool], first: int, places: list[int]) -> int:
+def _prompt_length(messages: list[Any]) -> int:
+    """How many system messages the history begins with."""
+    return next((at for at, message in enumerate(messages) if role_of(message) != "system"), len(messages))
+
+
+def _without_repeated_prompt(messages: list[Any]) -> list[Any]:
+    """Some clients put their system message in front of the stored history again on each turn."""
+    length = _prompt_length(messages)
+    firsts: dict[str, Any] = {}
+    for message in messages[:length]:
+        firsts.setdefault(str(field_of(message, "content") or message), message)
+    return [*firsts.values(), *messages[length:]]
+
+
+def _last_step_with_user_text(messages: list[Any], steps: list[int]) -> range:
+    """In Anthropic's and Bedrock's shape, a user who interrupts a loop speaks in the message that holds a result."""
+
+    def holds_user_text(message: Any) -> bool:
+        parts = listed(field_of(message, "content")) if role_of(message) == "user" else []
+        return any(is_text_part(part) or (isinstance(part, dict) and part.keys() == {"text"}) for part in parts)
+
+    for start, end in reversed(list(pairwise([*steps, len(messages)]))):
+        if any(map(holds_user_text, messages[start:end])):
+            return range(start, end)
+    return range(0)
+
+
+def _cut(budget: _Budget, pinned: set[int], reminders: list[int], first: int, places: list[int]) -> int:
     """Which of `places` to keep from; the length of the history if none leaves little enough.
 
-    What is dropped is a whole number of steps, counted from `first`. A history that has grown therefore gets the same
-    cut until it has grown by a step, with no state kept.
+    What is dropped is a whole number of strides, counted from `first`. A history that has grown therefore gets the
+    same cut until it has grown by a stride, with no state kept. Reminders come and go, so they do not set the stride.
     """
-    room = limit - sum(size for size, stays in zip(sizes, pinned, strict=True) if stays)
-    before = [0, *accumulate(0 if pinned[at] or at < first else size for at, size in enumerate(sizes))]
-    excess = before[-1] - room
+    staying = pinned.union(reminders)
+    sizes = (0 if at in staying or at < first else size for at, size in enumerate(budget.sizes))
+    dropped_before = [0, *accumulate(sizes)]
+    excess = budget.size_of(staying) + dropped_before[-1] - budget.limit
     if excess <= 0:
         return first
-    step = max(1, -(-room // 2))
-    wanted = -(-excess // step) * step
-    enough = [place for place in places if before[place] >= excess]
-    return next((place for place in enough if before[place] >= wanted), enough[-1] if enough else len(sizes))
+    stride = max(1, ceil((budget.limit - budget.size_of(pinned)) / 2))
+    wanted = ceil(excess / stride) * stride
+    enough = [place for place in places if dropped_before[place] >= excess]
+    if not enough:
+        return len(budget.sizes)
+    return next((place for place in enough if dropped_before[place] >= wanted), enough[-1])
 
 
 def _without_broken_pairs(messages: list[Any], note: Note) -> list[Any]:
@@ -125,8 +170,7 @@ def _without_broken_pairs(messages: list[Any], note: Note) -> list[Any]:
 def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
     calls = Counter(call_ids(caller))
     results = Counter(found for answer in answers for found in result_ids(answer))
-    # A tool that the provider ran itself has its result in the same message.
-    results += Counter(call for call in calls if str(call).startswith("srvtoolu_") and call not in results)
+    results += Counter(call for call in calls if is_run_by_provider(call) and call not in results)
     if calls == results:
         return [caller, *answers]
     note("broken_tool_pair", ", ".join(map(str, (calls - results) + (results - calls))))
@@ -139,9 +183,8 @@ def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
         kept += [caller] if whole or not is_blank(said) else []
     for answer in answers:
         own = Counter(result_ids(answer))
-        answer = (
-            answer if all(whole[found] >= times for found, times in own.items()) else with_only_results(answer, whole)
-        )
+        is_whole = all(whole[found] >= times for found, times in own.items())
+        answer = answer if is_whole else with_only_results(answer, whole)
         kept += [] if answer is None else [answer]
         whole.subtract(own)
     return kept
