@@ -4,59 +4,46 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ..models.capabilities import Capabilities, capabilities
-from ..models.history import History, history_rule
+from ..models.capabilities import Capabilities, capabilities_of
+from ..models.start import is_pre_opened
 from ..models.target import Target, target_of
 from ..options import DEFAULTS
 from ..parsing.context import main_dialect
+from ..request.reasons import reasons_for
 from .display import as_json, markers_of, row, sample_call, start_of
-
-_SCOPES = {
-    "none": "keeps no old reasoning",
-    "loop": "keeps the current tool loop's reasoning",
-    "since_answer": "keeps reasoning since the last final answer",
-    "calls": "keeps the current tool loop's reasoning, and that of every turn with a call",
-    "all": "keeps all reasoning",
-}
-_FORMS = {
-    "as_is": "as it came",
-    "inline": "inline in the content",
-    "chunks": "as thinking chunks",
-    "claude": "as signed blocks",
-    "gemini": "as thought signatures",
-    "responses": "as reasoning items",
-}
 
 
 def explain(given: Namespace) -> int:
-    target = target_of(given.model)
+    target = target_of(given.model, server=given.server)
     dialect = main_dialect(DEFAULTS, target)
     row("model", f"{target.name} ({target.family.title})" if target.family else target.name)
-    row("host", f"{target.host or 'none named'}{', taken as self-hosted' if target.self_hosted else ''}")
+    row("host", _host(target))
     row("dialect", dialect.name if dialect else "none of its own; for an alias, set base_model")
     row("reasoning", markers_of(dialect, "<think> … </think>"))
     row("pre-opened", _pre_opened(target))
     any_format = "left to the vendor's API" if target.closed else "any unmistakable format"
     row("calls", sample_call(dialect, any_format))
-    row("history", _history(history_rule(target, {"tools": True})))
-    row("thinking", "\n".join(_thinking(capabilities(given.model))))
+    row("model takes", "\n".join(_thinking(capabilities_of(target))))
+    for reason in reasons_for(target):
+        row(reason.topic, f"{reason.text}\nsource: {reason.source}")
     return 0
+
+
+def _host(target: Target) -> str:
+    host = target.host or "none named"
+    if target.server == "hosted":
+        return host
+    return f"{host}, taken as {target.server}" if target.server else f"{host}, taken as self-hosted; see --server"
 
 
 def _pre_opened(target: Target) -> str:
     if not target.family:
         return "no"
-    return start_of(target.family.start) if target.self_hosted else "no; a hosted API parses its own output"
-
-
-def _history(rule: History) -> str:
-    parts = [_SCOPES[rule.keep]]
-    if rule.keep != "none":
-        parts.append(_FORMS.get(rule.form, f"in {' and '.join(rule.fields) or 'the field that it came in'}"))
-    if rule.needs_tools:
-        parts.append("if the request has tools")
-    switch = f"\nall of it with {rule.keep_switch[0]}={as_json(rule.keep_switch[1])}" if rule.keep_switch else ""
-    return f"{', '.join(parts)}{switch}\nsource: {rule.source}"
+    if not target.self_hosted or target.facts.parses_reasoning:
+        return "no; this host parses the model's output itself"
+    if is_pre_opened(target, None, {}) and not target.family.start.pre_opened:
+        return f"yes, since {target.server} switches thinking on unless the request does otherwise"
+    return start_of(target.family.start)
 
 
 def _thinking(model: Capabilities) -> list[str]:
@@ -72,6 +59,4 @@ def _thinking(model: Capabilities) -> list[str]:
         lines.append(f"budget: {model.budget_range[0]} to {model.budget_range[1] or 'below max_tokens'}")
     if model.off is not None:
         lines.append(f"off: {as_json(model.off) if model.off else 'send nothing'}")
-    if model.rejects_sampling or model.exclusive_sampling:
-        lines.append("sampling parameters are refused" if model.rejects_sampling else "temperature or top_p, not both")
     return lines

@@ -131,8 +131,12 @@ def capabilities(model: str, reasoning_models: Iterable[str] = ()) -> Capabiliti
     """What `model` accepts. `reasoning_models` names further models that reason, such as your own fine-tunes."""
     if not isinstance(model, str):
         raise TypeError(f"model must be a name, not {type(model).__name__}")
-    target = target_of(model)
-    row = thinking_of(target, (reasoning_models,) if isinstance(reasoning_models, str) else tuple(reasoning_models))
+    names = (reasoning_models,) if isinstance(reasoning_models, str) else tuple(reasoning_models)
+    return capabilities_of(target_of(model), names)
+
+
+def capabilities_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> Capabilities:
+    row = thinking_of(target, reasoning_models)
     return Capabilities(
         known=row is not UNKNOWN,
         reasoning=row.reasoning and row is not UNKNOWN,

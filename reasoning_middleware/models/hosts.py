@@ -58,6 +58,8 @@ class HostFacts(NamedTuple):
     """Set only where the client has, since that shows that the server was started to take them."""
     litellm_filters_effort: bool = True
     """LiteLLM refuses or drops `reasoning_effort` for a model that its own table lacks."""
+    litellm_prompts_to_think: bool = False
+    """For any thinking field, even one that says off, LiteLLM may add a system prompt that asks for reasoning."""
     litellm_keeps_effort_for: str | None = None
     """If set, LiteLLM turns the effort of every other model into Claude's budget."""
 
@@ -179,9 +181,10 @@ _KNOWN = {
     "qwencloud": _DASHSCOPE,
     "qwen_ai_platform": _DASHSCOPE,
     "mistral": HostFacts(
-        "Mistral: Reasoning; the package mistralai 3.12.0",
+        "Mistral: Reasoning; the package mistralai 3.12.0; LiteLLM's Mistral provider",
         domains=("mistral.ai",),
         takes_only_effort=True,
+        litellm_prompts_to_think=True,
         history_form="chunks",
         unknown_models_reason=False,  # its plain models refuse thinking chunks
     ),

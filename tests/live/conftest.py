@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+import sys
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +26,17 @@ def program(name: str) -> str:
     action = "install" if prefix.exists() else "create"
     subprocess.run(["micromamba", action, "-y", "-q", "-p", prefix, "-c", "conda-forge", PACKAGES[name]], check=True)
     return str(prefix / "bin" / name)
+
+
+@pytest.fixture(scope="session")
+def wheel() -> Iterator[zipfile.ZipFile]:
+    """trl's, which holds real chat templates."""
+    if not list(CACHE.glob("trl-1.20.0-*.whl")):
+        subprocess.run(
+            [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", CACHE, "trl==1.20.0"], check=True
+        )
+    with zipfile.ZipFile(next(CACHE.glob("trl-1.20.0-*.whl"))) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

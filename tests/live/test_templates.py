@@ -1,8 +1,5 @@
 """The probe on real chat templates, which are fetched with the trl wheel and are not part of the project."""
 
-import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -10,8 +7,6 @@ import pytest
 from reasoning_middleware import Dialect, probe
 from tests.support.cases import load
 from tests.support.replies import parse
-
-from .conftest import CACHE
 
 CASES = load(Path(__file__).parents[1] / "cases" / "templates.jsonl")
 EACH_CASE = pytest.mark.parametrize("case", CASES, ids=lambda case: Path(case["path"]).stem)
@@ -36,16 +31,6 @@ RENAMED = {
     "function_calls>": "acts>",
 }
 CALLS = [("tide", {"port": "Oban, Argyll", "days": 3})]
-
-
-@pytest.fixture(scope="module")
-def wheel():
-    if not list(CACHE.glob("trl-1.20.0-*.whl")):
-        subprocess.run(
-            [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", CACHE, "trl==1.20.0"], check=True
-        )
-    with zipfile.ZipFile(next(CACHE.glob("trl-1.20.0-*.whl"))) as opened:
-        yield opened
 
 
 def renamed(text):

@@ -73,7 +73,8 @@ reasoning-middleware explain hosted_vllm/Qwen/Qwen3-8B
 Attach that to a bug report. `--tools` takes a request or a list of tools; without it no call is read. It also takes
 `--dialect`, `--finish-reason length` and `--json`.
 
-`explain` shows the dialect, history rule and thinking controls that a name resolves to.
+`explain` shows the dialect and thinking controls that a name resolves to, and each change that the defaults may make to
+its requests, with the source. `--server` stands for the option of that name.
 """
 
 

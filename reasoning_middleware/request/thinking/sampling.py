@@ -8,15 +8,18 @@ from ...models.thinking import Thinking
 from ...report import Note
 from .wish import from_client
 
-_SAMPLING = ("temperature", "top_p", "top_k")
+SAMPLING = ("temperature", "top_p", "top_k")
 _CLAUDES_LOWEST_TOP_P = 0.95
 
 
+def may_refuse_sampling(target: Target) -> bool:
+    host_drops_them = target.facts.control == "openrouter"
+    return target.closed and target.is_a(f"{CLAUDE}|{OPENAI}") and not host_drops_them
+
+
 def refused_sampling(request: Json, target: Target, model: Thinking) -> list[str]:
-    given = {name: request[name] for name in _SAMPLING if request.get(name) is not None}
-    if not given or not target.closed or not target.is_a(f"{CLAUDE}|{OPENAI}"):
-        return []
-    if target.facts.control == "openrouter":  # it drops them by itself
+    given = {name: request[name] for name in SAMPLING if request.get(name) is not None}
+    if not given or not may_refuse_sampling(target):
         return []
     is_claude = target.is_a(CLAUDE)
     wish = from_client(request)

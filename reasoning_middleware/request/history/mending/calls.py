@@ -89,11 +89,14 @@ def with_stray_results_as_text(messages: list[Json]) -> list[Json]:
 
     ordered: list[Json] = []
     strays: list[Json] = []  # held until the results around them are over
+    last_speaker = -1
     for at, message in enumerate(messages):
+        if message["role"] == "assistant":
+            last_speaker = at
         if message["role"] != "tool":
             ordered += [*strays, message]
             strays = []
-        elif at in answers:
+        elif at in answers and answers[at][0] == last_speaker:
             ordered.append(message)
         else:
             strays.append(as_text(message))
