@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from ....checks import Json
 from ....fields import dict_at, without
-from ....messages.roles import is_run_by_provider, role_of
+from ....messages.roles import is_run_by_provider
 from .turns import joined_content
 
 NO_RESULT = "(no result: this call was not answered)"
@@ -173,8 +173,9 @@ def _calls_answered(messages: list[Json]) -> dict[int, Place]:
 
 def _calls_of(message: Json) -> list[Json]:
     calls = message.get("tool_calls")
-    is_well_formed = isinstance(calls, list) and all(isinstance(call, dict) for call in calls)
-    return calls if calls and is_well_formed and role_of(message) == "assistant" else []
+    if not isinstance(calls, list) or message["role"] != "assistant":
+        return []
+    return calls if all(isinstance(call, dict) for call in calls) else []
 
 
 def _with_calls(message: Json, calls: list[Json]) -> Json:
