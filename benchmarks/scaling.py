@@ -23,6 +23,10 @@ def argument(dialect, piece=MARKDOWN):
     return lambda size: Dialect.load(dialect).render_call("save", {"text": repeated(piece)(size)})
 
 
+def many_keys(dialect):
+    return lambda size: Dialect.load(dialect).render_call("save", {f"k{at}": "v" for at in range(size // 15)})
+
+
 SHAPES = {
     "plain text": repeated(MARKDOWN),
     "reasoning": repeated(THINKING, "<think>"),
@@ -41,6 +45,25 @@ SHAPES = {
     "whitespace": repeated(" \n", "<think>a", "b"),
     "whitespace in a call": repeated(" ", "<tool_call><function=save><parameter=text>a</parameter>"),
     "brackets": repeated("[{", '<tool_call>{"a": '),
+    "a loop of openers": repeated("<tool_call>\n"),
+    "a loop of broken calls": repeated("<tool_call>{x}</tool_call>"),
+    "a loop of empty sections": repeated("[TOOL_CALLS][]"),
+    "a loop of closers": repeated("</think>\n"),
+    "a loop of stop tokens": repeated("<|im_end|>"),
+    "a loop of leftovers": repeated("</function>a"),
+    "a loop of headers": repeated("<|start|>assistant<|channel|>final<|message|>"),
+    "a loop of quoted calls": repeated('"<tool_call>berths</tool_call>\n'),
+    "openers in a quoted call": repeated("<tool_call>\n", '"<function=save><parameter=text>'),
+    "many short calls": repeated("<tool_call>berths</tool_call>"),
+    "many calls with text between": repeated("<function=save><parameter=text>a</parameter></function>b"),
+    "many rehearsed calls": repeated("<tool_call>berths</tool_call>a", "<think>"),
+    "openers in an argument": argument("qwen-xml", "<tool_call>"),
+    "tags in an argument": argument("glm", "<arg_key>a</arg_key>"),
+    "strings in a literal": repeated('"",', '<tool_call>{"name": "mix", "arguments": {"tags": [', "]}}"),
+    "many parameters": many_keys("qwen-xml"),
+    "many elements": many_keys("minimax-m3"),
+    "many bare keys": many_keys("gemma4"),
+    "quote marks": repeated("'\" ", after="<think>"),
 }
 
 

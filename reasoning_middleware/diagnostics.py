@@ -9,7 +9,7 @@ EXCERPT_LENGTH = 300
 # kind: (meaning, remedy)
 KINDS = {
     "call_repaired": (
-        "A call's packaging was mended; its values are as written.",
+        "A call's packaging was mended, or a value was given its schema's type with no loss.",
         "None needed. If it is frequent, check the server's chat template.",
     ),
     "call_cut_off": (
@@ -23,6 +23,10 @@ KINDS = {
     "call_too_large": (
         "A call passed 16 MiB or 128 levels of nesting and was left as text.",
         "Have the model send the data in smaller calls.",
+    ),
+    "calls_abandoned": (
+        "The reply began so many calls that came to nothing that the rest of it was not read for calls.",
+        "The model is probably looping. Ask again, or raise its repetition penalty.",
     ),
     "unknown_tool": (
         "The model called a tool that the request did not offer.",

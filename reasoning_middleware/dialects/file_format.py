@@ -159,6 +159,8 @@ def _check_calls(calls: Calls, framed: bool) -> None:
             raise SettingError("calls.argument must hold {key}, then {value}, then a closing marker.")
         if not (calls.tail or calls.close):
             raise SettingError(f"Body {calls.body!r} needs calls.tail or calls.close, to show where a call ends.")
+    if any(len(character) != 1 or not escape for character, escape in calls.key_escapes):
+        raise SettingError("calls.key_escapes must give single characters, each with what is written for it.")
     if calls.body == "literal" and not calls.quote.strip():
         raise SettingError("Body 'literal' needs calls.quote.")
     if not re.search(r"\{(index|random\d\d?)\}", calls.id):

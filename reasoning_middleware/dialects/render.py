@@ -21,6 +21,11 @@ def type_label(calls: Calls, type_name: str) -> str:
     return labels.get(type_name, labels.get("other", type_name))
 
 
+def escaped_key(calls: Calls, key: str) -> str:
+    escapes = dict(calls.key_escapes)
+    return "".join(escapes.get(character, character) for character in key)
+
+
 def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[str, str]:
     """What is written before and after one call's body."""
     before = fill(written(calls.open) + written(calls.head), name=name, index=index, id=f"call{index:05}")
@@ -86,4 +91,4 @@ def render_raw(calls: Calls, value: Any) -> str:
 
 def _argument(calls: Calls, key: str, value: Any) -> str:
     label = type_label(calls, json_type(value))
-    return fill(written(calls.argument), key=key, value=render_raw(calls, value), type=label)
+    return fill(written(calls.argument), key=escaped_key(calls, key), value=render_raw(calls, value), type=label)

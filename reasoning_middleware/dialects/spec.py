@@ -93,6 +93,10 @@ class Calls(NamedTuple):
     type_labels: tuple[tuple[str, str], ...] = ()
     """What `{type}` is for each JSON type; `other` stands for those not listed."""
     id: str = USUAL_ID
+    key_escapes: tuple[tuple[str, str], ...] = ()
+    """What is written for each character that a `{key}` cannot hold."""
+    wrappers: Spellings = ()
+    """Wrong opening tags that models put around a reply which is nothing but a JSON call."""
 
 
 class Prompt(NamedTuple):

@@ -2,15 +2,57 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..events import Event, ReasoningText, Text, joined
-from ..options import DEFAULTS
+from ..options import DEFAULTS, OptionArguments
 from .context import Context
+from .emitter import Emitter
 from .parser import Parser, plain_context
+from .reading import Reading
 from .reasoning import BlockReader
 from .scan.markers import Wake
-from .scan.source import Flow, Reads
+from .scan.source import Flow
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class _Field:
+    """One stretch of the server's reasoning field. It is read for the calls that may end it."""
+
+    def __init__(self, context: Context, emitter: Emitter) -> None:
+        reading = Reading(context, emitter)
+        self._emitter = emitter
+        self._source = reading.source
+        self._steps = BlockReader(reading).read(None)
+        self._wake: Wake | None = None
+        self._last_passed = ""
+        emitter.open_block(is_field=True)
+
+    def lets_pass(self, text: str) -> bool:
+        """Whether this text can go out as it is, unread."""
+        if self._wake is None or self._wake.regex.search(text):
+            return False
+        self._last_passed = (self._last_passed + text)[-64:]
+        return True
+
+    def read(self, text: str) -> None:
+        source = self._source
+        source.extend(self._last_passed)  # only to look back on
+        source.advance(len(self._last_passed))
+        self._last_passed = ""
+        source.extend(text)
+        bypass = next(self._steps)
+        self._wake = bypass.wake if bypass and bypass.flow is Flow.REASONING and self._emitter.reasoning_flows else None
+
+    def end(self, finish_reason: str | None) -> None:
+        self._source.end(finish_reason)
+        next(self._steps, None)
+        self._emitter.close_block()
+
+    def unwritten(self) -> str:
+        return self._source.arrived_from(min(self._source.holds, default=self._source.offset))
 
 
 class ChoiceParser(Parser):
@@ -18,16 +60,13 @@ class ChoiceParser(Parser):
 
     def __init__(self, context: Context, whole: bool = False) -> None:
         self._start(context, whole)
-        self._field: BlockReader | None = None
-        self._field_steps: Reads[bool] | None = None
-        self._field_wake: Wake | None = None
-        self._field_tail = ""
+        self._field: _Field | None = None
         self.received = (0, 0)
         """Changes when a piece of content, or of the field, is taken in. After a fault it shows who has that piece."""
 
     @property
     def unclosed_at(self) -> int | None:
-        return self._reader.unclosed_at
+        return self._reader.blocks.unclosed_at
 
     @property
     def has_block(self) -> bool:
@@ -38,38 +77,30 @@ class ChoiceParser(Parser):
         if not self._emitter.has_field:
             self._emitter.has_field = True
             if not self._emitter.in_reasoning:
-                self._reader.settle()
+                self._reader.reading.settle()
 
     def feed_field(self, text: str) -> list[Event]:
-        if self._emitter.is_over:
+        emitter = self._emitter
+        if emitter.is_over:
             return []
-        if self._field_wake and not self._field_wake.regex.search(text):
-            self._field_tail = text
-            return [ReasoningText(text)]
+        self._reader.blocks.echo.note_field(text)
+        if self._field and self._field.lets_pass(text):
+            return [ReasoningText(text)] if self._shows_reasoning else []
         self._catch_up()
         self.note_field()
-        emitter = self._emitter
         self.received = (self.received[0], self.received[1] + 1)
         if self._field is None and emitter.in_reasoning:
             emitter.reasoning(text)
-            return self._take()
-        if self._field is None or self._field_steps is None:
-            self._field = BlockReader(self._context, emitter)
-            self._field_steps = self._field.read_block(None)
-            emitter.open_block(field=True)
-        source = self._field.source
-        source.extend(self._field_tail)  # only to look back on
-        source.position += len(self._field_tail)
-        source.extend(text)
-        wait = next(self._field_steps)
-        flows = wait and wait[0] is Flow.REASONING and emitter.field_flows and self._shows_reasoning
-        self._field_wake, self._field_tail = wait[1] if wait and flows else None, ""
+        else:
+            self._field = self._field or _Field(self._context, emitter)
+            self._field.read(text)
         return self._take()
 
     def note_native_call(self) -> list[Event]:
+        """The server has sent a call of its own."""
         self._catch_up()
         self._end_field("stop")
-        self._emitter.native_call()
+        self._emitter.server_call()
         return self._take()
 
     def finish(self, finish_reason: str | None = "stop") -> list[Event]:
@@ -82,8 +113,7 @@ class ChoiceParser(Parser):
             return []
         held = [] if self._emitter.withholding else self._emitter.salvage()
         if self._field:
-            source = self._field.source
-            held.append(ReasoningText(source.unread(min(source.holds, default=source.offset))))
+            held.append(ReasoningText(self._field.unwritten()))
         self._catch_up()
         held.append(Text(self._reader.unwritten()))
         return self._shown([event for event in held if getattr(event, "text", True)])
@@ -96,15 +126,12 @@ class ChoiceParser(Parser):
         return super()._read(text)
 
     def _end_field(self, finish_reason: str | None) -> None:
-        if self._field and self._field_steps:
-            self._field.source.ended, self._field.source.finish_reason = True, finish_reason
-            next(self._field_steps, None)
-            self._field = self._field_steps = self._field_wake = None
-            self._field_tail = ""
-            self._emitter.close_block()
+        if self._field:
+            self._field.end(finish_reason)
+            self._field = None
 
 
-def split_reasoning(text: str, **options: Any) -> tuple[str, str]:
+def split_reasoning(text: str, **options: Unpack[OptionArguments]) -> tuple[str, str]:
     """The reasoning and the content of a whole reply. Name the model with `base_model`."""
     if not isinstance(text, str):
         raise TypeError(f"text must be a string, not {type(text).__name__}")

@@ -35,9 +35,9 @@ class Context(NamedTuple):
     marks_broken_calls: bool = False
     """An unreadable call comes as `BrokenCall` and not as `Text`."""
 
-    def call_id(self, written_in: Dialect, name: str, index: int) -> str:
+    def call_id(self, written_in: Dialect | None, name: str, index: int) -> str:
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
-        formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect.calls)
+        formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect and dialect.calls)
         template = _RANDOM_SLOT.sub(_random_text, next((calls.id for calls in formats), USUAL_ID))
         return fill(template, name=name, index=self.first_call_index + index) if "{" in template else template
 
@@ -55,7 +55,7 @@ def starts_in_reasoning(options: Options, target: Target, sent: Json) -> bool:
     return start if isinstance(start, bool) else is_pre_opened(target, options.dialect, sent)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def own_lexicon(
     dialect: Dialect | None, tag_name: str | None, reads_calls: bool, result_openers: tuple[str, ...] = ()
 ) -> Lexicon:

@@ -23,6 +23,10 @@ class Header:
     stray_words: int = 0
     garbled: bool = False
 
+    @property
+    def is_plausible(self) -> bool:
+        return bool(self.role or self.recipient) and self.stray_words <= _MOST_STRAY_WORDS
+
 
 class Framing:
     """The header words of all framed dialects. They share their markers, so one reader serves them."""
@@ -57,15 +61,19 @@ class Framing:
         """Pass the header that starts here. `trusted` says that the model is known to write headers."""
         body = yield from source.ahead(self._body, WINDOW, self._body_width)
         text = source.text[source.position : body.start()] if body else ""
-        first, *later = self._end.split(text)
-        # Words before an end marker are a false start, unless they begin as a header: then they are its message.
-        if body and not (later and self._parse(first).role == "answer" and self._parse(first).stray_words):
+        if body and not self._holds_a_message(text):
             header = self._parse(text)
-            if not trusted and (header.stray_words > _MOST_STRAY_WORDS or not (header.role or header.recipient)):
+            if not trusted and not header.is_plausible:
                 return None
-            source.position = body.end()
+            source.take_until(body.end())
             return header
         return self._read_unfinished(source) if trusted else None
+
+    def _holds_a_message(self, text: str) -> bool:
+        """Words before an end marker are a false start, unless they begin as a header: then they are its message."""
+        first, *later = self._end.split(text, maxsplit=1)
+        header = self._parse(first) if later else Header()
+        return header.role == "answer" and header.stray_words > 0
 
     def _read_unfinished(self, source: Source) -> Header | None:
         """A header with no body marker ends at its last known word."""
@@ -83,7 +91,7 @@ class Framing:
             known, header.garbled = len(text), True
         elif not (header.role or header.recipient):
             return None
-        source.position += known
+        source.advance(known)
         return header
 
     def _parse(self, text: str) -> Header:

@@ -1,4 +1,4 @@
-"""Where in the answer we are: a code fence, inline code, a JSON string, the start of a line.
+"""Where in the answer we are: a code fence, inline code, a quotation, a JSON string, the start of a line.
 
 Only a marker needs to know, so text is collected and looked at in batches. The same pass is the residue scan.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from .calls.values import STRING_BODIES
+from .calls.literals import STRING_BODIES
 from .scan.markers import Markers
 
 _BATCH = 8192
@@ -19,6 +19,10 @@ _FENCE_MARK = re.compile("(?:```|~~~).*")
 _TICK_MARK = re.compile("```.*")  # one first character: several times as fast
 _FENCE_OPEN = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)", re.DOTALL)
 _FENCE_CLOSE = re.compile(r"[ \t>]*(`{3,}|~{3,})\s*")
+_BLOCKQUOTE = re.compile(r"[ \t]*(?:[-*+] +|\d+[.)] +)?>")
+_CLOSING_MARKS = {'"': '"', "'": "'", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』"}
+_QUOTE_MARK = re.compile(f"[{''.join({*_CLOSING_MARKS, *_CLOSING_MARKS.values()})}]")
+_LINE_END = "\n"
 _TICKS = re.compile("`+")
 _NOT_SPACE = re.compile(r"\S")
 _JSON_OUTSIDE = re.compile(r"[^\s\d,:.+\-eEtrufalsn]")
@@ -63,6 +67,8 @@ class Prose:
         self._json = _JsonStrings()
         self._fence = ""
         self._tail = ""
+        self.last_visible = ""
+        """The last character since any markup that is not whitespace."""
         self._start_line()
 
     def add(self, text: str) -> None:
@@ -103,13 +109,29 @@ class Prose:
     def break_line(self) -> None:
         """Markup was taken out here: what follows counts as a new line."""
         self.catch_up()
-        self._tail = ""
+        self._tail = self.last_visible = ""
         self._end_line()
 
     @property
     def in_block(self) -> bool:
         """In a code fence or a JSON string. Directly after a closing fence is outside: templates put calls there."""
         return self._json.inside or bool(_fence_after(self._fence, self._head))
+
+    @property
+    def in_blockquote(self) -> bool:
+        return _BLOCKQUOTE.match(self._head) is not None
+
+    @property
+    def in_quotation(self) -> bool:
+        """A quote mark on this line is not closed yet."""
+        return bool(self._awaited_mark)
+
+    def quote_rest_of_line(self) -> None:
+        self._awaited_mark = self._awaited_mark or _LINE_END
+
+    def end_quotation(self) -> None:
+        """Undo `quote_rest_of_line`."""
+        self._awaited_mark = self._awaited_mark.replace(_LINE_END, "")
 
     @property
     def open_runs(self) -> list[int]:
@@ -120,6 +142,8 @@ class Prose:
     def _start_line(self) -> None:
         self.at_line_start = True
         self._head = ""
+        self._previous = ""
+        self._awaited_mark: str = ""
         self._runs: list[int] = []
         self._run = 0
 
@@ -129,6 +153,7 @@ class Prose:
 
     def _read(self, text: str) -> None:
         self._json.read(text)
+        self.last_visible = text.rstrip()[-1:] or self.last_visible
         first, last = text.find("\n"), text.rfind("\n")
         if first >= 0:
             self._head += text[: min(first, _LINE_HEAD - len(self._head))]
@@ -139,12 +164,24 @@ class Prose:
     def _extend_line(self, text: str) -> None:
         self._head += text[: _LINE_HEAD - len(self._head)]
         self.at_line_start = self.at_line_start and not text.strip()
+        self._follow_quote_marks(text)
         if text and text[0] != "`":
             self._end_run()
         for ticks in _TICKS.finditer(text) if "`" in text else ():
             self._run += len(ticks[0])
             if ticks.end() < len(text):
                 self._end_run()
+
+    def _follow_quote_marks(self, text: str) -> None:
+        for mark in _QUOTE_MARK.finditer(text):
+            before = text[mark.start() - 1] if mark.start() else self._previous
+            if before == "\\":
+                continue
+            if self._awaited_mark:
+                self._awaited_mark = "" if mark[0] == self._awaited_mark else self._awaited_mark
+            elif not mark[0].isascii() or before in ("", *" \t([{:=,"):  # not an apostrophe, or inches
+                self._awaited_mark = _CLOSING_MARKS.get(mark[0], "")
+        self._previous = text[-1:] or self._previous
 
     def _end_run(self) -> None:
         if self._run in self._runs:

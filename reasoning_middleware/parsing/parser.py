@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import repeat, starmap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..events import Event, ReasoningText, Text
 from ..models.target import target_of
-from ..options import DEFAULTS, Options
-from .answer import ReplyReader
+from ..options import DEFAULTS, OptionArguments, Options
 from .context import Context, context_for
 from .emitter import Emitter
-from .scan.markers import Wake
-from .scan.source import NOT_SPACE, Flow, Reads, Wait
+from .reply_reader import ReplyReader
+from .scan.source import Bypass, Flow, Reads
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _BYPASS_CHARACTERS = 8192
 """How much text may bypass the reader before it catches up, which keeps memory flat."""
-_ANSWER, _HELD = Flow.ANSWER, Flow.HELD
-# Taking the next blank event costs a quarter of calling its class.
-_TEXTS, _REASONING_TEXTS = (starmap(object.__new__, repeat((kind,))) for kind in (Text, ReasoningText))
 
 
 def plain_context(model: str | None, tools: object, options: Options) -> Context:
@@ -29,11 +27,47 @@ def plain_context(model: str | None, tools: object, options: Options) -> Context
     return context_for(options, target, model or options.base_model or "", request, request)
 
 
+class _Shortcut:
+    """Nearly every chunk is plain text in the middle of something. It passes the reader by, which catches up later."""
+
+    def __init__(self, bypass: Bypass) -> None:
+        self.flow = bypass.flow
+        self.passed: list[str] = []
+        self.undecided = ""
+        """The end of the last chunk, which the next one decides: the start of a marker, or whitespace to trim."""
+        self._wake = bypass.wake
+        self._room = _BYPASS_CHARACTERS
+        self._is_answer = bypass.flow is Flow.ANSWER
+        self._is_held = bypass.flow is Flow.HELD
+
+    def events_for(self, chunk: str) -> list[Event] | None:
+        """The chunk's events, or None if the reader must see it."""
+        text, undecided = self.undecided + chunk, ""
+        self._room -= len(text)
+        if self._room <= 0:
+            return None
+        if found := self._wake.regex.search(text):
+            text, undecided = text[: found.start()], text[found.start() :]
+            if undecided not in self._wake.beginnings:
+                return None
+        if self._is_answer or self._is_held:
+            self.passed.append(text)
+            self.undecided = undecided
+            return [Text(text)] if text and self._is_answer else []
+        body = text.rstrip()
+        self.passed.append(body)
+        self.undecided = text[len(body) :] + undecided
+        return [ReasoningText(body)] if body else []
+
+
 class Parser:
     """Reads one reply. The events, once joined, do not depend on where the text is cut. Bad text never raises."""
 
     def __init__(
-        self, model: str | None = None, tools: Iterable[Mapping[str, Any]] | None = None, **options: Any
+        self,
+        model: str | None = None,
+        tools: Iterable[Mapping[str, Any]] | None = None,
+        **options: Unpack[OptionArguments],
     ) -> None:
         offered = list(tools or ())
         if not isinstance(model, str | None):
@@ -49,12 +83,7 @@ class Parser:
         self._reader = ReplyReader(context, self._emitter)
         self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
         self._shows_reasoning = options.reasoning_output != "drop"
-        self._flow: Flow | None = None
-        self._wake = Wake(NOT_SPACE)
-        self._room = 0
-        self._bypassed: list[str] = []
-        self._undecided = ""
-        """The end of the last chunk, which the next one decides: the start of a marker, or whitespace to trim."""
+        self._shortcut: _Shortcut | None = None
 
     @property
     def in_reasoning(self) -> bool:
@@ -64,37 +93,14 @@ class Parser:
 
     def feed(self, text: str) -> list[Event]:
         """Take the next piece of the reply, and return the events that are now certain."""
-        # Nearly every chunk is plain text in the middle of something. It bypasses the reader, which catches up later.
-        if self._undecided:
-            text, self._undecided = self._undecided + text, ""
-        self._room = room = self._room - len(text)
-        if room <= 0:
-            return self._read(text)
-        wake = self._wake
-        if (wake.odd_start in text or "<" in text or "[" in text or "]" in text) and (found := wake.regex.search(text)):
-            if found.end() < len(text) or found[0] not in wake.beginnings:
-                return self._read(text)
-            text, self._undecided = text[: found.start()], found[0]
-        event: Text | ReasoningText
-        if self._flow is _ANSWER:
-            event = next(_TEXTS)
-        elif self._flow is _HELD:
-            self._bypassed.append(text)
-            return []
-        else:
-            event = next(_REASONING_TEXTS)
-            if (body := text.rstrip()) is not text:
-                text, self._undecided = body, text.removeprefix(body) + self._undecided
-        self._bypassed.append(text)
-        event.text = text
-        return [event] if text else []
+        events = self._shortcut.events_for(text) if self._shortcut else None
+        return self._read(text) if events is None else events
 
     def finish(self, finish_reason: str | None = "stop") -> list[Event]:
         """End the reply, and return the remaining events. After `length`, nothing that was cut off is repaired."""
         if self._steps is None:
             return []
-        self._reader.source.ended = True
-        self._reader.source.finish_reason = finish_reason
+        self._reader.source.end(finish_reason)
         return self._read("")
 
     def _read(self, text: str) -> list[Event]:
@@ -103,7 +109,7 @@ class Parser:
         self._catch_up()
         self._reader.source.extend(text)
         try:
-            self._allow_bypass(next(self._steps))
+            self._shortcut = self._shortcut_for(next(self._steps))
         except StopIteration:
             self._steps = None
         return self._take()
@@ -115,31 +121,19 @@ class Parser:
         return events if self._shows_reasoning else [event for event in events if type(event) is not ReasoningText]
 
     def _catch_up(self) -> None:
-        self._room = 0
-        source = self._reader.source
-        text = "".join(self._bypassed)
-        self._bypassed.clear()
-        if text:
-            source.extend(text)
-            if self._flow is not _HELD:
-                source.position = len(source.text)
-            if self._flow is _ANSWER:
-                self._reader.prose.add(text)
-                self._emitter.last_character = text[-1]
-        if self._undecided:
-            source.extend(self._undecided)
-            self._undecided = ""
+        shortcut, self._shortcut = self._shortcut, None
+        if shortcut:
+            if passed := "".join(shortcut.passed):
+                self._reader.note_bypassed(passed, shortcut.flow)
+            self._reader.source.extend(shortcut.undecided)
 
-    def _allow_bypass(self, wait: Wait) -> None:
-        if wait is None:
-            return
-        flow, wake = wait
+    def _shortcut_for(self, bypass: Bypass | None) -> _Shortcut | None:
         emitter = self._emitter
-        if emitter.withholding:
-            flow = _HELD
-        elif flow is Flow.REASONING:
-            if not (emitter.reasoning_flows and self._shows_reasoning):
-                return
-        elif flow is _ANSWER and not emitter.answer_flows:
-            return
-        self._flow, self._wake, self._room = flow, wake, _BYPASS_CHARACTERS
+        if bypass is None:
+            return None
+        if emitter.withholding or bypass.flow is Flow.HELD:
+            return _Shortcut(Bypass(Flow.HELD, bypass.wake))
+        flows = (
+            emitter.answer_flows if bypass.flow is Flow.ANSWER else emitter.reasoning_flows and self._shows_reasoning
+        )
+        return _Shortcut(bypass) if flows else None

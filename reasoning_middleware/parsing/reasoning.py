@@ -2,93 +2,91 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Callable
 
 from ..dialects.spec import Region
-from .calls.envelope import attempts_at, read_calls, read_trailers
-from .context import Context
-from .emitter import Emitter
-from .scan.markers import Markers
-from .scan.source import Flow, Reads, Source
+from .calls.cursor import Place
+from .calls.patience import Patience
+from .calls.reader import CallReader
+from .reading import Reading
+from .scan.source import QUOTE_MARKS, Flow, Reads
+
+_IN_BLOCKQUOTE = re.compile(r"\n *>[^\n]*\Z")
 
 
 class BlockReader:
-    """On its own, it reads the server's reasoning field. `ReplyReader` adds the answer."""
+    """Reads inline blocks or, with no region, the server's reasoning field."""
 
-    def __init__(self, context: Context, emitter: Emitter) -> None:
-        self.source = Source()
-        self._tools = context.tools
-        self._lexicon = context.lexicon
-        self._emitter = emitter
-        self._in_section = False
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._source = reading.source
+        self._emitter = reading.emitter
+        self._calls = CallReader(reading.source, reading.context.tools, Place.REASONING, Patience())
         self._no_calls_before = 0
+        self._quoted_until = -1
 
-    def read_block(self, region: Region | None, closes_from: int = 0) -> Reads[bool]:
+    def read(self, region: Region | None, closes_from: int = 0) -> Reads[bool]:
         """Pass reasoning and its closer, and say whether there was one. The caller opens and closes the block."""
-        source, emitter = self.source, self._emitter
-        markers = self._lexicon.in_block(region)
-        while marker := (yield from self._pass(markers, emitter.reasoning, Flow.REASONING)):
-            if marker in self._lexicon.triggers:
+        reading, source = self._reading, self._source
+        self._no_calls_before = 0
+        markers = reading.lexicon.in_block(region)
+        while marker := (yield from reading.pass_text(markers, self._emitter.reasoning, Flow.REASONING)):
+            if marker in reading.lexicon.triggers:
                 if (yield from self._rehearse(marker)):
                     continue
             elif region and marker in region.close:
-                if source.offset >= closes_from and not (yield from self._is_in_backticks(marker)):
+                if source.offset >= closes_from and (yield from self._closes(marker, region)):
                     # The next header stands in for a missing end marker, and is still to be read.
-                    source.position += 0 if marker in self._lexicon.header_starts else len(marker)
+                    source.advance(0 if marker in reading.lexicon.header_starts else len(marker))
                     return True
-            elif not emitter.block_has_text if region and marker in region.open else (yield from self._is_last(marker)):
-                source.position += len(marker)
+            elif (yield from self._is_surplus(marker, region)):
+                source.advance(len(marker))
                 continue
-            emitter.reasoning(marker)
-            source.position += len(marker)
+            self._emitter.reasoning(marker)
+            source.advance(len(marker))
         return False
 
-    def _pass(self, markers: Markers, write: Callable[[str], None], flow: Flow) -> Reads[str | None]:
-        """Write out the text before the next marker, and return that marker; None at the end of the reply."""
-        source = self.source
-        while True:
-            end, marker = markers.find(source.text, source.position, source.ended)
-            if end > source.position:
-                write(source.text[source.position : end])
-                source.position = end
-            if marker or source.ended:
-                return marker
-            yield (flow, markers.wake) if end == len(source.text) else None
-
-    def _is_in_backticks(self, marker: str) -> Reads[bool]:
-        return self.source.previous == "`" and (yield from self.source.peek(len(marker) + 1)) == marker + "`"
-
-    def _is_last(self, marker: str) -> Reads[bool]:
-        """Whether only stop tokens follow this marker, which no sentence leads up to."""
-        source = self.source
-        if source.after_word and marker not in self._lexicon.answer_closers:
+    def _closes(self, marker: str, region: Region) -> Reads[bool]:
+        source = self._source
+        if source.previous == "`" and (yield from source.peek_after(marker)) == "`":
             return False
-        start = source.hold()
-        source.position += len(marker)
-        is_last = not (yield from source.skip_near()) and source.ended and not source.unread(source.offset).strip()
-        is_last = is_last or bool((yield from source.at(self._lexicon.stop_markers)))
-        source.rewind(start)
-        source.release(start)
-        return is_last
+        is_message = region == self._reading.lexicon.message_block
+        return not (is_message and (yield from self._reading.is_framing_named(marker)))
+
+    def _is_surplus(self, marker: str, region: Region | None) -> Reads[bool]:
+        """Whether this is the block's opener once more, or a stop token that ends the reply."""
+        if region and marker in region.open:
+            return not self._emitter.block.has_text
+        return (yield from self._reading.is_last(marker))
 
     def _rehearse(self, trigger: str) -> Reads[bool]:
-        source = self.source
-        is_inner = all(trigger in syntax.head.leads for syntax in self._lexicon.triggers[trigger])
-        if source.offset < self._no_calls_before or (is_inner and source.after_word):
+        """Hand the call that stands here to the emitter, if it is one that could be real."""
+        source, calls, lexicon = self._source, self._calls, self._reading.lexicon
+        is_mentioned = source.after_word and lexicon.is_only_a_head(trigger)
+        if source.offset < self._no_calls_before or is_mentioned or calls.patience.is_spent:
             return False
-        start = source.hold()
-        outcome = yield from read_calls(
-            source, self._tools, self._lexicon, attempts_at(trigger, self._lexicon), is_draft=True
-        )
-        is_call = bool(outcome and not outcome.problem and all(name in self._tools for name, _ in outcome.calls))
-        if outcome and is_call:
-            lexicon = self._lexicon.with_own(outcome.syntax.dialect)
-            self._in_section, _ = yield from read_trailers(source, outcome, lexicon, self._in_section)
-            self._emitter.propose(outcome, source.since(start))
-        elif outcome:
-            # A broken draft may have run past the block's closer. Read it again, for that closer alone.
+        is_quoted = self._is_quoted()
+        with source.holding() as start:
+            outcome = yield from calls.read_at(trigger, lexicon)
+            if calls.patience.is_spent:
+                self._emitter.diagnose("calls_abandoned")
+            if not outcome:
+                return False
+            if outcome.calls:
+                yield from calls.read_trailers(outcome, lexicon.with_own(outcome.syntax.dialect))
+            if outcome.calls and not is_quoted and all(name in calls.tools for name, _ in outcome.calls):
+                self._emitter.rehearse(outcome, source.since(start))
+                return True
+            if is_quoted and outcome.calls:
+                yield from source.skip_near()  # so that a parallel call counts as quoted too
+            # A broken call may have run past the block's closer. Read it again, for that closer alone.
             self._no_calls_before = sys.maxsize if outcome.has_no_end else source.offset
-            source.rewind(start)
-        source.release(start)
-        return is_call
+            self._quoted_until = source.offset if is_quoted and outcome.calls else -1
+            source.move_to(start)
+        return False
+
+    def _is_quoted(self) -> bool:
+        source = self._source
+        follows_quoted_call = source.offset == self._quoted_until
+        return follows_quoted_call or source.previous in QUOTE_MARKS or bool(_IN_BLOCKQUOTE.search(source.behind))

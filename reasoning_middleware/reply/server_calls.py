@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+import json
+from collections import Counter
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..events import ToolCall
-from ..parsing.calls.values import Number, Unreadable, arguments_in, decode, encode
+from ..parsing.calls.coercion import coerced
+from ..parsing.calls.literals import decode
+from ..parsing.calls.values import Number, Unreadable
 from ..parsing.context import Context
-from ..parsing.scan.source import OWN_STOPS
+from .server_repair import is_cut_off, is_json_object, repaired
 
-_FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
+_DIGITS_OF_A_DOUBLE = 15
 
 
 class _ServerCall:
@@ -25,14 +28,32 @@ class _ServerCall:
         self.pieces: list[str] = []
         self.index: int | None = None
         """None while it is held."""
-        self.matched = False
+        self.has_twin = False
+        """The same call came as text."""
+        self.name_came_again = False
+        """The name was repeated, with no id, after the last piece of the arguments."""
 
     @property
     def name(self) -> str:
-        return str(self.head.get("function", {}).get("name") or "")
+        return str(self.head["function"].get("name") or "")
+
+    @property
+    def arguments(self) -> str:
+        return "".join(self.pieces)
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and is_json_object(self.arguments)
+
+    def add_head(self, head: Json) -> None:
+        """Fields that came first stay. A name may come in pieces, or be repeated."""
+        name = head["function"].get("name", self.name)
+        self.head = {**head, **self.head, "function": {**head["function"], **self.head["function"]}}
+        if name != self.name:
+            self.head["function"]["name"] += name
 
     def whole(self) -> Json:
-        return {**self.head, "function": {**self.head.get("function", {}), "arguments": "".join(self.pieces)}}
+        return {**self.head, "function": {**self.head["function"], "arguments": self.arguments}}
 
 
 class CallMerger:
@@ -41,26 +62,28 @@ class CallMerger:
     def __init__(self, context: Context, tell: Callable[[Diagnostic], None], hold: bool) -> None:
         self._context = context
         self._tell = tell
-        self._holds_all = hold or context.options.repair_native_calls
+        self._repairs = context.options.repair_native_calls
+        self._holds_all = hold or self._repairs
         self._server_calls: list[_ServerCall] = []
         self._by_server_index: dict[Any, _ServerCall] = {}
-        self._unmatched_text_calls: list[ToolCall] = []
+        self._text_calls: list[ToolCall] = []
         self._ids: set[str] = set()
-        self._text_ids: set[str] = set()
+        self._sent_ids: set[str] = set()
+        """Those of calls from text and, under repair, of held calls that have gone out."""
         self._indexes: set[int] = set()
         self._next_index = 0
 
     def from_text(self, call: ToolCall) -> list[Json]:
-        for twin in self._server_calls:
-            if not twin.matched and twin.name == call.name and _same(call.arguments, "".join(twin.pieces)):
-                twin.matched = True
+        alike = [twin for twin in self._server_calls if not twin.has_twin and twin.name.lower() == call.name.lower()]
+        for twin in alike:
+            if self._identity(twin.name, twin.arguments) == self._identity(call.name, call.arguments):
+                twin.has_twin = True
                 return []
-        self._unmatched_text_calls.append(call)
-        call_id = _unused(call.id, self._ids)
-        self._ids.add(call_id)
-        self._text_ids.add(call_id)
+        self._text_calls.append(call)
         function = {"name": call.name, "arguments": call.arguments}
-        return [{"index": self._take_index(None), "id": call_id, "type": "function", "function": function}]
+        return [
+            {"index": self._take_index(None), "id": self._take_id(call.id), "type": "function", "function": function}
+        ]
 
     def from_server(self, parts: list[Json]) -> list[Json]:
         passed = []
@@ -69,21 +92,28 @@ class CallMerger:
                 self._take_index(part.get("index"))
                 passed.append(part)
                 continue
-            call = self._call_of(part)
-            function = part.get("function") or {}
-            arguments = function.get("arguments")
-            call.pieces.append(
-                arguments if isinstance(arguments, str) else "" if arguments is None else encode(arguments)
-            )
+            piece = _arguments_of(part)
+            call = self._call_of(part, piece)
+            if piece:
+                call.pieces.append(piece)
+                call.name_came_again = False
             if call.index is not None:
                 passed.append(part if part.get("index", call.index) == call.index else {**part, "index": call.index})
         return passed
 
     def finish(self, finish_reason: str | None) -> list[Json]:
         """The calls that were held, each whole."""
+        held = [call for call in self._server_calls if call.index is None]
+        in_text = Counter(self._identity(call.name, call.arguments) for call in self._text_calls if held)
         released = []
-        for call in self._server_calls:
-            if call.index is None and (whole := self._checked(call, finish_reason)) and not self._repeats_text(whole):
+        for call in held:
+            whole = self._checked(call, finish_reason) if self._holds_all else call.whole()
+            if whole is None:
+                continue
+            identity = in_text and self._identity(str(whole["function"].get("name")), whole["function"]["arguments"])
+            if identity and in_text[identity]:
+                in_text[identity] -= 1
+            else:
                 call.index = self._take_index(None)
                 released.append(self._with_own_id({**whole, "index": call.index}))
         self._server_calls.clear()
@@ -94,28 +124,43 @@ class CallMerger:
         return [call.whole() for call in self._server_calls if call.index is None]
 
     def finish_reason(self, given: str | None) -> str | None:
-        return "tool_calls" if given == "stop" and self._indexes else given
+        """It says `tool_calls` just when there are some, since agents loop or stop by it."""
+        if given in ("stop", "tool_calls"):
+            return "tool_calls" if self._indexes else "stop"
+        return given
 
-    def _call_of(self, part: Json) -> _ServerCall:
-        key, call_id = part.get("index"), part.get("id")
-        call = self._by_server_index.get(key)
-        function = {
-            name: value for name, value in (part.get("function") or {}).items() if name != "arguments" and value
-        }
+    # Putting the server's calls together
+
+    def _call_of(self, part: Json, piece: str) -> _ServerCall:
+        key = part.get("index")
+        function = {name: value for name, value in (part.get("function") or {}).items() if value}
+        function.pop("arguments", None)
         head = {**{name: value for name, value in part.items() if value is not None}, "function": function}
-        # Some servers give every call the same index, or none.
-        if call is None or (call_id and function.get("name") and call.head.get("id") not in (None, "", call_id)):
-            self._by_server_index[key] = call = _ServerCall(head)
-            self._server_calls.append(call)
-            self._ids.add(call_id or "")
-            # After a call from text, this one may be the same again, which shows only once it is whole.
-            if not (self._holds_all or self._text_ids):
-                call.index = self._take_index(key)
-        elif call.index is None or function:
-            call.head = {**head, **call.head, "function": {**function, **call.head["function"]}}
-            if function.get("name", call.name) != call.name:
-                call.head["function"]["name"] += function["name"]
+        call = self._by_server_index.get(key)
+        if call and not self._begins_another(call, head, piece):
+            if call.index is None or function:
+                call.add_head(head)
+            return call
+        if call and not function:
+            function["name"] = call.name
+        self._by_server_index[key] = call = _ServerCall(head)
+        self._server_calls.append(call)
+        self._ids.add(part.get("id") or "")
+        # After a call from text, this one may be the same again, which shows only once it is whole.
+        if not (self._holds_all or self._text_calls):
+            call.index = self._take_index(key)
         return call
+
+    def _begins_another(self, call: _ServerCall, head: Json, piece: str) -> bool:
+        """Some servers give every call the same index, or none. Some of those give no ids either."""
+        name, call_id = head["function"].get("name"), head.get("id")
+        if call_id:
+            return bool(name) and call.head.get("id") not in (None, "", call_id)
+        if not self._repairs:
+            return False
+        call.name_came_again |= bool(name)
+        has_other_name = bool(name) and name != call.name
+        return (has_other_name or (call.name_came_again and piece.lstrip().startswith("{"))) and call.is_complete
 
     def _take_index(self, wanted: object) -> int:
         index = wanted if isinstance(wanted, int) and wanted not in self._indexes else self._next_index
@@ -123,85 +168,72 @@ class CallMerger:
         self._next_index = max(self._next_index, index + 1)
         return index
 
+    def _take_id(self, wanted: str) -> str:
+        while wanted in self._ids:
+            stem = wanted.rstrip("0123456789")
+            wanted = f"{stem}{int(wanted[len(stem) :] or 0) + 1}"
+        self._ids.add(wanted)
+        self._sent_ids.add(wanted)
+        return wanted
+
     def _with_own_id(self, call: Json) -> Json:
-        if call.get("id") not in self._text_ids:
-            return call
-        self._ids.add(call_id := _unused(call["id"], self._ids))
-        return {**call, "id": call_id}
-
-    def _repeats_text(self, call: Json) -> bool:
-        function = call["function"]
-        for twin in self._unmatched_text_calls:
-            if twin.name == function.get("name") and _same(twin.arguments, function["arguments"]):
-                self._unmatched_text_calls.remove(twin)
-                return True
-        return False
-
-    def _checked(self, held: _ServerCall, finish_reason: str | None) -> Json | None:
-        call = held.whole()
-        if not self._holds_all:
-            return call
-        name, arguments = held.name, call["function"]["arguments"]
-        is_last = held is self._server_calls[-1]
-        ends_at_name = not (finish_reason or arguments) and bool(self._context.offered.schema(name).properties)
-        is_cut = is_last and (finish_reason not in OWN_STOPS or ends_at_name)
-        mended = arguments if _is_json_object(arguments) else None
-        if mended is None and is_cut:
-            self._note("call_cut_off", f"{name}({arguments}")
-            return None
-        if self._context.options.repair_native_calls:
-            mended, name = mended or _repaired(arguments), self._repaired_name(name)
-            if mended and (name, mended) != (held.name, arguments):
-                self._note("call_repaired", f"{held.name}({arguments})")
-                return {**call, "function": {**call["function"], "name": name, "arguments": mended}}
-        if mended is None and arguments.strip():
-            self._note("call_unreadable", f"{name}({arguments})")
+        call_id = call.get("id")
+        if self._repairs and (not call_id or call_id in self._sent_ids):
+            fresh = self._context.call_id(None, str(call["function"].get("name")), call["index"])
+            return {**call, "id": self._take_id(fresh), "type": "function"}
+        if call_id in self._sent_ids:
+            return {**call, "id": self._take_id(call["id"])}
+        if self._repairs:
+            self._sent_ids.add(call["id"])
         return call
 
-    def _repaired_name(self, name: str) -> str:
-        """A name without the markup that a server's parser left on it."""
-        tools = self._context.offered
-        plain = tools.offered_name(re.split(r"[<\[\s]", name.strip())[0])
-        return plain if name not in tools and plain in tools else name
+    # Judging them
+
+    def _checked(self, held: _ServerCall, finish_reason: str | None) -> Json | None:
+        call, given = held.whole(), (held.name, held.arguments)
+        written = f"{held.name}({held.arguments}"
+        if held is self._server_calls[-1] and is_cut_off(*given, finish_reason, self._context.offered):
+            self._note("call_cut_off", written)
+            return None
+        if not self._repairs:
+            if held.arguments.strip() and not is_json_object(held.arguments):
+                self._note("call_unreadable", f"{written})")
+            return call
+        try:
+            name, arguments = repaired(*given, self._context)
+        except Unreadable:
+            self._note("call_unreadable", f"{written})")
+            return call
+        if (name, arguments) == given:
+            return call
+        self._note("call_repaired", f"{written})")
+        return {**call, "function": {**call["function"], "name": name, "arguments": arguments}}
+
+    def _identity(self, name: str, arguments: str) -> Hashable:
+        """Equal for two spellings of one call."""
+        name, arguments = coerced(name, arguments.strip() or "{}", self._context.offered)
+        try:
+            return name, _comparable(decode(arguments)[0])
+        except (Unreadable, RecursionError):
+            return name, arguments
 
     def _note(self, kind: str, excerpt: str) -> None:
         self._tell(diagnose(kind, self._context.model, excerpt))
 
 
-def _unused(call_id: str, used: set[str]) -> str:
-    while call_id in used:
-        stem = call_id.rstrip("0123456789")
-        call_id = f"{stem}{int(call_id[len(stem) :] or 0) + 1}"
-    return call_id
+def _arguments_of(part: Json) -> str:
+    """Some servers send an object in place of its text."""
+    arguments = (part.get("function") or {}).get("arguments")
+    if arguments is None or isinstance(arguments, str):
+        return arguments or ""
+    return json.dumps(arguments, ensure_ascii=False)
 
 
-def _is_json_object(text: str) -> bool:
-    try:
-        value, is_json = decode(text)
-    except Unreadable:
-        return False
-    return is_json and isinstance(value, dict)
-
-
-def _repaired(arguments: str) -> str | None:
-    fenced = _FENCED.fullmatch(arguments)
-    try:
-        return encode(arguments_in(fenced[1] if fenced else arguments))
-    except Unreadable:
-        return None
-
-
-def _same(arguments: str, other: str) -> bool:
-    def comparable(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: comparable(member) for key, member in value.items()}
-        if isinstance(value, list):
-            return [comparable(item) for item in value]
-        if type(value) is Number:
-            return (value.removesuffix(".0") if len(value) > 15 else float(value),)
-        return value
-
-    try:
-        return bool(comparable(decode(arguments)[0]) == comparable(decode(other.strip() or "{}")[0]))
-    except (Unreadable, RecursionError):
-        return False
+def _comparable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _comparable(member)) for key, member in value.items())
+    if isinstance(value, list):
+        return tuple(map(_comparable, value))
+    if type(value) is Number:
+        return Number, value.removesuffix(".0") if len(value) > _DIGITS_OF_A_DOUBLE else float(value)
+    return json.dumps(value)

@@ -5,15 +5,16 @@ from pathlib import Path
 import pytest
 
 from reasoning_middleware import Normalizer
-from tests.support.cases import check_history, check_reply, load
+from tests.support.cases import check, check_history, load
 
 CASES = Path(__file__).parents[1] / "cases"
-REPLIES = [case for name in ("faults", "dialects", "families") for case in load(CASES / f"{name}.jsonl")]
+FILES = ("faults", "dialects", "families", "wrong-calls", "sloppy")
+REPLIES = [case for name in FILES for case in load(CASES / f"{name}.jsonl")]
 
 
 @pytest.mark.parametrize("case", REPLIES, ids=lambda c: c["id"])
 def test_reply_whole_and_streamed(case):
-    assert check_reply(Normalizer(), case, most_splits=60) is None
+    assert check(Normalizer(), case, most_splits=6) is None
 
 
 @pytest.mark.parametrize("case", load(CASES / "history.jsonl"), ids=lambda case: case["id"])

@@ -42,7 +42,7 @@ READ = {
         ('<tool_call>{"name": "berths", "arguments": ""}</tool_call>', [BERTHS]),
         (f"<tool_call>{CALL[:-1]}", [TIDE]),
         ('<tool_call>{"name": "save", "arguments": {"text": "a\n\tb"}}</tool_call>', [("save", {"text": "a\n\tb"})]),
-        (r'<tool_call>{"name": "save", "arguments": {"text": "\d+ it\'s"}}', [("save", {"text": r"\d+ it's"})]),
+        (r'<tool_call>{"name": "save", "arguments": {"text": "\d+\.\w"}}', [("save", {"text": r"\d+\.\w"})]),
         (r'<tool_call>{"name": "save", "arguments": {"text": "\ud83c\udf31\\",}}', [("save", {"text": "🌱\\"})]),
         (f"```json\n{CALL}\n```", [TIDE]),
         (f"\n[{CALL}, {CALL}]\n", [TIDE, TIDE]),
@@ -127,7 +127,7 @@ READ = {
     "deepseek-v3": [
         (f"<｜tool▁call▁begin｜>function<｜tool▁sep｜>tide\n```json\n{ARGS}\n```<｜tool▁call▁end｜>", [TIDE]),
         (f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>tide\n{ARGS}<｜tool▁calls▁end｜>", [TIDE]),
-        (f"<｜tool▁calls▁begin｜>function<｜tool▁sep｜>tide\n```\n{ARGS}\n```<｜tool▁calls▁end｜>", [TIDE]),
+        (f"<｜tool▁calls▁begin｜>function<｜tool▁sep｜>tide\n```\n{ARGS}\n```<｜tool▁call▁end｜>", [TIDE]),
         (f"<|tool_calls_begin|><|tool_call_begin|>tide<|tool_sep|>{ARGS}<|tool_call_end|><|tool_calls_end|>", [TIDE]),
         (
             "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>berths<｜tool▁sep｜><｜tool▁call▁end｜><｜tool▁calls▁end｜>",
@@ -244,6 +244,8 @@ RARER = [
 ]
 
 NOT_CALLS = [
+    f"<｜tool▁calls▁begin｜>function<｜tool▁sep｜>tide\n```\n{ARGS}\n```<｜tool▁calls▁end｜>",
+    r'<tool_call>{"name": "save", "arguments": {"text": "\d+ it\'s"}}',
     '<tool_call>{"name": "tide", "arguments": {"port": "Oban", "days": 3',
     '<tool_call>{"name": "tide", "arguments": {"port": "Oban"</tool_call>',
     '<tool_call>{"name": "tide", "arguments": {"port": "Oban"}, "days": 3}</tool_call>',

@@ -1,4 +1,4 @@
-"""A reply that is nothing but a call, in no envelope: JSON, fenced JSON or a Python call list.
+"""A reply that is nothing but a call, in no envelope: JSON or a Python call list, perhaps in a fence or a wrong tag.
 
 Such text is usually an answer, so it is let go at the first sign that it is not a call to an offered tool.
 """
@@ -11,68 +11,133 @@ from functools import lru_cache
 from ...dialects.spec import Calls, Dialect, Spellings
 from ...schema import Toolbox
 from ..scan.lexicon import Lexicon
-from ..scan.markers import Pattern
+from ..scan.markers import WINDOW
 from ..scan.source import Reads, Source
-from .codecs.coerce import ARGUMENT_KEYS
+from ..scan.templates import Pattern
+from .checking import is_definition
+from .codecs import CODECS
 from .codecs.literal import take_arguments
-from .codecs.sequence import LABEL_KEYS, NAME_KEYS, read_sequence
-from .envelope import Envelope, Outcome, read_calls
+from .cursor import Cursor, Place
+from .envelope import Envelope
+from .patience import Patience
+from .reader import CallReader, Outcome
 from .syntax import Syntax
-from .values import Unreadable
+from .values import ARGUMENT_KEYS, Call, NotACall, Unreadable
 
-_PLAIN = Syntax(Dialect("bare"), Calls("json"))
-_KEYED = Syntax(Dialect("bare"), Calls("json", name_key=""))
-_OBJECT = Pattern(["{"])
-_SEMICOLON = Pattern([";"])
-_KEY = Pattern(['"{name}":'])
-_LABEL = Pattern(['"{name}",'])
+_JSON = Syntax(Dialect("bare"), Calls("json"))
+_KEYED_JSON = Syntax(Dialect("bare"), Calls("json", name_key=""))
+_PYTHON = Syntax(Dialect("bare"), Calls("python"))
+_LIST_START, _SEMICOLON = Pattern(["["]), Pattern([";"])
 _NAME = re.compile(r"[\w.:/-]*")
+_ARGUMENTS_KEY = re.compile(rf"""["'](?:{"|".join(ARGUMENT_KEYS)})["']\s*:""")
 
 
-def read_bare(source: Source, tools: Toolbox, lexicon: Lexicon) -> Reads[Outcome | None]:
-    """With None it was not such a reply, and the source has not moved."""
-    # A model's own format says which keys it uses, and whether a name alone can lead its arguments.
-    calls = next((dialect.calls for dialect in lexicon.own if dialect.calls), None)
-    named = calls if calls and calls.body == "named-json" and "{name}" in calls.head else None
-    keyed = calls is not None and calls.body == "json" and not calls.name_key
-    if source.text[source.position] not in "{[`" and not named:
-        return None
-    start = source.hold()
-    syntax = _KEYED if keyed else _PLAIN
-    outcome = yield from read_calls(source, tools, lexicon, [(syntax, lambda envelope: _read(envelope, named))])
-    is_cut_call = (
-        outcome and outcome.problem == "call_cut_off" and any(map(tools.__contains__, _NAME.findall(outcome.raw)))
-    )
-    if outcome and outcome.problem and not is_cut_call:
-        source.rewind(start)
-        outcome = None
-    source.release(start)
-    return outcome
+class BareReader:
+    def __init__(self, source: Source, tools: Toolbox, lexicon: Lexicon) -> None:
+        self._source = source
+        self._tools = tools
+        self._lexicon = lexicon
+        # A model's own format says which keys it uses, and whether a name alone can lead its arguments.
+        own = next((dialect.calls for dialect in lexicon.own if dialect.calls), _JSON.calls)
+        self._json = _KEYED_JSON if own.body == "json" and not own.name_key else _JSON
+        self._heads = own.head if own.body == "named-json" and "{name}" in own.head else ()
+        self.answer_until = source.offset
+        """The end of what looked like a call and is an answer. A call in its values is only quoted."""
 
+    def read(self) -> Reads[Outcome | None]:
+        """With None it was not such a reply, and the source has not moved."""
+        source = self._source
+        wrapper = yield from source.at(self._lexicon.wrappers)
+        if not (wrapper or self._heads or (yield from source.peek()) in ("{", "[", "`")):
+            return None
+        attempts = [(self._json, self._read_sequence), (_PYTHON, self._read_sequence), (_JSON, self._read_named)]
+        with source.holding() as start:
+            reader = CallReader(source, self._tools, Place.BARE, Patience())
+            outcome = yield from reader.read(attempts, self._lexicon)
+            if outcome and outcome.problem and not self._is_meant_as_call(outcome):
+                source.move_to(start)
+                return None
+        return outcome
 
-def _read(envelope: Envelope, named: Calls | None) -> Reads[None]:
-    source = envelope.source
-    yield from envelope.open_fence()
-    character = yield from source.skip_near()
-    start = source.offset
-    if character in ("{", "["):
-        source.position += character == "["
-        python = not (yield from envelope.take_next(_OBJECT))
-        if not (yield from _at_offered_name(envelope) if python else _looks_like_call(envelope)):
+    def _is_meant_as_call(self, outcome: Outcome) -> bool:
+        if not any(name in self._tools for name in _NAME.findall(outcome.raw)):
+            return False
+        if outcome.problem == "call_cut_off":
+            return True
+        if outcome.syntax is _PYTHON:
+            return not outcome.raw.startswith("`")  # in a fence it is more likely code
+        return not outcome.raw.lstrip("[ \n").startswith(("{", "`")) or bool(_ARGUMENTS_KEY.search(outcome.raw))
+
+    def _read_sequence(self, envelope: Envelope) -> Reads[list[Call]]:
+        cursor, source = envelope.cursor, self._source
+        wrapper = yield from source.take_marker(self._lexicon.wrappers)
+        cursor.is_repaired = bool(wrapper)
+        yield from cursor.open_fence()
+        if cursor.syntax is _PYTHON and not (yield from self._at_python_list(cursor)):
             raise Unreadable
-        source.rewind(start)
-        yield from read_sequence(envelope, python, bare=True)
-        if not python:
-            yield from envelope.take_next(_SEMICOLON)
-    elif named:
-        yield from _read_named(envelope, _after_name(named.head))
-    else:
-        raise Unreadable
-    yield from envelope.close_fence()
-    while (yield from source.skip_space()) and not (yield from source.at(envelope.lexicon.results)):
-        if not (yield from source.take_marker(envelope.lexicon.trailers)):
-            source.starved = False  # a whole call and then text is an answer, however that ends
+        [codec] = CODECS[cursor.syntax.calls.body]
+        if not (yield from codec.begins(cursor, "")):
             raise Unreadable
+        envelope.has_begun = True
+        try:
+            calls = yield from codec.read(cursor, "")
+        except NotACall:
+            raise self._as_answer(envelope) from None
+        yield from cursor.take_next(_SEMICOLON)
+        yield from cursor.close_fence()
+        if wrapper:
+            yield from cursor.take_next(_closing(wrapper))
+        return (yield from self._if_reply_ends(envelope, calls))
+
+    def _at_python_list(self, cursor: Cursor) -> Reads[bool]:
+        with self._source.lookahead():
+            return (yield from cursor.take_next(_LIST_START)) and bool((yield from self._at_offered_name()))
+
+    def _read_named(self, envelope: Envelope) -> Reads[list[Call]]:
+        """`NAME{...}`, which remains when a server drops the special tokens around the name, or some of them."""
+        cursor, source = envelope.cursor, self._source
+        calls = []
+        if self._heads:
+            yield from cursor.open_fence()
+        while self._heads and (name := (yield from self._at_offered_name())):
+            source.advance(len(name))
+            yield from source.take(_after_name(self._heads))
+            if (yield from source.peek()) != "{":
+                raise self._as_answer(envelope)
+            envelope.has_begun = True
+            calls.append(Call(name, (yield from take_arguments(cursor, name))))
+        if not calls:
+            raise Unreadable
+        yield from cursor.close_fence()
+        return (yield from self._if_reply_ends(envelope, calls))
+
+    def _at_offered_name(self) -> Reads[str]:
+        """Waits only while the text may still become an offered name."""
+        source = self._source
+        yield from source.skip_near()
+        while True:
+            found = _NAME.match(source.text, source.position, source.position + WINDOW)
+            name = found[0] if found else ""
+            may_grow = source.position + len(name) == len(source.text) and self._tools.has_prefix(name)
+            if not may_grow or not (yield from source.more()):
+                return name if name in self._tools else ""
+
+    def _if_reply_ends(self, envelope: Envelope, calls: list[Call]) -> Reads[list[Call]]:
+        """The calls, if only stop tokens follow them and each is a call to an offered tool. Else it is an answer."""
+        source, lexicon = self._source, envelope.cursor.lexicon
+        end = source.offset
+        while (yield from source.skip_space()) and not (yield from source.at(lexicon.results)):
+            if not (yield from source.take_marker(lexicon.trailers)):
+                source.move_to(end)
+                raise self._as_answer(envelope)
+        if any(call.name not in self._tools or is_definition(call, self._tools) for call in calls):
+            raise self._as_answer(envelope)
+        return calls
+
+    def _as_answer(self, envelope: Envelope) -> Unreadable:
+        envelope.has_begun = False
+        self.answer_until = max(self.answer_until, self._source.offset)
+        return Unreadable()
 
 
 @lru_cache(maxsize=256)
@@ -80,46 +145,5 @@ def _after_name(heads: Spellings) -> Pattern:
     return Pattern(head.removeprefix("{name}") for head in heads if head != "{name}")
 
 
-def _read_named(envelope: Envelope, after_name: Pattern) -> Reads[None]:
-    """`NAME{...}`, which is what remains when a server drops the special tokens around the name, or some of them."""
-    source = envelope.source
-    while (yield from source.skip_near()) and (name := (yield from _at_offered_name(envelope))):
-        source.position += len(name)
-        yield from source.take(after_name)
-        if (yield from source.peek()) != "{":
-            raise Unreadable
-        envelope.begun = True
-        envelope.add(name, (yield from take_arguments(envelope, name)))
-        envelope.confirm()
-    if not envelope.calls:
-        raise Unreadable
-
-
-def _at_offered_name(envelope: Envelope) -> Reads[str]:
-    source = envelope.source
-    yield from source.skip_near()
-    while True:
-        found = _NAME.match(source.text, source.position, source.position + 256)
-        name = found[0] if found else ""
-        unfinished = source.position + len(name) == len(source.text) and envelope.tools.has_prefix(name)
-        if not unfinished or not (yield from source.more()):
-            return name if name in envelope.tools else ""
-
-
-def _looks_like_call(envelope: Envelope) -> Reads[bool]:
-    """Whether the object's first members are those of a call to an offered tool."""
-    source = envelope.source
-    for _ in range(len(LABEL_KEYS) + 2):
-        key = (yield from source.skip_near()) and (yield from source.take(_KEY))
-        if not key:
-            break
-        if key["name"] in ARGUMENT_KEYS or (not envelope.syntax.calls.name_key and key["name"] in envelope.tools):
-            return (yield from source.skip_near()) in ("{", '"')
-        if key["name"] == "function" and (yield from envelope.take_next(_OBJECT)):
-            continue
-        if key["name"] not in (*NAME_KEYS, *LABEL_KEYS):
-            break
-        value = (yield from source.skip_near()) and (yield from source.take(_LABEL))
-        if not value or key["name"] in NAME_KEYS:
-            return bool(value and envelope.tools.offered_name(value["name"]) in envelope.tools)
-    return False
+def _closing(wrapper: str) -> Pattern:
+    return Pattern([wrapper.replace("<", "</", 1)])

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ...schema import Schema, Toolbox
-from .values import Number, Unreadable, decode, encode
+from .literals import decode
+from .untyped import typed
+from .values import Bare, Number, Unreadable, encode
 
 _BOOLEANS = {"true": True, "false": False}
 
@@ -26,6 +28,8 @@ def coerced(name: str, arguments: str, tools: Toolbox) -> tuple[str, str]:
 def coerced_value(value: Any, schema: Schema) -> Any:
     if not schema.types:
         return value
+    if type(value) is Bare:
+        return typed(str(value), schema)
     if type(value) is str and not schema.allows("string"):
         value = _spelled_by(value, schema)
     if isinstance(value, list):

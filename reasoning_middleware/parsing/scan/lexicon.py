@@ -12,6 +12,7 @@ from ..calls.syntax import Syntax, syntax_of
 from ..headers import Framing
 from .markers import Markers, any_of
 
+CODE_TAGS = frozenset(form.format(tag) for tag in ("code", "pre", "CODE", "PRE") for form in ("<{}>", "<{} ", "</{}>"))
 _SHORTEST_RESIDUE = 5
 
 
@@ -30,12 +31,21 @@ class Lexicon:
         self.answer_openers: dict[str, Region] = {}
         self.answer_closers: dict[str, Region] = {}
         self.stops: set[str] = set()
-        self.framings: list[tuple[Messages, Syntax | None]] = []
+        self._framings: list[Messages] = []
+        self.framed_syntaxes: list[Syntax] = []
         self.header_starts: set[str] = set()
         self.first_header_starts: set[str] = set()
         self.message_ends: set[str] = set()
         self.triggers: dict[str, list[Syntax]] = {}
+        """The markers with which a call can begin, and the dialects in which each does."""
+        self.everyday: set[str] = set()
+        """The model's own markers that are also ordinary words or tags."""
+        self.value_openers: frozenset[str] = frozenset()
+        self.value_closers: frozenset[str] = frozenset()
+        self._wrappers: set[str] = set()
         self._call_closers: set[str] = set()
+        self._combined: dict[frozenset[str], Markers] = {}
+        self._in_raw_value: dict[Syntax, Markers] = {}
         self._markup: set[str] = set()
         self._in_block: dict[Region | None, Markers] = {}
         for dialect in dict.fromkeys((*own, *map(built_in, built_in_names()))):
@@ -56,8 +66,10 @@ class Lexicon:
                 table.setdefault(marker, region)
 
         syntax = syntax_of(dialect)
+        self.everyday.update(dialect.own_only if dialect in self.own else ())
         if messages := dialect.messages:
-            self.framings.append((messages, syntax))
+            self._framings.append(messages)
+            self.framed_syntaxes += [syntax] if syntax else []
             self.header_starts.update(read(messages.start))
             self.first_header_starts.update(read(messages.first))
             self.message_ends.update(read(messages.end))
@@ -71,6 +83,9 @@ class Lexicon:
         self.stops.update(read(dialect.stop), self.message_ends)
         if syntax:
             read(syntax.markup)
+            self.value_openers |= {marker for marker in syntax.argument.leads if marker not in syntax.triggers}
+            self.value_closers |= set(syntax.value_close.leads)
+            self._wrappers.update(syntax.calls.wrappers)
             self._call_closers.update(closer for closer in read(syntax.closers) if closer.strip("`"))  # not a fence
             for trigger in dict.fromkeys(read(syntax.triggers) if self._reads_calls else ()):
                 self.triggers.setdefault(trigger, []).append(syntax)
@@ -80,20 +95,45 @@ class Lexicon:
         unchanged = dialect in self.own or not dialect.own_only
         return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls, self._result_openers)
 
+    def is_only_a_head(self, trigger: str) -> bool:
+        return all(trigger in syntax.head.leads for syntax in self.triggers[trigger])
+
     @cached_property
     def in_answer(self) -> Markers:
-        wrappers = [marker for marker, region in self.answer_openers.items() if not region.first_only]
-        groups = (
-            self.openers,
-            self.closers,
-            wrappers,
-            self.answer_closers,
-            self.stops,
-            self.header_starts,
-            self.triggers,
-            self.results.all,
-        )
-        return Markers(marker for group in groups for marker in group)
+        around_calls = CODE_TAGS | self.leftovers.all if self._reads_calls else ()
+        return Markers([*self.openers, *self.wrapper_openers, *self.boundaries.all, *around_calls])
+
+    @cached_property
+    def wrapper_openers(self) -> tuple[str, ...]:
+        """The openers of the answer that count wherever they stand."""
+        return tuple(marker for marker, region in self.answer_openers.items() if not region.first_only)
+
+    @cached_property
+    def leftovers(self) -> Markers:
+        """What a server's own parser may leave of a call."""
+        return Markers(self._call_closers | (self.value_closers & self._markup))
+
+    @cached_property
+    def wrappers(self) -> Markers:
+        """Wrong tags in which models put a bare call."""
+        return Markers(self._wrappers - self.triggers.keys())
+
+    @cached_property
+    def call_starts(self) -> Markers:
+        return Markers([*self.triggers, *self.header_starts])
+
+    def call_starts_and(self, others: frozenset[str]) -> Markers:
+        """These markers, and all that begin a call or a result."""
+        if others not in self._combined:
+            self._combined[others] = Markers(others | self.call_starts.all | self.results.all)
+        return self._combined[others]
+
+    def in_raw_value(self, syntax: Syntax) -> Markers:
+        if syntax not in self._in_raw_value:
+            own = (*syntax.value_markers.all, *syntax.tag_middle, *syntax.element_openers)
+            foreign = (self.triggers.keys() - self.everyday) | self.results.all
+            self._in_raw_value[syntax] = Markers([*own, *foreign])
+        return self._in_raw_value[syntax]
 
     @cached_property
     def in_answer_or_residue(self) -> Markers:
@@ -113,7 +153,7 @@ class Lexicon:
 
     @cached_property
     def framing(self) -> Framing:
-        return Framing(messages for messages, _ in self.framings)
+        return Framing(self._framings)
 
     @cached_property
     def usual_block(self) -> Region:
@@ -158,9 +198,13 @@ class Lexicon:
     def residue(self) -> Markers:
         """Known markup. None is the start of another, so each is found the moment that it is whole."""
         markup = {marker for marker in self._markup if len(marker) >= _SHORTEST_RESIDUE and not marker[0].isalnum()}
-        return Markers(marker for marker in markup if not any(marker[:end] in markup for end in range(len(marker))))
+        shortest: list[str] = []
+        for marker in sorted(markup):
+            if not (shortest and marker.startswith(shortest[-1])):
+                shortest.append(marker)
+        return Markers(shortest)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool, result_openers: tuple[str, ...] = ()) -> Lexicon:
     return Lexicon(own, reads_calls, result_openers)

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 
-from ...dialects.render import fill, render_literal, render_raw, type_label
+from ...dialects.render import escaped_key, fill, render_literal, render_raw, type_label
 from ...dialects.spec import Calls, written
 from ...schema import TYPES, Node, alternatives, leading_items_of, listed, properties_of
 from .gbnf import Rules, choice, literal, none_of, sequence
@@ -125,6 +125,7 @@ class Values:
         return choice(firsts) if comma else rest
 
     def _tag(self, key: str, schema: object) -> str:
+        key = escaped_key(self._calls, key)
         if not re.fullmatch(r"[^<>\"'\s/]([^<>\"\n]{0,126}[^<>\"'\s/])?", key):
             raise NoGrammar(f"this dialect cannot write the argument name {key!r}")
         before, _, after = written(self._calls.argument).partition("{value}")

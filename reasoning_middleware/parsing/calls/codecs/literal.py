@@ -1,88 +1,46 @@
-"""Where a JSON, Python or Gemma literal ends. Markers inside its strings are data."""
+"""Arguments as one literal after the name: JSON, `(a=1)`, or Gemma's form."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from ...scan.markers import Wake
-from ...scan.source import Reads, Source
-from ..values import STRING_BODIES, Unreadable, arguments_in, decode, json_length
-from .coerce import with_bare_typed
-from .cursor import Cursor
+from ....schema import Schema
+from ...scan.source import QUOTE_MARKS, Reads
+from ..cursor import Closers, Cursor, Place
+from ..literals import LiteralReader, arguments_in, decode
+from ..marked_literals import MarkedLiteralReader
+from ..values import Ambiguous, Call, TooDeep, Unreadable
+from .extent import take_literal
 
-_SHORT_CALL = 4096
-_OPENERS = {"}": "{", "]": "[", ")": "("}
-_BEFORE_STRING = frozenset(("", *"{[(,:="))
-# A quote mark that is plainly escaped cannot end a string, so it need not wake the reader.
-_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})"), starts=mark) for mark in "\"'"}
+_OBJECT_IN_PARENTHESES = re.compile(r"\(\s*(\{.*\})\s*\)", re.DOTALL)
 
 
-def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
-    """Pass the literal that starts here. Returns its text, and the brackets still open if something stopped it."""
-    source, syntax = cursor.source, cursor.syntax
-    start = source.offset
-    # Nearly every call in a whole reply is short, plain JSON, whose end the standard decoder finds far sooner.
-    ahead = source.text[source.position : source.position + _SHORT_CALL]
-    if ahead.startswith("{") and (end := json_length(ahead)) and not syntax.closer_markers.regex.search(ahead, 0, end):
-        source.position += end
-        return ahead[:end], ""
-    open_brackets: list[str] = []
-    while character := (yield from source.skip_to(syntax.structure)):
-        # A quote mark in the middle of a word or phrase opens nothing.
-        string_may_start = source.offset == start or source.behind.rstrip()[-1:] in _BEFORE_STRING
-        if syntax.calls.quote and (yield from source.take_marker(syntax.quote)):
-            if string_may_start:
-                yield from _pass_quoted(cursor)
-        elif character in "\"'":
-            if string_may_start:
-                yield from _pass_string(source, character)
-            else:
-                source.position += 1
-        elif character in "<`" or (yield from source.at(syntax.closer_markers)):  # noqa: SIM114
-            break
-        elif (yield from source.at(cursor.lexicon.results)):
-            break
-        elif character in _OPENERS:
-            if len(open_brackets) == 1 and open_brackets[0] != _OPENERS[character] and not syntax.calls.quote:
-                break
-            source.position += 1
-            if open_brackets and (character != ")" or open_brackets[-1] == "("):
-                open_brackets.pop()
-        else:
-            source.position += 1
-            if character in "{[(":
-                open_brackets.append(character)
-        if not open_brackets:
-            break
-    return source.since(start), "".join(open_brackets)
+class LiteralArguments:
+    def begins(self, cursor: Cursor, name: str) -> Reads[bool]:
+        character = yield from cursor.source.peek()
+        is_json_in_a_string = character == '"' and cursor.syntax.calls.body == "named-json"
+        return (character in ("{", "(") or is_json_in_a_string) and not cursor.name_is_doubtful
+
+    def read(self, cursor: Cursor, name: str) -> Reads[list[Call]]:
+        source, marks = cursor.source, cursor.syntax.quote
+        start = source.offset
+        arguments = yield from take_arguments(cursor, name)
+        has_raw_strings = any(mark in source.since(start) for mark in marks.all)
+        yield from refuse_spilled_members(cursor)
+        yield from close_call(cursor)
+        if has_raw_strings:
+            yield from cursor.refuse_leftovers(marks)
+        return [Call(name, arguments)]
 
 
-def _pass_quoted(cursor: Cursor) -> Reads[None]:
-    closer = yield from cursor.source.find(cursor.syntax.quote)
-    if not closer:
-        raise Unreadable
-    cursor.source.position += len(closer)
+class NoArguments:
+    def begins(self, cursor: Cursor, name: str) -> Reads[bool]:
+        return not cursor.name_is_doubtful and bool((yield from cursor.source.at(cursor.lexicon.trailers)))
 
-
-def _pass_string(source: Source, character: str) -> Reads[None]:
-    is_triple = (yield from source.peek(2)) == character * 2 and (yield from source.peek(3)) == character * 3
-    mark = character * 3 if is_triple else character
-    needed = 2 if mark == "'" else len(mark)  # one more character tells a closer from an apostrophe
-    source.position += len(mark)
-    while True:
-        quote = _MAY_CLOSE[character].regex.search(source.text, source.position)
-        if quote and source.text[quote.start() - 1] != "\\":  # far quicker than reading each escape on the way
-            source.position = quote.start()
-        body = STRING_BODIES[mark].match(source.text, source.position)
-        source.position = body.end() if body else source.position
-        rest = source.text[source.position : source.position + needed]
-        if rest.startswith(mark) and (len(rest) == needed or source.ended):
-            source.position += len(mark)
-            return
-        if not (yield from source.more(None if rest.startswith(character) else _MAY_CLOSE[character])):
-            source.position = len(source.text)
-            raise Unreadable
+    def read(self, cursor: Cursor, name: str) -> Reads[list[Call]]:
+        yield from close_call(cursor)
+        return [Call(name, {})]
 
 
 def take_arguments(cursor: Cursor, name: str) -> Reads[dict[str, Any]]:
@@ -90,31 +48,68 @@ def take_arguments(cursor: Cursor, name: str) -> Reads[dict[str, Any]]:
     text, unclosed = yield from take_literal(cursor)
     if unclosed:
         raise Unreadable
+    schema = cursor.tools.schema(name)
+    if inner := _OBJECT_IN_PARENTHESES.fullmatch(text):
+        arguments = _decoded(cursor, inner[1], schema)
+        if not arguments.keys() <= schema.properties.keys():  # it may be the value of the first parameter
+            raise Unreadable
+        cursor.is_repaired = True
+        return arguments
+    return _decoded(cursor, text, schema)
+
+
+def _decoded(cursor: Cursor, text: str, schema: Schema) -> dict[str, Any]:
     calls = cursor.syntax.calls
-    value, is_json = decode(text, calls.quote, keywords=True)
-    if not is_json and calls.body not in ("python", "literal"):
-        cursor.repaired = True
+    is_python = calls.body == "python"
     if calls.quote:
-        value = with_bare_typed(cursor.unpacked(name, value), cursor.tools.schema(name))
+        return MarkedLiteralReader(text, calls.quote, keeps_marks=cursor.is_opened).arguments(schema)
+    if text.startswith("("):
+        cursor.is_repaired |= not is_python
+        try:
+            return LiteralReader(text, is_python).keywords()
+        except RecursionError:
+            raise TooDeep from None
+    value, is_json = decode(text, is_python)
+    cursor.is_repaired |= not is_json
     return as_arguments(value, cursor)
 
 
 def as_arguments(value: Any, cursor: Cursor) -> dict[str, Any]:
-    cursor.repaired |= type(value) is str
+    cursor.is_repaired |= type(value) is str
     return arguments_in(value)
 
 
 def refuse_spilled_members(cursor: Cursor) -> Reads[None]:
-    """Pass surplus closing braces. More members after them mean that the arguments were closed too early."""
+    """Pass surplus closing braces. A quote mark or more members after them show that the literal ended too early."""
     source = cursor.source
-    mark = source.offset
+    end = source.offset
     while (character := (yield from source.skip_near())) == "}":
-        source.position += 1
-        cursor.repaired = True
-        mark = source.offset
+        source.advance(1)
+        cursor.is_repaired = True
+        end = source.offset
+    if character in QUOTE_MARKS - {"`"} and source.offset == end and cursor.place is not Place.QUOTATION:
+        raise Ambiguous
     if character == ",":
-        source.position += 1
-        character = yield from source.skip_near()
-        if character in ('"', "'"):
+        source.advance(1)
+        if (yield from source.skip_near()) in ('"', "'"):
             raise Unreadable
-    source.rewind(mark)
+    source.move_to(end)
+
+
+def close_call(cursor: Cursor, has_own_end: bool = False) -> Reads[None]:
+    """Pass the closers after a literal. A list `has_own_end`, so it is whole without them."""
+    source, syntax = cursor.source, cursor.syntax
+    has_closers = bool(syntax.tail or syntax.close)
+    closers = yield from cursor.take_closers()
+    if not has_closers:
+        yield from cursor.close_fence()
+    if cursor.noise and closers is Closers.NONE:
+        # After prose, only a closer shows that this was a call and not talk of one.
+        with source.lookahead():
+            yield from cursor.skip_noise()
+            if not (yield from source.at(syntax.closer_markers)):
+                raise Unreadable
+    if has_closers and closers is not Closers.ALL:
+        cursor.lacks_closer = True
+        if not has_own_end:
+            cursor.supply_missing()

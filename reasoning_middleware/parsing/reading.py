@@ -1,0 +1,80 @@
+"""What the readers of one text share: where they are, which markers count, and where their findings go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .context import Context
+from .emitter import Emitter
+from .scan.markers import Markers
+from .scan.source import AFTER_MENTION, QUOTE_MARKS, Bypass, Flow, Reads, Source
+
+
+class Reading:
+    def __init__(self, context: Context, emitter: Emitter) -> None:
+        self.context = context
+        self.emitter = emitter
+        self.source = Source()
+        self.lexicon = context.lexicon
+        """It grows when a call shows which model this is."""
+        self.guessed_from: int | None = None
+        """The source is held from here while it may have to be read again."""
+        self._framing_named_until = 0
+
+    def settle(self) -> None:
+        """It is now known how the reply began."""
+        self.emitter.withholding = False
+        if self.guessed_from is not None:
+            self.source.release(self.guessed_from)
+            self.guessed_from = None
+
+    def pass_text(self, markers: Markers, write: Callable[[str], None], flow: Flow) -> Reads[str | None]:
+        """Write out the text before the next marker, and return that marker; None at the end of the reply."""
+        source = self.source
+        while True:
+            end, marker = markers.find(source.text, source.position, source.ended)
+            if text := source.take_until(end):
+                write(text)
+            if marker or source.ended:
+                return marker
+            yield Bypass(flow, markers.wake) if end == len(source.text) else None
+
+    def is_last(self, marker: str) -> Reads[bool]:
+        """Whether only stop tokens follow this marker, which no sentence leads up to."""
+        source = self.source
+        if source.after_word and marker not in self.lexicon.answer_closers:
+            return False
+        with source.lookahead():
+            source.advance(len(marker))
+            if (yield from source.skip_near()):
+                return bool((yield from source.at(self.lexicon.stop_markers)))
+            return source.ended and not source.arrived_from(source.offset).strip()
+
+    def is_framing_named(self, marker: str) -> Reads[bool]:
+        """Whether a sentence only names this end of a message or start of a header, and goes on after it."""
+        source, lexicon = self.source, self.lexicon
+        if source.offset < self._framing_named_until:
+            return True
+        after_quote = source.previous in QUOTE_MARKS or source.previous == "("
+        if not (after_quote or source.after_word):
+            return False
+        is_end = marker in lexicon.message_ends
+        with source.lookahead():
+            source.advance(len(marker) if is_end else 0)
+            if not (yield from source.skip_near()):
+                return False
+            if (yield from source.at(lexicon.boundaries)) not in lexicon.header_starts:
+                return True
+            header = yield from lexicon.framing.read(source, trusted=True)
+            follower = yield from source.peek()
+            if header and not (follower or header.stray_words):
+                return False
+            if after_quote:
+                sentence_goes_on = not is_end or follower in QUOTE_MARKS or follower == ")"
+            else:
+                sentence_goes_on = follower in AFTER_MENTION
+            if not (header and header.is_plausible) or (header.garbled and not is_end):
+                return True
+            if sentence_goes_on:  # the header's further markers are named with it
+                self._framing_named_until = source.offset
+        return sentence_goes_on
