@@ -67,6 +67,7 @@ class Prose:
         self._json = _JsonStrings()
         self._fence = ""
         self._tail = ""
+        self._awaited_mark = ""
         self.last_visible = ""
         """The last character since any markup that is not whitespace."""
         self._start_line()
@@ -143,7 +144,7 @@ class Prose:
         self.at_line_start = True
         self._head = ""
         self._previous = ""
-        self._awaited_mark: str = ""
+        self._awaited_mark = ""
         self._runs: list[int] = []
         self._run = 0
 
