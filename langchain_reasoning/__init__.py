@@ -21,13 +21,10 @@ if TYPE_CHECKING:
 
 __all__ = ["HistoryCleaner", "ReasoningCallbackHandler", "ReasoningExtractor", "ReasoningMiddleware", "with_reasoning"]
 
-if find_spec("langchain") is None:  # a star import must work without it
-    __all__.remove("ReasoningMiddleware")
-
 show_reasoning_in_content_blocks()
 
 
-def __getattr__(name: str) -> Any:
+def _import_middleware(name: str) -> Any:
     """The middleware alone needs `langchain`, which is optional and slow to import."""
     if name != "ReasoningMiddleware":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -36,3 +33,10 @@ def __getattr__(name: str) -> Any:
     from ._middleware import ReasoningMiddleware
 
     return ReasoningMiddleware
+
+
+# A type checker would take the first for a name that is never exported, and the second for leave to import any name.
+if not TYPE_CHECKING:
+    if find_spec("langchain") is None:  # a star import must work without it
+        __all__.remove("ReasoningMiddleware")
+    __getattr__ = _import_middleware

@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.block_translators import PROVIDER_TRANSLATORS, register_translator
 
-from reasoning_middleware.checks import Json
+from reasoning_middleware.adapter import Json
 
 from ._messages import NORMALIZED
 
@@ -63,7 +63,7 @@ def reasoning_in(message: BaseMessage) -> str:
 
 
 def show_reasoning_in_content_blocks() -> None:
-    """Have every provider's translator show `reasoning_content`, as LangChain's default one does.
+    """Have every provider's translator show the `reasoning_content` of a message that we normalized, and of no other.
 
     The alternative, relabelling `model_provider`, breaks whatever compares that label with the model's own.
     """
@@ -73,8 +73,10 @@ def show_reasoning_in_content_blocks() -> None:
 
 
 def _translated(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
-    blocks = _with_reasoning_first(translate(message), message)
     if NORMALIZED not in message.response_metadata:
+        return translate(message)
+    blocks = _with_reasoning_first(translate(message), message)
+    if not message.response_metadata[NORMALIZED]:  # a chunk in mid-stream, whose calls have their blocks
         return blocks
     # Some translators show only the calls that have a block of the provider's, which those read from text lack.
     shown = {block.get("id") for block in blocks if is_call(block)}

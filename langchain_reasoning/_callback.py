@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from inspect import iscoroutinefunction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
 
-from reasoning_middleware.checks import Json, SettingError, bad_value
-from reasoning_middleware.options import switch
+from reasoning_middleware.adapter import Json, OptionArguments, SettingError, bad_value, switch
 
 from ._blocks import as_standard, is_standard, reasoning_in
 from ._exchange import LangChainExchange
@@ -23,12 +23,16 @@ from ._request import BASE_URL_FIELDS, PARAMETER_OPTIONS, TRIMMING_OPTIONS, chec
 from ._stream import MessageStream
 from ._whole import normalize_message
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _PAYLOAD = ("content", "additional_kwargs", "response_metadata", "tool_calls", "invalid_tool_calls", "tool_call_chunks")
 
 
 @dataclass
 class _Run:
-    exchange: LangChainExchange
+    exchange: Callable[..., LangChainExchange]
+    """Makes it, once it shows whether the reply is streamed."""
     streamed: bool = False
     stream: MessageStream | None = None
     """None if another surface has already cleaned the reply."""
@@ -44,7 +48,11 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
     run_inline = True  # the edit must be done before the chunk goes on
 
     def __init__(
-        self, *, on_reasoning: Callable[[str], object] | None = None, strip_history: bool = False, **options: Any
+        self,
+        *,
+        on_reasoning: Callable[[str], object] | None = None,
+        strip_history: bool = False,
+        **options: Unpack[OptionArguments],
     ) -> None:
         if on_reasoning is not None and (not callable(on_reasoning) or iscoroutinefunction(on_reasoning)):
             raise bad_value("on_reasoning", on_reasoning, "a plain function that takes a string")
@@ -52,7 +60,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         self._options = checked_options(
             type(self).__name__,
             options,
-            cannot=(*PARAMETER_OPTIONS, *TRIMMING_OPTIONS),
+            cannot=(*PARAMETER_OPTIONS, *TRIMMING_OPTIONS, "on_failure"),
             own=("on_reasoning", "strip_history"),
         )
         if self._options.history == "strip" and not self._strips_history:
@@ -75,10 +83,10 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         name = model_name((metadata or {}).get("ls_provider"), (metadata or {}).get("ls_model_name"))
         request = {"model": name, "messages": to_dicts(messages[0]), **reply_settings(settings)}
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
-        self._runs[run_id] = _Run(LangChainExchange(self._options, request, base_url))
+        self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url))
         if self._strips_history:
             # An exchange of its own, since nothing else that it prepares will be sent.
-            for entry in LangChainExchange(self._options, request, base_url).prepare()["messages"]:
+            for entry in LangChainExchange(self._options, request, base_url).start().request["messages"]:
                 _overwrite(source_of(entry), to_message(entry))
 
     def on_llm_new_token(
@@ -89,7 +97,9 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
             return
         if not run.streamed:
             run.streamed = True
-            run.stream = None if NORMALIZED in chunk.message.response_metadata else MessageStream(run.exchange)
+            run.stream = (
+                None if NORMALIZED in chunk.message.response_metadata else MessageStream(run.exchange(streams=True))
+            )
         if run.stream:
             first, *rest = run.stream.push(chunk.message, chunk.generation_info)
             clean = first + rest if rest else first  # a callback cannot add chunks
@@ -105,10 +115,10 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         for generation in response.generations[0]:
             if isinstance(generation, ChatGeneration) and isinstance(message := generation.message, AIMessage):
                 if run.stream:
-                    untold += (held := run.stream.close())
+                    untold += (held := run.stream.after_attempt(run.stream.exchange.end().emit))
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
-                    _rewrite(generation, normalize_message(run.exchange, message))
+                    _rewrite(generation, normalize_message(run.exchange(), message))
                 if not run.streamed:
                     untold.append(message)
         for each in untold:  # last, so that an error in the user's function spoils nothing

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange.machine import Exchange
-from reasoning_middleware.options import Options
+from reasoning_middleware.adapter import Exchange, Json, Memory, Options, Surface
 
 from ._history import count_tokens
 from ._messages import NORMALIZED
 
 WITH_TOOLS = "with_tools"
 
+# Wrappers are often made anew for each call, so what they learn belongs to the process.
+MEMORY = Memory()
+
 
 class LangChainExchange(Exchange):
-    def __init__(self, options: Options, request: Json, api_base: str | None = None) -> None:
-        super().__init__(options, request, api_base=api_base, count_tokens=count_tokens)
+    """Only a surface that owns the call gives a `caller`, and can send follow-ups."""
+
+    def __init__(
+        self,
+        options: Options,
+        request: Json,
+        api_base: str | None = None,
+        caller: str | None = None,
+        streams: bool = False,
+    ) -> None:
+        owns_call = caller is not None
+        memory = MEMORY if owns_call else None
+        # LangChain completes half-written arguments into a call that runs, so it gets only whole ones.
+        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, holds_server_calls=True)
+        super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.messages.reasoning import REASONING_FIELDS
+from reasoning_middleware.adapter import Json, reasoning_text, without
 
 from ._blocks import call_id_of, is_call, is_standard
-from ._messages import openai_call, reasoning_fields, with_reasoning_fields
+from ._messages import langchain_call, openai_call, reasoning_fields, with_reasoning_fields
 
 # The core keeps keys that it does not know, so each dict carries what it was made from.
 _SOURCE = "_langchain"
@@ -42,7 +41,9 @@ def source_of(entry: Json) -> BaseMessage:
 
 
 def to_message(entry: Json) -> BaseMessage:
-    """The caller's own message if the core left it alone, or else a copy."""
+    """The caller's own message if the core left it alone, or else a copy. The core may also have added it."""
+    if _SOURCE not in entry or entry["role"] != entry[_SOURCE][1]["role"]:
+        return convert_to_messages([{**without(entry, _SOURCE), "content": entry.get("content") or ""}])[0]
     message, original = source_of(entry), entry[_SOURCE][1]
     if len(entry) == len(original) + 1 and all(entry.get(key) is value for key, value in original.items()):
         return message
@@ -53,7 +54,7 @@ def to_message(entry: Json) -> BaseMessage:
     if isinstance(message, ToolMessage):
         changes["tool_call_id"] = entry["tool_call_id"]
     if entry.get("tool_calls") != original.get("tool_calls"):
-        calls = [{**call[_SOURCE], "id": call["id"]} for call in entry.get("tool_calls") or []]
+        calls = [_to_call(call) for call in entry.get("tool_calls") or []]
         changes["tool_calls"] = [call for call in calls if isinstance(call["args"], dict)]
         changes["invalid_tool_calls"] = [call for call in calls if not isinstance(call["args"], dict)]
         # Chat models fall back on these two copies of the calls.
@@ -64,13 +65,15 @@ def to_message(entry: Json) -> BaseMessage:
     return message.model_copy(update=changes)
 
 
+def _to_call(call: Json) -> Json:
+    source = call.get(_SOURCE)
+    is_unchanged = source and openai_call(source)["function"] == call["function"]
+    return {**call[_SOURCE], "id": call["id"]} if is_unchanged else langchain_call(call)
+
+
 def count_tokens(entry: Json) -> int:
     """LangChain's estimate, reasoning included. A chat model's own counter may download a tokenizer or call an API."""
-    reasoning = next((entry[name] for name in REASONING_FIELDS if entry.get(name)), None) or "".join(
-        str(block.get("thinking") or block.get("text") or "")
-        for block in entry.get("thinking_blocks") or entry.get("reasoning_details") or []
-    )
     count = count_tokens_approximately([to_message(entry)])
-    return (
-        count + count_tokens_approximately([AIMessage(reasoning)], extra_tokens_per_message=0) if reasoning else count
-    )
+    if reasoning := reasoning_text({**entry, "content": None}):  # what is in the content is counted already
+        count += count_tokens_approximately([AIMessage(reasoning)], extra_tokens_per_message=0)
+    return count

@@ -11,8 +11,9 @@ from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel, LangSmithParams
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from pydantic import BaseModel
 
-from reasoning_middleware.checks import Json
+from reasoning_middleware.adapter import Json, warn_once
 
 Watcher = Callable[[Any, Any], None]
 """Gets what a method returned, which it may change, and the method's first argument."""
@@ -26,11 +27,20 @@ WATCHABLE = {
 }
 
 
+def _private(owner: object, name: str, loss: str) -> Any:
+    """None, after one warning, if this version of LangChain or of the model's package lacks the name."""
+    found = getattr(owner, name, None)
+    if found is None:
+        owner_name = getattr(owner, "__name__", type(owner).__name__)
+        warn_once(f"{owner_name} has no {name}, so {loss}. Upgrade reasoning-middleware.")
+    return found
+
+
 def watched(model: BaseChatModel, **watchers: Watcher) -> BaseChatModel:
     """A shallow copy of `model` for one call, on which each watcher follows its method."""
     copy = model.model_copy()
     for name, watcher in watchers.items():
-        if method := getattr(model, WATCHABLE[name], None):
+        if method := _private(model, WATCHABLE[name], "a server's reasoning field may be lost"):
             vars(copy)[WATCHABLE[name]] = partial(_call_and_show, method, watcher)
     return copy
 
@@ -42,18 +52,27 @@ def _call_and_show(method: Callable[..., Any], watcher: Watcher, first: Any, /, 
 
 
 def provider_and_name(model: BaseChatModel, kwargs: Json) -> tuple[str | None, str | None]:
-    params = model._get_ls_params(**kwargs)
-    return params.get("ls_provider"), params.get("ls_model_name")
+    if describe := _private(model, "_get_ls_params", "its provider is unknown"):
+        params = describe(**kwargs)
+        return params.get("ls_provider"), params.get("ls_model_name")
+    return None, getattr(model, "model_name", None) or getattr(model, "model", None)
 
 
 def uses_responses_api(openai_model: Any, kwargs: Json) -> bool:
-    return bool(openai_model._use_responses_api({**openai_model.model_kwargs, **kwargs}))
+    if decide := _private(openai_model, "_use_responses_api", "only use_responses_api shows which API it calls"):
+        return bool(decide({**openai_model.model_kwargs, **kwargs}))
+    return bool(getattr(openai_model, "use_responses_api", False))
 
 
-def response_format_for(schema: type) -> Any:
+def response_format_for(schema: type[BaseModel]) -> Any:
     """The same JSON schema that the OpenAI client would send for this class."""
-    from openai.lib._parsing import type_to_response_format_param
-
+    try:
+        from openai.lib._parsing import type_to_response_format_param
+    except ImportError:
+        warn_once(
+            "The OpenAI client has moved its schema writer, so schemas are not strict. Upgrade reasoning-middleware."
+        )
+        return {"type": "json_schema", "json_schema": {"name": schema.__name__, "schema": schema.model_json_schema()}}
     return type_to_response_format_param(schema)
 
 

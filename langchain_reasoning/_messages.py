@@ -8,8 +8,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
 
 NORMALIZED = "reasoning_normalized"
 """In `response_metadata`, so that a second surface does not read the reply again."""
@@ -25,6 +24,13 @@ _FINISH_REASONS = {
     "context_exceeded": "length",
     "model_context_window_exceeded": "length",
 }
+_SPELLINGS = {
+    "finish_reason": {"stop": "stop", "tool_calls": "tool_calls", "length": "length"},
+    "normalized_finish_reason": {"stop": "stop", "tool_calls": "tool_call"},
+    "done_reason": {"stop": "stop", "tool_calls": "stop", "length": "length"},
+    "stop_reason": {"stop": "end_turn", "tool_calls": "tool_use"},
+}
+"""How each key says the core's finish reasons."""
 
 
 def reasoning_fields(message: BaseMessage) -> Json:
@@ -48,6 +54,13 @@ def openai_call(call: Mapping[str, Any]) -> Json:
     return {"id": call.get("id"), "type": "function", "function": {"name": call.get("name"), "arguments": arguments}}
 
 
+def langchain_call(call: Json) -> Json:
+    name, text = call["function"]["name"], call["function"]["arguments"]
+    if (arguments := parse_arguments(text)) is None:
+        return {"name": name, "args": text, "id": call["id"], "error": None, "type": "invalid_tool_call"}
+    return {"name": name, "args": arguments, "id": call["id"], "type": "tool_call"}
+
+
 def parse_arguments(text: str | None) -> Json | None:
     try:
         arguments = json.loads(text or "{}", strict=False)
@@ -68,9 +81,10 @@ def finish_reason_in(metadata: Mapping[str, Any]) -> str | None:
 def ending(metadata: Mapping[str, Any], choice: Mapping[str, Any]) -> Json:
     """What the core's choice changes in a reply's metadata."""
     changes: Json = {}
-    if choice.get("finish_reason") == "tool_calls":
-        renamed = {"finish_reason": "tool_calls", "normalized_finish_reason": "tool_call"}
-        changes = {key: reason for key, reason in renamed.items() if metadata.get(key) == "stop"}
+    reason = choice.get("finish_reason")
+    if reason:
+        spellings = {key: words[reason] for key, words in _SPELLINGS.items() if reason in words}
+        changes = {key: word for key, word in spellings.items() if metadata.get(key) not in (None, word)}
     if found := choice.get("diagnostics"):
         earlier = metadata.get("diagnostics") or []
         told = {(each.get("kind"), each.get("excerpt")) for each in earlier}

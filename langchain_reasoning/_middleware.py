@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 
+from reasoning_middleware.adapter import OptionArguments
+
 from ._wrapper import checked_changes, wrap_models
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class ReasoningMiddleware(AgentMiddleware[Any, Any]):
@@ -17,7 +22,7 @@ class ReasoningMiddleware(AgentMiddleware[Any, Any]):
     List it last, so that it sees the model that fallback or routing middleware chose.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[OptionArguments]) -> None:
         super().__init__()
         self._options = checked_changes(options)
 

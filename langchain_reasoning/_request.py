@@ -8,10 +8,10 @@ from typing import Any
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from reasoning_middleware.checks import Json, SettingError
-from reasoning_middleware.options import DEFAULTS, Options
+from reasoning_middleware.adapter import DEFAULTS, Json, Options, SettingError
 
-PARAMETER_OPTIONS = ("thinking", "enforce_tool_calls")
+PARAMETER_OPTIONS = ("thinking", "enforce_tool_calls", "prompt_tools", "recover", "max_attempts", "on_overflow")
+"""Those that only a surface that owns the call can apply."""
 TRIMMING_OPTIONS = ("max_history_messages", "max_history_tokens")
 
 # LangChain's name for a provider, where LiteLLM's is the same, and then where it differs.
@@ -36,9 +36,9 @@ def checked_options(
     """An option that a surface cannot carry out is refused rather than ignored."""
     options = DEFAULTS.updated(given, own)
     for name in cannot:
-        if getattr(options, name):
+        if getattr(options, name) and getattr(options, name) != getattr(DEFAULTS, name):
             raise SettingError(f"{surface} cannot apply {name}. Use with_reasoning(model, {name}=...) instead.")
-    return options
+    return options._replace(prompt_tools=False)
 
 
 def model_name(provider: str | None, name: str | None) -> str:
@@ -61,7 +61,10 @@ def openai_tool_choice(choice: Any) -> Any:
         return {"type": "function", "function": {"name": choice.get("name")}}
     if isinstance(choice, dict) and choice.get("type") in ("auto", "any", "none"):
         choice = choice["type"]
-    return "required" if choice == "any" or choice is True else choice
+    if choice == "any" or choice is True:
+        return "required"
+    is_name = isinstance(choice, str) and choice not in ("auto", "none", "required")
+    return {"type": "function", "function": {"name": choice}} if is_name else choice
 
 
 def reply_settings(settings: Mapping[str, Any]) -> Json:

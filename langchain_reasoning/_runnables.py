@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, cast
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_messages
@@ -11,15 +13,17 @@ from langchain_core.prompt_values import ChatPromptValue, PromptValue
 from langchain_core.runnables import RunnableConfig, RunnableGenerator, RunnableLambda
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from reasoning_middleware.checks import Json, bad_value
-from reasoning_middleware.options import Options
+from reasoning_middleware.adapter import Json, OptionArguments, Options, Send, Step, bad_value, drivers
 
 from ._exchange import WITH_TOOLS, LangChainExchange
 from ._history import to_dicts, to_message
 from ._messages import NORMALIZED
 from ._request import PARAMETER_OPTIONS, checked_options, model_name
-from ._stream import MessageStream
+from ._splice import Splice
 from ._whole import normalize_message
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
@@ -28,7 +32,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
     It cannot see the model: name it with `base_model`, or it is treated as unknown.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[OptionArguments]) -> None:
         self._options = checked_options("HistoryCleaner", options, cannot=PARAMETER_OPTIONS)
         super().__init__(self._clean, self._aclean, name="HistoryCleaner")
 
@@ -49,7 +53,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
         # Some models need more of their reasoning back when tools are offered. Earlier calls are the only sign of that.
         if names := {call["name"] for message in messages for call in getattr(message, "tool_calls", ())}:
             request["tools"] = [{"type": "function", "function": {"name": name}} for name in names]
-        prepared = LangChainExchange(self._options, request).prepare()
+        prepared = LangChainExchange(self._options, request).start().request
         return [to_message(entry) for entry in prepared["messages"]]
 
 
@@ -59,7 +63,7 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
     It cannot see the model. For one that starts its reply inside reasoning, set `base_model` or `start_with_reasoning`.
     """
 
-    def __init__(self, tools: Sequence[Any] | None = None, **options: Any) -> None:
+    def __init__(self, tools: Sequence[Any] | None = None, **options: Unpack[OptionArguments]) -> None:
         if tools is not None and (isinstance(tools, str) or not isinstance(tools, Sequence)):
             raise bad_value("tools", tools, "a list of tools, as bind_tools takes")
         self._options = checked_options("ReasoningExtractor", options, cannot=PARAMETER_OPTIONS)
@@ -73,65 +77,76 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
         return await super().ainvoke(AIMessage(input) if isinstance(input, str) else input, config, **kwargs)
 
     def _extract(self, inputs: Iterator[BaseMessage | str]) -> Iterator[AIMessage]:
-        reply = _Reply(self._options, self._tools)
-        try:
-            for each in inputs:
-                yield from reply.push(each)
-        except Exception:
-            yield from reply.close(failed=True)
-            raise
-        yield from reply.close()
+        for first in inputs:
+            if exchange := self._stream_exchange(first):
+                yield from drivers.stream(exchange, Send({}), partial(_after, first, inputs), _Chunks(exchange))
+            else:
+                yield self._whole(first)
 
     async def _aextract(self, inputs: AsyncIterator[BaseMessage | str]) -> AsyncIterator[AIMessage]:
-        reply = _Reply(self._options, self._tools)
-        try:
-            async for each in inputs:
-                for message in reply.push(each):
-                    yield message
-        except Exception:
-            for message in reply.close(failed=True):
-                yield message
-            raise
-        for message in reply.close():
-            yield message
+        async for first in inputs:
+            if exchange := self._stream_exchange(first):
+                async for chunk in drivers.astream(
+                    exchange, Send({}), partial(_aafter, first, inputs), _Chunks(exchange)
+                ):
+                    yield chunk
+            else:
+                yield self._whole(first)
 
-
-class _Reply:
-    """One run of the extractor. Nothing is known about the reply until its first part arrives."""
-
-    def __init__(self, options: Options, tools: list[Json]) -> None:
-        self._options = options
-        self._tools = tools
-        self._started = False
-        self._stream: MessageStream | None = None
-
-    def push(self, message: BaseMessage | str) -> Sequence[AIMessage]:
-        if isinstance(message, str):
-            message = AIMessageChunk(content=message)
-        if not isinstance(message, AIMessage):
-            raise TypeError(f"ReasoningExtractor takes a model's reply, not {type(message).__name__}.")
+    def _stream_exchange(self, first: BaseMessage | str) -> LangChainExchange | None:
+        """Nothing is known about a reply until its first part arrives."""
+        message = _as_reply(first)
         if not isinstance(message, AIMessageChunk):
-            exchange = self._exchange_for(message)
-            return [normalize_message(exchange, message) if exchange else message]
-        if not self._started:
-            self._started = True
-            exchange = self._exchange_for(message)
-            self._stream = MessageStream(exchange) if exchange else None
-        return self._stream.push(message.model_copy()) if self._stream else [message]
+            return None
+        return LangChainExchange(*self._exchange_for(message), streams=True)
 
-    def close(self, failed: bool = False) -> Sequence[AIMessage]:
-        return self._stream.close(failed) if self._stream else []
+    def _whole(self, given: BaseMessage | str) -> AIMessage:
+        message = _as_reply(given)
+        options, request = self._exchange_for(message)
+        return normalize_message(LangChainExchange(options, request), message) if options.enabled else message
 
-    def _exchange_for(self, message: AIMessage) -> LangChainExchange | None:
+    def _exchange_for(self, message: AIMessage) -> tuple[Options, Json]:
         options, tools, metadata = self._options, self._tools, message.response_metadata
         if NORMALIZED in metadata:
             tools = [] if metadata[NORMALIZED] == WITH_TOOLS else tools
             if not (tools or options.tag_name or options.dialect or options.reasoning_output == "drop"):
-                return None
+                return options._replace(enabled=False), {}
             options = options._replace(start_with_reasoning=False)
         # `openai` is what ChatOpenAI says of any server, so it tells nothing.
         provider = None if metadata.get("model_provider") == "openai" else metadata.get("model_provider")
         request: Json = {"model": model_name(provider, metadata.get("model_name") or metadata.get("model"))}
         if tools:
             request["tools"] = tools
-        return LangChainExchange(options, request) if options.enabled else None
+        return options, request
+
+
+class _Chunks:
+    def __init__(self, exchange: LangChainExchange) -> None:
+        self._is_enabled = exchange.options.enabled
+        self._splice = Splice(exchange)
+
+    def convert(self, given: BaseMessage | str) -> Sequence[AIMessage]:
+        message = _as_reply(given)
+        is_read = self._is_enabled and isinstance(message, AIMessageChunk)
+        return self._splice.push(cast(AIMessageChunk, message).model_copy()) if is_read else [message]
+
+    def after_attempt(self, step: Step) -> Sequence[AIMessage]:
+        return self._splice.after_attempt(step)
+
+
+def _as_reply(given: BaseMessage | str) -> AIMessage:
+    if isinstance(given, str):
+        return AIMessageChunk(content=given)
+    if not isinstance(given, AIMessage):
+        raise TypeError(f"ReasoningExtractor takes a model's reply, not {type(given).__name__}.")
+    return given
+
+
+def _after(first: Any, rest: Iterator[Any], _: Json) -> Iterator[Any]:
+    return chain([first], rest)
+
+
+async def _aafter(first: Any, rest: AsyncIterator[Any], _: Json) -> AsyncIterator[Any]:
+    yield first
+    async for each in rest:
+        yield each

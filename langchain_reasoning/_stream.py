@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessageChunk, merge_content
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
 
 from ._blocks import as_standard, blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
+    NORMALIZED,
     ending,
     finish_reason_in,
     openai_call,
@@ -28,7 +29,9 @@ UNREADABLE = "unreadable: "
 _FIRST_INDEX_AMONG_BLOCKS = 1000
 _BLANKS_THAT_HIDE_A_FIELD = 8
 _FINISH_KEYS = frozenset(FINISH_KEYS)
-_FORMAT_KEYS = ("model_provider", "output_version")
+FORMAT_KEYS = ("model_provider", "output_version")
+_STILL_OURS = {NORMALIZED: ""}
+"""Marks a later chunk, so that its `content_blocks` show the reasoning. Adding chunks joins strings, so it is empty."""
 
 
 class MessageStream:
@@ -41,7 +44,7 @@ class MessageStream:
     """
 
     def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
-        self._choice = exchange.choice_stream(hold_native_calls=True)
+        self.exchange = exchange
         self._mark = exchange.mark
         self._becomes_blocks = becomes_blocks
         self._latest: AIMessageChunk | None = None
@@ -73,38 +76,41 @@ class MessageStream:
         pieces = self._read(message)
         changes: Json = {}
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
-            steps = self._choice.push({}, reason) if reason else self._choice.close()
+            steps = self.exchange.push({}, reason) if reason else self.exchange.flush()
             pieces += self._last_pieces(steps or [])
-            changes = ending(metadata, steps[-1] if steps else {"finish_reason": reason})
+            changes = ending(metadata, steps[-1] if steps else {})
         chunks = self._chunks(message, pieces, changes)
         if first:
             chunks[0].response_metadata = {**chunks[0].response_metadata, **self._mark}
         return chunks
 
-    def close(self, failed: bool = False) -> list[AIMessageChunk]:
-        """What is still held when the upstream fails, or ends without saying so."""
-        if self._ended or self._latest is None:
-            return []
-        steps = self._choice.close(failed)
-        pieces, changes = self._last_pieces(steps), ending({}, steps[-1]) if steps else {}
-        return self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
+    def after_attempt(self, held: Sequence[Json]) -> list[AIMessageChunk]:
+        """The chunks for what was still held when the upstream failed, was closed, or ended without saying so."""
+        chunks = []
+        if self._latest is not None:
+            pieces, changes = self._last_pieces(list(held)), ending({}, held[-1]) if held else {}
+            chunks = self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
+        self._ended = False
+        return chunks
 
     def _push_token(self, message: AIMessageChunk, delta: Json) -> list[AIMessageChunk]:
         """The short way, for nearly every chunk: a little text or reasoning, and nothing else."""
         if self._blank_chunks < _BLANKS_THAT_HIDE_A_FIELD:
             self._note_blank(not any(delta.values()))
-        steps = self._choice.push(delta)
+        steps = self.exchange.push(delta)
         if steps is not None:
             if len(steps) > 1 or "tool_calls" in (clean := steps[0]["delta"]):
                 return self._chunks(message, self._pieces(steps), {})
             message.content, message.additional_kwargs = clean.pop("content", ""), clean
+        if message.additional_kwargs:
+            message.response_metadata = {**_STILL_OURS, **message.response_metadata}
         return [message]
 
     def _note_blank(self, is_blank: bool) -> None:
         """A long run of empty chunks is a reasoning field that was dropped on the way. The text is then the answer."""
         self._blank_chunks = self._blank_chunks + 1 if is_blank else _BLANKS_THAT_HIDE_A_FIELD
         if is_blank and self._blank_chunks == _BLANKS_THAT_HIDE_A_FIELD:
-            self._choice.note_field()
+            self.exchange.note_field()
 
     def _read(self, message: AIMessageChunk) -> list[Json]:
         pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
@@ -125,7 +131,7 @@ class MessageStream:
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             return self._read_other_block(block)
         self._text_block = {key: block[key] for key in ("type", "index") if key in block}
-        steps = self._choice.push({"content": block["text"]})
+        steps = self.exchange.push({"content": block["text"]})
         if steps is None:
             return self._in_order([block])
         pieces = self._pieces(steps)
@@ -134,7 +140,7 @@ class MessageStream:
         return pieces + self._in_order([{**block, "text": ""}]) if has_more else pieces
 
     def _read_other_block(self, block: Json) -> list[Json]:
-        steps = self._choice.push({"content": [block]})
+        steps = self.exchange.push({"content": [block]})
         if steps and not steps[0]["delta"]:
             self._dropped.append(block)
             return []
@@ -150,7 +156,7 @@ class MessageStream:
         return {**openai_call(call), "index": call["index"]}
 
     def _feed(self, delta: Json) -> list[Json]:
-        return self._pieces(self._choice.push(delta) or [{"delta": delta}])
+        return self._pieces(self.exchange.push(delta) or [{"delta": delta}])
 
     def _pieces(self, steps: list[Json]) -> list[Json]:
         pieces: list[Json] = []
@@ -192,8 +198,9 @@ class MessageStream:
             return pieces
         calls = [call for piece in pieces for call in piece.get("tool_call_chunks", ())]
         pieces = [piece for piece in pieces if "tool_call_chunks" not in piece]
+        held_blocks, self._held_blocks = self._held_blocks, []
         block: Any
-        for block in merge_content([], self._held_blocks):
+        for block in merge_content([], held_blocks):
             if not is_call(block):
                 pieces.append({"content": [block]})
             elif call := next((each for each in calls if each["id"] == call_id_of(block)), None):
@@ -211,12 +218,11 @@ class MessageStream:
         message.additional_kwargs.pop("tool_calls", None)  # adding chunks would bring held calls back from here
         if message.tool_call_chunks:
             message.tool_call_chunks, message.tool_calls, message.invalid_tool_calls = [], [], []
-        if changes:
-            message.response_metadata = {**message.response_metadata, **changes}
+        message.response_metadata = {**_STILL_OURS, **message.response_metadata, **changes}
         return [*(self._new_chunk(message, piece) for piece in pieces), message]
 
     def _new_chunk(self, like: AIMessageChunk, piece: Json) -> AIMessageChunk:
-        metadata = {key: like.response_metadata[key] for key in _FORMAT_KEYS if key in like.response_metadata}
+        metadata = {key: like.response_metadata[key] for key in FORMAT_KEYS if key in like.response_metadata}
         calls = piece.get("tool_call_chunks", [])
         if calls and "content" not in piece:
             metadata.pop("model_provider", None)  # a provider's translator may show only calls that have its block
@@ -224,7 +230,7 @@ class MessageStream:
             content=_content(like, piece),
             additional_kwargs=_fields_in(piece),
             tool_call_chunks=calls,
-            response_metadata=metadata,
+            response_metadata=metadata | _STILL_OURS,
             id=like.id,
         )
 

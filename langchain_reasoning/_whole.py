@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.diagnostics import diagnose
-from reasoning_middleware.messages.roles import field_of
-from reasoning_middleware.schema import listed
+from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, listed
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
@@ -17,46 +14,94 @@ from ._messages import (
     NORMALIZED,
     ending,
     finish_reason_in,
+    langchain_call,
     openai_call,
     parse_arguments,
     reasoning_fields,
     with_reasoning_fields,
 )
+from ._usage import attempts_in, langchain_usage, openai_usage
 
 
-def normalize_message(
-    exchange: LangChainExchange, message: AIMessage, info: Json | None = None, *, maybe_streamed: bool = True
-) -> AIMessage:
-    """A normalized copy, or after a fault of ours the message itself.
+def normalize_message(exchange: LangChainExchange, message: AIMessage) -> AIMessage:
+    """For a surface that sees only the reply. Raises only `NoUsableReply`."""
+    reply = WholeReply(exchange, [(message, None)], None, maybe_streamed=True)
+    if isinstance(step := reply.hand_over(), Raise):
+        raise step.error
+    return cast(AIMessage, reply.messages(step.reply if isinstance(step, Done) else None)[0])
 
-    `maybe_streamed` says that LangChain may have put it together from chunks, which completes cut-off arguments.
+
+class WholeReply:
+    """One attempt's messages, each with its generation's info. After a fault of ours they come back as they are.
+
+    `maybe_streamed` says that LangChain may have put them together from chunks, which completes cut-off arguments.
     """
-    try:
-        return _normalize(exchange, message, {**(info or {}), **message.response_metadata}, maybe_streamed)
-    except Exception as error:
-        exchange.reporter.failure(error)
-        return message
 
+    def __init__(
+        self,
+        exchange: LangChainExchange,
+        generations: list[tuple[BaseMessage, Json | None]],
+        llm_output: Json | None,
+        maybe_streamed: bool,
+    ) -> None:
+        self._exchange = exchange
+        self._messages = [message for message, _ in generations]
+        self._metadata = [
+            {**(llm_output or {}), **(info or {}), **each.response_metadata} for each, info in generations
+        ]
+        self._maybe_streamed = maybe_streamed
+        self._choices: list[Json] = []
 
-def _normalize(exchange: LangChainExchange, message: AIMessage, metadata: Json, maybe_streamed: bool) -> AIMessage:
-    finish_reason = finish_reason_in(metadata)
-    calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
-    cut = calls.pop() if calls and finish_reason == "length" and _last_call_is_cut(message, maybe_streamed) else None
-    content: Any = message.content
-    if isinstance(content, list):
-        content = [block for block in blocks_of(message) if not (cut and _repeats(block, cut))]
-    raw = {"role": "assistant", "content": content, **reasoning_fields(message)}
-    if calls:
-        raw["tool_calls"] = calls
-    body = exchange.normalize({"choices": [{"index": 0, "message": raw, "finish_reason": finish_reason}]})
-    choice = body["choices"][0]
-    if cut:
-        written = f"{cut['function']['name']}({cut['function']['arguments']})"
-        diagnostic = exchange.reporter.tell(diagnose("call_cut_off", exchange.reporter.model, written))
-        choice = {**choice, "diagnostics": [*choice.get("diagnostics", ()), diagnostic.to_dict()]}
-    changes = _payload(message, choice["message"], calls_changed=bool(cut)) if cut or choice["message"] != raw else {}
-    changes["response_metadata"] = {**message.response_metadata, **ending(metadata, choice), **exchange.mark}
-    return message.model_copy(update=changes)
+    def hand_over(self) -> Step:
+        try:
+            self._choices = [self._choice(index, message) for index, message in enumerate(self._messages)]
+            usage = openai_usage(getattr(self._messages[0], "usage_metadata", None))
+        except Exception as error:
+            self._exchange.reporter.failure(error)
+            return Done()
+        self._exchange.note_earlier_diagnostics(self._metadata[0].get("diagnostics"))
+        return self._exchange.receive({**self._metadata[0], "choices": self._choices, "usage": usage})
+
+    def messages(self, body: Json | None) -> list[BaseMessage]:
+        """Copies of the messages that say what the core's final `body` says."""
+        try:
+            return (
+                [self._message(index, choice) for index, choice in enumerate(body["choices"])]
+                if body
+                else self._messages
+            )
+        except Exception as error:
+            self._exchange.reporter.failure(error)
+            return self._messages
+
+    def _choice(self, index: int, message: BaseMessage) -> Json:
+        if not isinstance(message, AIMessage):
+            return {"index": index}
+        finish_reason = finish_reason_in(self._metadata[index])
+        calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
+        is_cut = calls and finish_reason == "length" and _last_call_is_cut(message, self._maybe_streamed)
+        cut = calls.pop() if is_cut else None
+        content: Any = message.content
+        if isinstance(content, list):
+            content = [block for block in blocks_of(message) if not (cut and _repeats(block, cut))]
+        raw = {"role": "assistant", "content": content, **reasoning_fields(message)}
+        if calls:
+            raw["tool_calls"] = calls
+        if cut:
+            self._exchange.note_cut_call(index, f"{cut['function']['name']}({cut['function']['arguments']})")
+        return {"index": index, "message": raw, "finish_reason": finish_reason, "has_cut_call": bool(cut)}
+
+    def _message(self, index: int, choice: Json) -> BaseMessage:
+        message, raw = self._messages[index], self._choices[index]
+        if not isinstance(message, AIMessage):
+            return message
+        is_changed = raw["has_cut_call"] or choice["message"] != raw["message"]
+        changes = _payload(message, choice["message"], calls_changed=raw["has_cut_call"]) if is_changed else {}
+        metadata = {**message.response_metadata, **ending(self._metadata[index], choice), **self._exchange.mark}
+        if self._exchange.owns_usage:
+            changes["usage_metadata"] = langchain_usage(usage := self._exchange.usage)
+            metadata |= attempts_in(usage)
+        return message.model_copy(update={**changes, "response_metadata": metadata})
 
 
 def _last_call_is_cut(message: AIMessage, maybe_streamed: bool) -> bool:
@@ -82,11 +127,14 @@ def _payload(message: AIMessage, clean: Json, calls_changed: bool) -> Json:
     """The fields of `message` that hold its text, reasoning and calls, as the core left them."""
     known: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     unchanged = {_identity(openai_call(call)): call for call in known}
-    calls = [unchanged.get(_identity(call)) or _langchain_call(call) for call in clean.get("tool_calls") or []]
+    calls = [unchanged.get(_identity(call)) or langchain_call(call) for call in clean.get("tool_calls") or []]
     extras = with_reasoning_fields(message, clean)
     if calls_changed or calls != known:
         extras.pop("tool_calls", None)
     content = clean.get("content") or message.content[:0]
+    if isinstance(content, list):  # a call that a follow-up replaced takes its block with it
+        replaced = {call["id"] for call in known} - {call["id"] for call in calls}
+        content = [block for block in content if not (is_call(block) and call_id_of(block) in replaced)]
     if is_standard(message):
         blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
         shown = {call_id_of(block) for block in blocks if is_call(block)}
@@ -103,10 +151,3 @@ def _payload(message: AIMessage, clean: Json, calls_changed: bool) -> Json:
 def _identity(call: Json) -> tuple[object, ...]:
     """Some servers give all calls one id, or none."""
     return call["id"], call["function"]["name"], call["function"]["arguments"]
-
-
-def _langchain_call(call: Json) -> Json:
-    name, text = call["function"]["name"], call["function"]["arguments"]
-    if (arguments := parse_arguments(text)) is None:
-        return {"name": name, "args": text, "id": call["id"], "error": None, "type": "invalid_tool_call"}
-    return {"name": name, "args": arguments, "id": call["id"], "type": "tool_call"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import aclosing, closing
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -13,24 +14,30 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from pydantic import Field, InstanceOf
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.options import DEFAULTS, Options
+from reasoning_middleware.adapter import DEFAULTS, Json, OptionArguments, Options
 
-from ._call import Call
+from ._chat_models import settings_of
 from ._composed import replace_models
-from ._families import settings_of
+from ._driver import Call
 from ._internals import StandIn
-from ._request import openai_tools
+from ._request import openai_tool_choice, openai_tools
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
 
 @overload
-def with_reasoning(chat_model: BaseChatModel, **options: Any) -> BaseChatModel: ...
+def with_reasoning(  # type: ignore[overload-overlap]
+    chat_model: BaseChatModel, **options: Unpack[OptionArguments]
+) -> BaseChatModel: ...
 @overload
-def with_reasoning(chat_model: Runnable[Input, Output], **options: Any) -> Runnable[Input, Output]: ...
-def with_reasoning(chat_model: Runnable[Any, Any], **options: Any) -> Runnable[Any, Any]:
+def with_reasoning(
+    chat_model: Runnable[Input, Output], **options: Unpack[OptionArguments]
+) -> Runnable[Input, Output]: ...
+def with_reasoning(chat_model: Runnable[Any, Any], **options: Unpack[OptionArguments]) -> Runnable[Any, Any]:
     """A chat model that prepares each request and normalizes each reply of `chat_model`, which is left as it is.
 
     A model with tools, retries or fallbacks already bound keeps them. Wrapping a wrapper only updates its options.
@@ -39,7 +46,7 @@ def with_reasoning(chat_model: Runnable[Any, Any], **options: Any) -> Runnable[A
     return wrapped
 
 
-def checked_changes(options: Json) -> Json:
+def checked_changes(options: Mapping[str, Any]) -> Json:
     """The given options alone, checked, to lay over those that a model may already have."""
     checked = DEFAULTS.updated(options)
     return {name: getattr(checked, name) for name in options}
@@ -67,8 +74,8 @@ def _wrap(model: BaseChatModel, changes: Json) -> ReasoningChatModel:
 
 class ReasoningChatModel(StandIn):
     reasoning_options: InstanceOf[Options] = Field(exclude=True, repr=False)
-    held_tools: list[Json] = Field(default_factory=list, exclude=True, repr=False)
-    """Those of a model whose `bind_tools` keeps them in the model, rather than in a binding around it."""
+    held: Json = Field(default_factory=dict, exclude=True, repr=False)
+    """What `bind_tools` was given and may not be in a binding: models keep tools in themselves, or drop the choice."""
 
     if not TYPE_CHECKING:
 
@@ -89,20 +96,34 @@ class ReasoningChatModel(StandIn):
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
     ) -> Runnable[LanguageModelInput, AIMessage]:
+        given = {
+            "tool_choice": openai_tool_choice(tool_choice),
+            "parallel_tool_calls": kwargs.get("parallel_tool_calls"),
+        }
+        held = {key: value for key, value in given.items() if value is not None}
         if tool_choice is not None:
             kwargs["tool_choice"] = tool_choice
-        bound = self.inner.bind_tools(tools, **kwargs)
-        return self._around(bound, openai_tools(tools) if isinstance(bound, BaseChatModel) else [])
+        try:
+            bound = self.inner.bind_tools(tools, **kwargs)
+        except NotImplementedError:
+            if self.reasoning_options.prompt_tools is False:
+                raise
+            options = self.reasoning_options._replace(prompt_tools=True)
+            return self.model_copy(
+                update={"reasoning_options": options, "held": {**held, "tools": openai_tools(tools)}}
+            )
+        return self._around(bound, {**held, "tools": openai_tools(tools)} if isinstance(bound, BaseChatModel) else held)
 
     def with_structured_output(self, schema: Any = None, **kwargs: Any) -> Runnable[LanguageModelInput, Any]:
         if type(self.inner).with_structured_output is BaseChatModel.with_structured_output:
             return super().with_structured_output(schema, **kwargs)
-        return self._around(self.inner.with_structured_output(schema, **kwargs), [])
+        held = {"tool_choice": "required"} if kwargs.get("method") == "function_calling" else {}
+        return self._around(self.inner.with_structured_output(schema, **kwargs), held)
 
-    def _around(self, runnable: Runnable[Any, Any], held_tools: list[Json]) -> Runnable[Any, Any]:
+    def _around(self, runnable: Runnable[Any, Any], held: Json) -> Runnable[Any, Any]:
         """What the inner model built, with this wrapper in its place."""
         ours: Runnable[Any, Any] = replace_models(
-            runnable, lambda model: self.model_copy(update={"inner": model, "held_tools": held_tools})
+            runnable, lambda model: self.model_copy(update={"inner": model, "held": held})
         )
         if ours is runnable:
             raise TypeError(f"{type(self.inner).__name__} built a {type(runnable).__name__}, which cannot be wrapped.")
@@ -124,14 +145,14 @@ class ReasoningChatModel(StandIn):
         # Some models leave even their name out of their own key.
         settings = settings_of(self.inner, kwargs)
         options = self.reasoning_options._replace(on_diagnostic=None)
-        parts = (type(self.inner), settings.base_url(), settings.request(), self.held_tools, options)
+        parts = (type(self.inner), settings.base_url(), settings.request(), self.held, options)
         return sha256(repr(parts).encode()).hexdigest()  # an address or a header may hold a secret
 
     def always_reports_tokens(self) -> bool:
         return settings_of(self.inner, {}).always_reports_tokens
 
-    def _start(self, messages: list[BaseMessage], stop: list[str] | None, kwargs: Json) -> Call:
-        return Call(self.inner, self.reasoning_options, messages, {**kwargs, "stop": stop}, self.held_tools)
+    def _start(self, messages: list[BaseMessage], stop: list[str] | None, kwargs: Json, streams: bool = False) -> Call:
+        return Call(self.inner, self.reasoning_options, messages, {**kwargs, "stop": stop}, self.held, streams)
 
     def _generate(
         self,
@@ -158,10 +179,11 @@ class ReasoningChatModel(StandIn):
         run_manager: CallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        for chunk in self._start(messages, stop, kwargs).stream(self.output_version == "v1"):
-            if run_manager:
-                run_manager.on_llm_new_token(chunk.text, chunk=chunk)
-            yield chunk
+        with closing(self._start(messages, stop, kwargs, streams=True).stream(self.output_version == "v1")) as chunks:
+            for chunk in chunks:
+                if run_manager:
+                    run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+                yield chunk
 
     async def _astream(
         self,
@@ -170,7 +192,9 @@ class ReasoningChatModel(StandIn):
         run_manager: AsyncCallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        async for chunk in self._start(messages, stop, kwargs).astream(self.output_version == "v1"):
-            if run_manager:
-                await run_manager.on_llm_new_token(chunk.text, chunk=chunk)
-            yield chunk
+        call = self._start(messages, stop, kwargs, streams=True)
+        async with aclosing(call.astream(self.output_version == "v1")) as chunks:
+            async for chunk in chunks:
+                if run_manager:
+                    await run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+                yield chunk

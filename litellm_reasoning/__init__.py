@@ -10,7 +10,20 @@ except ModuleNotFoundError as error:
         "or with `proxy` to run the LiteLLM proxy."
     ) from error
 
-from ._hook import ReasoningHook, handler
+from typing import TYPE_CHECKING
+
+from ._hook import ReasoningHook
+from ._hook import default_hook as _default_hook
 from ._sync import completion
 
 __all__ = ["ReasoningHook", "completion", "handler"]
+
+handler: ReasoningHook
+"""A hook with no options of its own. It is made when it is first asked for, since making one patches LiteLLM."""
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ReasoningHook:
+        if name != "handler":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _default_hook()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import litellm
 
-from reasoning_middleware.checks import Json
+from reasoning_middleware.adapter import Json
 
 from ._settings import KEY, Settings
 

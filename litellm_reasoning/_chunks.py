@@ -1,118 +1,97 @@
-"""LiteLLM's stream chunks, rewritten in place. Text that does not fit goes in new chunks, ahead of the old one."""
+"""LiteLLM's stream chunks as the core's dicts, and back. A chunk that changes is a copy."""
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from collections.abc import Iterable
 
-from litellm.types.utils import Delta, ModelResponseStream, StreamingChoices
+from litellm.types.utils import Delta, ModelResponseBase, ModelResponseStream, StreamingChoices
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.reply.choice import ChoiceStream
-
-from ._attempt import Attempt
+from reasoning_middleware.adapter import ChunkConverter, Exchange, Json, Step
 
 Chunks = list[ModelResponseStream]
 
 
-class Rewriter(Protocol):
-    def push(self, chunk: ModelResponseStream) -> Chunks | None:
-        """The chunks to send in place of this one, or None if it goes on untouched."""
+class Converter:
+    """With `inlines_reasoning` the reasoning goes back into the content, in one clean block."""
 
-    def close(self, failed: bool) -> Chunks:
-        """The chunks still held when the upstream ends or fails."""
-
-
-class Normalizing:
-    """A live stream. With `inline_reasoning` the reasoning goes back into the content, in one clean block."""
-
-    def __init__(self, attempt: Attempt, inline_reasoning: bool = False) -> None:
-        self._attempt = attempt
-        self._choices: dict[int, ChoiceStream] = {}
-        self._latest: ModelResponseStream | None = None
-        self._inline_reasoning = inline_reasoning
+    def __init__(self, exchange: Exchange, bridged: bool = False, inlines_reasoning: bool = False) -> None:
+        self._exchange = exchange
+        self._dicts = ChunkConverter(exchange)
+        self._bridged = bridged
+        self._inlines_reasoning = inlines_reasoning
         self._in_block: set[int] = set()
+        self._latest: ModelResponseStream | None = None
         self._has_failed = False
 
-    def push(self, chunk: ModelResponseStream) -> Chunks | None:
-        if self._has_failed:
-            return None
+    def convert(self, chunk: ModelResponseStream) -> Chunks:
+        if self._has_failed or not isinstance(chunk, ModelResponseStream) or not chunk.choices:
+            return [chunk]
         try:
-            return self._rewrite(chunk)
-        except Exception as error:
-            self._attempt.exchange.reporter.failure(error)
-            self._has_failed = True
-            return [*self.close(failed=True), chunk]
-
-    def _rewrite(self, chunk: ModelResponseStream) -> Chunks | None:
-        ahead: Chunks | None = None
-        for choice in chunk.choices:
+            view = _view_of(chunk, is_first=self._latest is None)
             self._latest = chunk
-            fields = choice.model_extra or {}  # far cheaper than attribute access
-            index, delta, finish_reason = fields["index"] or 0, as_dict(fields["delta"]), fields["finish_reason"]
-            stream = self._choices.get(index)
-            if stream is None:
-                stream = self._choices[index] = self._attempt.exchange.choice_stream(index)
-            steps = stream.push(delta, finish_reason)
-            if self._inline_reasoning:
-                steps = self._inlined(index, steps or [{"delta": delta, "finish_reason": finish_reason}])
-            if steps is not None:
-                *earlier, last = map(self._fields, steps)
-                ahead = [*(ahead or ()), *(chunk_like(chunk, index, step) for step in earlier)]
-                for name, value in last.items():
-                    setattr(choice, name, value)
-        if ahead is None:
-            return None
-        # LiteLLM's Anthropic bridge takes an empty delta for the start of a text block.
-        return ahead if self._attempt.bridged and _is_empty(chunk) else [*ahead, chunk]
+            converted = self._dicts.convert(view)
+            if converted[0] is view and not self._inlines_reasoning:
+                return [chunk]
+            return self._as_chunks(chunk, converted)
+        except Exception as error:
+            self._exchange.reporter.failure(error)
+            self._has_failed = True
+            held = [{"choices": [choice]} for choice in self._exchange.give_up()]
+            return [*self._as_chunks(chunk, held), chunk]
 
-    def close(self, failed: bool) -> Chunks:
-        if self._latest is None:
-            return []
-        held = {index: stream.close(failed) for index, stream in self._choices.items()}
-        return [
-            chunk_like(self._latest, index, self._fields(step))
-            for index, steps in held.items()
-            for step in (self._inlined(index, steps) if self._inline_reasoning else steps)
-        ]
+    def after_attempt(self, step: Step) -> Chunks:
+        converted = self._dicts.after_attempt(step)
+        return self._as_chunks(self._latest, converted) if self._latest else []
 
-    def _fields(self, step: Json) -> Json:
-        self._attempt.diagnostics += step.get("diagnostics", ())
-        # The proxy drops a chunk in which everything is null, and that keeps no stream alive.
-        delta = step["delta"] or ({} if step["finish_reason"] else {"content": ""})
-        return {**step, "delta": Delta(**delta)}
+    def _as_chunks(self, like: ModelResponseStream, converted: list[Json]) -> Chunks:
+        chunks = []
+        for each in converted:
+            rows = self._inlined(each["choices"]) if self._inlines_reasoning else [each["choices"]]
+            identity = {name: each[name] for name in ("id", "created") if name in each}
+            # LiteLLM's Anthropic bridge takes an empty delta for the start of a text block.
+            chunks += [chunk_like(like, row, **identity) for row in rows if not (self._bridged and _is_empty(row))]
+        return chunks
 
-    def _inlined(self, index: int, steps: list[Json]) -> list[Json]:
-        inlined = []
-        for step in steps:
-            delta = dict(step["delta"])
+    def _inlined(self, choices: list[Json]) -> list[list[Json]]:
+        closers, inlined = [], []
+        for choice in choices:
+            index, delta = choice["index"], dict(choice["delta"])
             if reasoning := delta.pop("reasoning_content", None):
                 delta["content"] = reasoning if index in self._in_block else f"<think>{reasoning}"
                 self._in_block.add(index)
-            elif index in self._in_block and (delta.get("content") or delta.get("tool_calls") or step["finish_reason"]):
-                inlined.append({"delta": {"content": "</think>"}, "finish_reason": None})
+            elif index in self._in_block and (
+                delta.get("content") or delta.get("tool_calls") or choice["finish_reason"]
+            ):
+                closers.append([{"index": index, "delta": {"content": "</think>"}}])
                 self._in_block.remove(index)
-            inlined.append({**step, "delta": delta})
-        return inlined
+            inlined.append({**choice, "delta": delta})
+        return [*closers, inlined]
 
 
-class Replaying:
-    """A cached stream, which is already normalized. LiteLLM leaves the reasoning out when it replays one."""
+def _view_of(chunk: ModelResponseStream, is_first: bool) -> Json:
+    choices = []
+    for choice in chunk.choices:
+        fields = choice.model_extra or {}  # far cheaper than attribute access
+        choices.append({**fields, "index": fields["index"] or 0, "delta": as_dict(fields["delta"])})
+    view = {"id": chunk.id, "created": chunk.created, "choices": choices}
+    return {**signs_of_server(chunk), **view} if is_first else view
 
-    def __init__(self, cached: Json) -> None:
-        self._messages = [choice.get("message") or {} for choice in cached.get("choices") or ()]
 
-    def push(self, chunk: ModelResponseStream) -> Chunks | None:
-        messages, self._messages = self._messages, []
-        ahead = []
-        for choice, message in zip(chunk.choices, messages, strict=False):
-            lost = {name: message[name] for name in ("reasoning_content", "thinking_blocks") if message.get(name)}
-            if lost and not lost.keys() & as_dict(choice.delta):
-                ahead.append(chunk_like(chunk, choice.index, {"delta": Delta(role="assistant", **lost)}))
-                choice.delta.role = None
-        return [*ahead, chunk] if ahead else None
+def signs_of_server(reply: ModelResponseBase) -> Json:
+    extras = {name: value for name, value in (reply.model_extra or {}).items() if name not in ("usage", "error")}
+    return {**extras, "system_fingerprint": reply.system_fingerprint}
 
-    def close(self, failed: bool) -> Chunks:
-        return []
+
+def with_cached_reasoning(first: ModelResponseStream, cached: Json) -> Chunks:
+    """The first chunk of a replayed stream, after the reasoning that it lacks."""
+    ahead = []
+    for choice, stored in zip(first.choices, cached.get("choices") or (), strict=False):
+        message = stored.get("message") or {}
+        lost = {name: message[name] for name in ("reasoning_content", "thinking_blocks") if message.get(name)}
+        if lost and not lost.keys() & as_dict(choice.delta):
+            ahead.append(chunk_like(first, [{"index": choice.index, "delta": {"role": "assistant", **lost}}]))
+            choice.delta.role = None
+    return [*ahead, first]
 
 
 def as_dict(delta: Delta) -> Json:
@@ -122,12 +101,18 @@ def as_dict(delta: Delta) -> Json:
     return fields
 
 
-def _is_empty(chunk: ModelResponseStream) -> bool:
-    return not any(choice.finish_reason or any(as_dict(choice.delta).values()) for choice in chunk.choices)
+def _is_empty(choices: list[Json]) -> bool:
+    return not any(choice.get("finish_reason") or any(choice["delta"].values()) for choice in choices)
 
 
-def chunk_like(chunk: ModelResponseStream, index: int, fields: dict[str, Any]) -> ModelResponseStream:
+def chunk_like(chunk: ModelResponseStream, choices: Iterable[Json], **fields: object) -> ModelResponseStream:
     # A copy keeps the hidden timestamp by which LiteLLM orders chunks for its logs and cache.
-    copy = chunk.model_copy(update={"choices": [StreamingChoices(index=index, **fields)]})
+    copy = chunk.model_copy(update={"choices": list(map(_as_choice, choices)), **fields})
     (copy.model_extra or {}).pop("usage", None)
     return copy
+
+
+def _as_choice(choice: Json) -> StreamingChoices:
+    # The proxy drops a chunk in which everything is null, and that keeps no stream alive.
+    delta = choice["delta"] or ({} if choice.get("finish_reason") else {"content": ""})
+    return StreamingChoices(**{**choice, "delta": Delta(**delta)})

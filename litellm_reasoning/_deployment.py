@@ -7,8 +7,7 @@ from contextlib import suppress
 
 import litellm
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.adapter import Json, target_of
 
 from ._settings import Settings
 

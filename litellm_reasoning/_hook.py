@@ -2,28 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
-from typing import Any
+from collections.abc import AsyncGenerator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
-from litellm.types.utils import CallTypes, ModelResponseStream
+from litellm.types.utils import CallTypes, ModelResponse
 
-from reasoning_middleware import ThinkingOffUnsupported
-from reasoning_middleware.checks import Json, SettingError
-from reasoning_middleware.report import Reporter
+from reasoning_middleware.adapter import (
+    Json,
+    Memory,
+    OptionArguments,
+    Reporter,
+    Send,
+    SettingError,
+    Switch,
+    ThinkingOffUnsupported,
+    drivers,
+    without,
+)
 
 from . import _internals
-from ._attempt import Attempt
+from ._billing import Receipt
 from ._cache import with_cache_namespace
-from ._chunks import Normalizing
-from ._endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
+from ._call import Call
+from ._chunks import Converter
 from ._metrics import observer_for
-from ._native_reply import drop_from_reply, drop_from_stream, whole_events
-from ._native_request import prepare_if_native
+from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
+from ._native.reply import drop_from_reply, drop_from_stream, whole_events
+from ._native.request import prepare_if_native
 from ._settings import Layers, Settings, without_request_options
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _CALL_TYPES = (CallTypes.acompletion, CallTypes.aresponses, CallTypes.anthropic_messages)
+
+
+class HookArguments(OptionArguments, total=False):
+    reroute: Switch
+    allow_request_options: Sequence[str]
 
 
 class ReasoningHook(CustomLogger):
@@ -32,11 +51,12 @@ class ReasoningHook(CustomLogger):
     Takes the options of `Normalizer`, plus `reroute` and `allow_request_options`. Of several hooks, the first acts.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[HookArguments]) -> None:
         super().__init__()
-        self._layers = Layers(options)
+        self._layers = Layers(dict(options))
         self._layers.check_config(_internals.configured_deployments())
-        self._streams_are_wrapped = _internals.install()
+        self._memory = Memory()
+        _internals.install()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -45,13 +65,14 @@ class ReasoningHook(CustomLogger):
         setattr(cls, name, getattr(cls, name))
 
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: CallTypes | None) -> Json | None:
-        if call_type not in _CALL_TYPES or first_hook(self) is not self:
+        is_first_hook = registered_hook() in (self, None)
+        if call_type not in _CALL_TYPES or not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
             return None
         try:
             settings = self._layers.of_call(kwargs)
             kwargs = with_cache_namespace(kwargs, settings)
             if call_type is CallTypes.acompletion:
-                return await _prepare_chat(kwargs, settings)
+                return _leave_chat_call(kwargs, settings, self._memory)
             if "model" not in kwargs:  # passed by position, where we cannot see it
                 return kwargs
             if call_type is CallTypes.aresponses:
@@ -67,53 +88,63 @@ class ReasoningHook(CustomLogger):
     async def async_post_call_success_deployment_hook(
         self, request_data: Json, response: Any, call_type: CallTypes | None
     ) -> Any:
-        logging_obj = request_data.get("litellm_logging_obj")
-        if call_type is CallTypes.acompletion:
-            _internals.normalize_reply(response, logging_obj)
-        elif call_type in _CALL_TYPES and (attempt := _internals.find_attempt(logging_obj)):
-            if attempt.owes_drop:
+        call = _internals.find_call(request_data.get("litellm_logging_obj"))
+        if call and call_type is CallTypes.acompletion:
+            if isinstance(response, ModelResponse) and (run := call.unread_run()):
+                run.normalize(response)
+        elif call and call_type in _CALL_TYPES:
+            if call.owes_drop:
                 drop_from_reply(response)
-            if attempt.diagnostics:
-                add_diagnostics(response, attempt.diagnostics)
+            if call.diagnostics:
+                add_diagnostics(response, call.diagnostics)
         return response
 
     async def async_post_call_streaming_iterator_hook(
         self, user_api_key_dict: Any, response: Any, request_data: Json
     ) -> AsyncGenerator[Any, None]:
         logging_obj = request_data.get("litellm_logging_obj")
-        attempt = _internals.find_attempt(logging_obj)
-        if attempt and (attempt.bridged or attempt.native):
-            if attempt.owes_drop:
-                response = drop_from_stream(whole_events(response), signs_text=attempt.native == "messages")
-            elif attempt.native and attempt.diagnostics:
+        call = _internals.find_call(logging_obj)
+        if call and (call.bridged or call.native):
+            if call.owes_drop:
+                response = drop_from_stream(whole_events(response), signs_text=call.native == "messages")
+            elif call.native and call.diagnostics:
                 response = whole_events(response)
             async for event in response:
-                yield event_with_diagnostics(event, attempt.diagnostics) if attempt.diagnostics else event
-        else:
-            async for chunk in response if self._streams_are_wrapped else _normalized(response, logging_obj):
-                yield chunk
+                diagnostics = (_internals.find_call(logging_obj) or call).diagnostics  # a fallback may have taken over
+                yield event_with_diagnostics(event, diagnostics) if diagnostics else event
+            return
+        if call and (run := call.unread_run()):  # we could not take the stream over, so logs and cache stay raw
+            run.exchange.course.allowance.exhaust()
+            raw = response
+            response = drivers.astream(run.exchange, Send({}), lambda _: raw, Converter(run.exchange))
+        async for chunk in response:
+            yield chunk
 
 
-def first_hook(default: ReasoningHook) -> ReasoningHook:
-    return next((each for each in litellm.callbacks if isinstance(each, ReasoningHook)), default)
+def registered_hook() -> ReasoningHook | None:
+    return next((each for each in litellm.callbacks if isinstance(each, ReasoningHook)), None)
 
 
-async def _prepare_chat(kwargs: Json, settings: Settings) -> Json:
-    logging_obj, options = kwargs["litellm_logging_obj"], settings.options
+@cache
+def default_hook() -> ReasoningHook:
+    return ReasoningHook()
+
+
+def _leave_chat_call(kwargs: Json, settings: Settings, memory: Memory) -> Json:
+    """The request is prepared further in, after every other hook. So a follow-up has their changes too."""
+    logging_obj = kwargs["litellm_logging_obj"]
     if kwargs.get("fallbacks") or kwargs.get("model_list"):
         return kwargs  # LiteLLM calls us again for each model that it tries
-    if (earlier := _internals.find_attempt(logging_obj)) and earlier.has_prepared(kwargs):
-        return kwargs
     if litellm.enable_preview_features:  # one of them sends metadata upstream
         kwargs = without_request_options(kwargs)
-    # Arguments passed by position can be read, but not replaced.
     positional = {name: getattr(logging_obj, name) for name in ("model", "messages") if name not in kwargs}
-    if "messages" in positional:
-        options = options._replace(history="keep", max_history_messages=None, max_history_tokens=None)
-    attempt = Attempt(options, kwargs | positional, bridged=logging_obj.call_type != CallTypes.acompletion.value)
-    prepared = await attempt.aprepare(kwargs)
-    _internals.leave_attempt(logging_obj, attempt)
-    return {name: value for name, value in prepared.items() if name not in positional} if positional else prepared
+    call = Call(settings.options, memory, bridged=logging_obj.call_type != CallTypes.acompletion.value)
+    call.check(kwargs | positional)
+    _internals.leave_call(logging_obj, call)
+    if _internals.can_intercept() or not call.is_chat:
+        return kwargs
+    # Arguments passed by position can be read here, but not replaced.
+    return without(call.begin(kwargs | positional, can_resend=False).first_kwargs, *positional)
 
 
 def _refusal(error: ValueError, kwargs: Json) -> Exception:
@@ -124,24 +155,3 @@ def _refusal(error: ValueError, kwargs: Json) -> Exception:
         return HTTPException(400, str(error))
     vars(error)["status_code"] = 400
     return error
-
-
-async def _normalized(chunks: Any, logging_obj: Any) -> AsyncGenerator[Any, None]:
-    """A chat stream through the documented hook alone. It works on copies: the cache keeps the raw chunks."""
-    rewriter = None
-    try:
-        async for chunk in chunks:
-            if attempt := _internals.claim_attempt(logging_obj):  # again after a fallback
-                rewriter = Normalizing(attempt)
-            is_chat = isinstance(chunk, ModelResponseStream)
-            for each in (rewriter.push(chunk.model_copy(deep=True)) if rewriter and is_chat else None) or [chunk]:
-                yield each
-    except Exception:
-        for each in rewriter.close(failed=True) if rewriter else ():
-            yield each
-        raise
-    for each in rewriter.close(failed=False) if rewriter else ():
-        yield each
-
-
-handler = ReasoningHook()

@@ -4,16 +4,9 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from reasoning_middleware.report import Observer
+from reasoning_middleware.adapter import COUNTERS, Observer
 
 MOST_MODELS = 200
-_MEANINGS = {
-    "blocks_extracted": "Reasoning blocks taken out of reply text",
-    "calls_recovered": "Tool calls read out of reply text",
-    "calls_repaired": "Tool calls whose packaging was mended",
-    "history_changes": "Messages changed or removed before a request was sent",
-    "diagnostics": "Diagnostics, by kind",
-}
 _models: set[str] = set()
 
 try:
@@ -22,10 +15,8 @@ except ImportError:
     _counters = {}
 else:
     _counters = {
-        what: Counter(
-            f"reasoning_middleware_{what}", meaning, ["model", "kind"] if what == "diagnostics" else ["model"]
-        )
-        for what, meaning in _MEANINGS.items()
+        what: Counter(f"reasoning_middleware_{what}", meaning, ["model", *labels])
+        for what, (meaning, labels) in COUNTERS.items()
     }
 
 
@@ -33,12 +24,12 @@ def observer_for(model: str) -> Observer | None:
     return partial(_count, model[:128]) if _counters else None
 
 
-def _count(model: str, what: str, kind: str, amount: int) -> None:
+def _count(model: str, what: str, labels: str, amount: int) -> None:
     # Behind a wildcard deployment it is the client who names the model.
     if len(_models) < MOST_MODELS:
         _models.add(model)
     label = model if model in _models else "other"
-    _counter(what, *((label, kind) if what == "diagnostics" else (label,))).inc(amount)
+    _counter(what, label, *labels.split()).inc(amount)
 
 
 @cache

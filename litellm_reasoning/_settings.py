@@ -11,9 +11,17 @@ from typing import Any
 
 import litellm
 
-from reasoning_middleware.checks import Json, SettingError, bad_value, refuse_unknown
-from reasoning_middleware.dialects.registry import built_in_names
-from reasoning_middleware.options import DEFAULTS, OPTION_NAMES, Options, switch
+from reasoning_middleware.adapter import (
+    DEFAULTS,
+    OPTION_NAMES,
+    Json,
+    Options,
+    SettingError,
+    bad_value,
+    built_in_names,
+    refuse_unknown,
+    switch,
+)
 
 KEY = "reasoning_middleware"
 _ADAPTER_OPTIONS = ("reroute", "allow_request_options")

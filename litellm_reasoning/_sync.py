@@ -7,15 +7,12 @@ from typing import Any
 
 import litellm
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.models.target import target_of
-from reasoning_middleware.report import logger
+from reasoning_middleware.adapter import Json, logger, target_of
 
-from . import _internals
-from ._attempt import Attempt
 from ._cache import with_cache_namespace
+from ._call import Call
 from ._deployment import model_of
-from ._hook import first_hook, handler
+from ._hook import default_hook, registered_hook
 
 _PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
 
@@ -52,6 +49,10 @@ def _fallback(first: Json, given: Json) -> Json:
 
 
 def _complete(kwargs: Json) -> Any:
-    settings = first_hook(handler)._layers.of_call(kwargs)
-    attempt = Attempt(settings.options, kwargs)
-    return _internals.complete(attempt, with_cache_namespace(attempt.prepare(kwargs), settings))
+    hook = registered_hook() or default_hook()
+    settings = hook._layers.of_call(kwargs)
+    if not settings.options.enabled:
+        return litellm.main.completion(**kwargs)
+    call = Call(settings.options, hook._memory)
+    call.check(kwargs)
+    return call.run_sync(with_cache_namespace(kwargs, settings))

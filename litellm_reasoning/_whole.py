@@ -1,4 +1,4 @@
-"""A whole LiteLLM reply, normalized in place, before LiteLLM logs and caches it."""
+"""A whole LiteLLM reply as the core's dict, and the result written back before LiteLLM logs and caches it."""
 
 from __future__ import annotations
 
@@ -6,31 +6,38 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from litellm.types.utils import Message, ModelResponse
+from litellm.types.utils import Message, ModelResponse, Usage
 
-from reasoning_middleware.checks import Json
+from reasoning_middleware.adapter import Exchange, Json
 
-from ._attempt import Attempt
+from ._chunks import signs_of_server
+
+_CHOICE_FIELDS = {"index", "message", "finish_reason"}
 
 
-def normalize_response(attempt: Attempt, response: ModelResponse, upstream_body: str | None) -> None:
+def as_body(response: ModelResponse, upstream_body: str | None) -> Json:
     """`upstream_body` is the JSON text that the server sent, if LiteLLM kept it."""
+    given = (choice.model_dump(include=_CHOICE_FIELDS) for choice in response.choices)
+    choices = [{**choice, "message": _as_sent(choice["message"], upstream_body)} for choice in given]
+    usage = getattr(response, "usage", None)
+    return {**signs_of_server(response), "choices": choices, "usage": usage.model_dump() if usage else None}
+
+
+def write_back(exchange: Exchange, body: Json, response: ModelResponse) -> None:
     try:
-        given = [choice.model_dump(include={"index", "message", "finish_reason"}) for choice in response.choices]
-        raw = [{**choice, "message": _as_sent(choice["message"], upstream_body)} for choice in given]
-        normalized = attempt.exchange.normalize({"model": response.model, "choices": raw})["choices"]
         messages = [
-            choice.message if after["message"] == before["message"] else Message(**after["message"])
-            for choice, before, after in zip(response.choices, given, normalized, strict=True)
+            choice.message if after["message"] == choice.message.model_dump() else Message(**after["message"])
+            for choice, after in zip(response.choices, body["choices"], strict=True)
         ]
+        if exchange.owns_usage:
+            setattr(response, "usage", Usage(**body["usage"]))  # noqa: B010 (it is not a declared field)
     except Exception as error:
-        attempt.exchange.reporter.failure(error)
+        exchange.reporter.failure(error)
         return
-    for choice, message, after in zip(response.choices, messages, normalized, strict=True):
+    for choice, message, after in zip(response.choices, messages, body["choices"], strict=True):
         choice.message, choice.finish_reason = message, after["finish_reason"]
         if diagnostics := after.get("diagnostics"):
             choice["diagnostics"] = diagnostics
-            attempt.diagnostics += diagnostics
 
 
 def _as_sent(message: Json, upstream_body: str | None) -> Json:

@@ -1,4 +1,4 @@
-"""Prepares requests for reasoning models and normalizes their replies. Needs only the standard library."""
+"""Prepares requests for reasoning models and normalizes their replies."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from .diagnostics import Diagnostic
 from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
+from .exchange.steps import NoUsableReply
 from .models.capabilities import capabilities
 from .normalizer import Normalizer
 from .parsing.choice_parser import split_reasoning
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Diagnostic",
     "Dialect",
+    "NoUsableReply",
     "Normalizer",
     "Parser",
     "ReasoningEnd",

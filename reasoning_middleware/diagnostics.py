@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 EXCERPT_LENGTH = 300
+_KEPT_WHOLE = ("call_cut_off", "left_out")
+"""The kinds whose text is nowhere else in the reply."""
 
 # kind: (meaning, remedy)
 KINDS = {
@@ -72,6 +74,34 @@ KINDS = {
         "enforce_tool_calls is on, but no grammar could be made. The request went without one.",
         "Set dialect or base_model to one that has a grammar, and demand a tool that the request offers.",
     ),
+    "no_answer": (
+        "The reply has neither an answer nor a call.",
+        "Raise max_tokens, set a thinking budget, or turn recover on. on_failure: raise lets fallbacks take over.",
+    ),
+    "call_invalid": (
+        "A call breaks its tool's schema, or is not the one that tool_choice demands. The excerpt says how.",
+        "None needed if a follow-up replaced it. If it is frequent, describe the tool's arguments better.",
+    ),
+    "follow_up_sent": (
+        "A further request was sent for this turn. The excerpt gives the cause.",
+        "None needed. To have one request for each turn, set recover to false.",
+    ),
+    "follow_up_failed": (
+        "Follow-up requests did not mend the turn, so what came before them goes out.",
+        "Raise max_attempts, or set on_failure to raise so that fallbacks take over.",
+    ),
+    "left_out": (
+        "Text or a call was replaced by a follow-up, or was one call too many. The excerpt holds all of it.",
+        "None needed.",
+    ),
+    "result_invented": (
+        "The model began to write a tool's result itself, so its turn was ended there.",
+        "None needed.",
+    ),
+    "request_shrunk": (
+        "The request was too long for the model. max_tokens was lowered, or old results and turns were left out.",
+        "Compact the conversation, or serve the model with a larger context.",
+    ),
     "internal_error": (
         "The middleware failed; the request or reply was passed on as it came.",
         "Report it, with the output of `reasoning-middleware parse` for the raw reply.",
@@ -93,6 +123,5 @@ class Diagnostic:
 
 
 def diagnose(kind: str, model: str, excerpt: str = "") -> Diagnostic:
-    # A cut-off call is nowhere else in the reply, so it is kept whole.
-    shown = excerpt if kind == "call_cut_off" else excerpt[:EXCERPT_LENGTH]
+    shown = excerpt if kind in _KEPT_WHOLE else excerpt[:EXCERPT_LENGTH]
     return Diagnostic(kind, model, shown, KINDS[kind][1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable
+from functools import cache
 
 from .diagnostics import Diagnostic, diagnose
 from .events import Event, ReasoningEnd, ToolCall
@@ -18,11 +19,24 @@ _last_logged: dict[tuple[str, str], float] = {}
 Note = Callable[[str, str], object]
 """Takes the kind and excerpt of a diagnostic."""
 
-Observer = Callable[[str, str, int], None]
-"""Called with what happened, its kind (for diagnostics, else empty) and how often.
+COUNTERS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "blocks_extracted": ("Reasoning blocks taken out of reply text", ()),
+    "calls_recovered": ("Tool calls read out of reply text", ()),
+    "calls_repaired": ("Tool calls whose packaging was mended", ()),
+    "history_changes": ("Messages changed or removed before a request was sent", ()),
+    "diagnostics": ("Diagnostics, by kind", ("kind",)),
+    "follow_ups": ("Follow-up requests, by cause and outcome", ("cause", "outcome")),
+}
+"""What is counted: each counter's meaning, and the names of its labels."""
 
-What happened is one of `blocks_extracted`, `calls_recovered`, `calls_repaired`, `history_changes`, `diagnostics`.
-"""
+Observer = Callable[[str, str, int], None]
+"""Called with a counter's name, the values of its labels with a space between them, and the amount."""
+
+
+@cache
+def warn_once(message: str) -> None:
+    """For a host whose private API is not as an adapter expects."""
+    logger.warning(message)
 
 
 def _is_due(kind: str, model: str) -> bool:
@@ -44,9 +58,9 @@ class Reporter:
         self._on_diagnostic = on_diagnostic
         self._observer = observer
 
-    def count(self, what: str, amount: int = 1, kind: str = "") -> None:
+    def count(self, what: str, amount: int = 1, labels: str = "") -> None:
         if self._observer and amount:
-            self._observer(what, kind, amount)
+            self._observer(what, labels, amount)
 
     def tally(self, event: Event) -> None:
         if isinstance(event, ToolCall):
@@ -55,7 +69,7 @@ class Reporter:
             self.count("blocks_extracted")
 
     def tell(self, diagnostic: Diagnostic) -> Diagnostic:
-        self.count("diagnostics", kind=diagnostic.kind)
+        self.count("diagnostics", labels=diagnostic.kind)
         if diagnostic.kind == "call_repaired":
             self.count("calls_repaired")
         if _is_due(diagnostic.kind, self.model):
@@ -70,8 +84,12 @@ class Reporter:
 
     def failure(self, error: Exception) -> Diagnostic:
         """Record a fault of our own."""
+        return self.tell(self.logged_failure(error))
+
+    def logged_failure(self, error: Exception) -> Diagnostic:
+        """As `failure`, for a caller who tells the diagnostic itself."""
         self._log_error("the middleware", error)
-        return self.tell(diagnose("internal_error", self.model, type(error).__name__))
+        return diagnose("internal_error", self.model, type(error).__name__)
 
     def _log_error(self, where: str, error: Exception) -> None:
         # An error's message may quote the conversation, so only its type is logged above debug level.

@@ -4,7 +4,7 @@ import argparse
 import signal
 from contextlib import suppress
 
-from .servers import SERVERS, SLOTS, exit_on_sigterm
+from .servers import SERVERS, SLOTS, THREADS, exit_on_sigterm
 
 
 def main() -> None:
@@ -14,9 +14,13 @@ def main() -> None:
     parser.add_argument("server", choices=SERVERS)
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--slots", type=int, default=SLOTS, help="requests to work on at once")
+    parser.add_argument("--threads", type=int, default=THREADS)
     arguments, flags = parser.parse_known_args()
     exit_on_sigterm()
-    with suppress(KeyboardInterrupt), SERVERS[arguments.server](arguments.port, arguments.slots, flags) as url:
+    with (
+        suppress(KeyboardInterrupt),
+        SERVERS[arguments.server](arguments.port, arguments.slots, flags, arguments.threads) as url,
+    ):
         print(f'Ready: make eval ARGS="--server {arguments.server} --url {url}"', flush=True)
         signal.pause()
 

@@ -15,8 +15,7 @@ MODEL = "smollm3"
 SLOTS = 8
 """Requests that a server works on at once. A batch reads the weights once, so it raises the throughput."""
 CONTEXT_PER_SLOT = 4096
-THREADS = os.cpu_count()  # both servers would otherwise count physical cores only
-NICE = ["nice", "-n", "5"]
+THREADS = os.cpu_count() or 1  # both servers would otherwise count physical cores only
 # Plain ChatML, as an imported GGUF usually has, so Ollama refuses tools. A final assistant message is left open.
 CHATML = (
     "{{- range $i, $m := .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}"
@@ -28,21 +27,21 @@ DEFAULT_SYSTEM = "Think step by step inside <think> </think> first, then answer.
 
 
 @contextmanager
-def llama_cpp(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
+def llama_cpp(port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
     """Yields the server's URL. It uses the model's own chat template."""
     url = f"http://127.0.0.1:{port}"
     model = ["--model", install.weights(), "--alias", MODEL]
     address = ["--host", "127.0.0.1", "--port", port, "--offline"]
-    capacity = ["--parallel", slots, "--ctx-size", slots * CONTEXT_PER_SLOT, "--threads", THREADS, "--poll", 0]
+    capacity = ["--parallel", slots, "--ctx-size", slots * CONTEXT_PER_SLOT, "--threads", threads, "--poll", 0]
     # The server notices a cancelled request only between batches, and the default batch takes minutes on a CPU.
     capacity += ["--batch-size", 256]
-    command = [*NICE, install.llama_server(), *model, *address, *capacity, *flags]
+    command = [install.llama_server(), *model, *address, *capacity, *flags]
     with running(command, f"{url}/health", cache_folder() / "llama.cpp.log"):
         yield url
 
 
 @contextmanager
-def ollama(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
+def ollama(port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
     """Yields the server's URL."""
     url = f"http://127.0.0.1:{port}"
     recipe = cache_folder() / "Modelfile"
@@ -51,7 +50,7 @@ def ollama(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
         f'TEMPLATE """{CHATML}"""\n'
         f'SYSTEM "{DEFAULT_SYSTEM}"\n'
         "PARAMETER stop <|im_end|>\n"
-        f"PARAMETER num_thread {THREADS}\n"
+        f"PARAMETER num_thread {threads}\n"
         f"PARAMETER num_ctx {CONTEXT_PER_SLOT}\n"
     )
     env = {
@@ -61,7 +60,7 @@ def ollama(port: int, slots: int, flags: Sequence[str] = ()) -> Iterator[str]:
         "OLLAMA_NUM_PARALLEL": str(slots),
         "OLLAMA_KEEP_ALIVE": "-1",
     }
-    command = [*NICE, install.ollama(), "serve", *flags]
+    command = [install.ollama(), "serve", *flags]
     with running(command, f"{url}/api/version", cache_folder() / "ollama.log", env):
         run(install.ollama(), "create", MODEL, "-f", recipe, env=env)
         yield url

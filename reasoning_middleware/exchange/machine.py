@@ -1,114 +1,379 @@
-"""One request and its reply: what `Normalizer` and the adapters build on. Not public."""
+"""One client request, from its first upstream request to its last piece of reply. It does no I/O."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any
-
 from ..checks import Json
-from ..diagnostics import Diagnostic, diagnose
-from ..models.target import NativeApi, Target, target_of
+from ..diagnostics import diagnose
+from ..messages.reasoning import REASONING_FIELDS
 from ..options import Options
-from ..parsing.context import Context, context_for
-from ..reply.body import normalize_choice
-from ..reply.choice import ChoiceStream
-from ..reply.stream import ChunkStream
+from ..reply.body import written_choice
+from ..reply.pieces import Kind, Piece
+from ..reply.stream import choices_of, is_unchanged
 from ..report import Observer, Reporter
-from ..request.pipeline import prepare_native_request, prepare_request
-from ..request.thinking.control import ThinkingOffUnsupported
+from ..schema import listed
+from .attempt import ChoiceReader
+from .course import Course, Proposal, Surface
+from .outbox import Outbox
+from .plan import Said
+from .steps import Done, Failure, NoUsableReply, Raise, Send, Step
+from .transcript import Transcript
+from .usage import total_usage, usage_of
 
 REQUEST_FIELDS = (
     *("messages", "tools", "tool_choice", "response_format", "max_tokens", "max_completion_tokens"),
     *("temperature", "top_p", "top_k", "extra_body", "allowed_openai_params", "extra_headers", "headers", "betas"),
     *("thinking", "reasoning_effort", "output_config", "reasoning", "think", "thinkingConfig", "enable_thinking"),
     *("chat_template_kwargs", "preserve_thinking", "clear_thinking", "grammar", "json_schema"),
-    *("skip_special_tokens", "spaces_between_special_tokens", "context_management"),
+    *("skip_special_tokens", "spaces_between_special_tokens", "context_management", "n", "parallel_tool_calls"),
 )
 """All that the core reads of a request beside `model`, for an adapter whose calls hold much else."""
+
+_EXPLAIN_A_DEAD_TURN = ("call_cut_off", "call_unreadable", "call_too_large", "call_invalid", "internal_error")
 
 
 class Exchange:
     """Works on OpenAI chat dicts and never changes one. What needs no change comes back as the same object.
 
-    `api_base` tells a vendor's own endpoint from a self-hosted server behind `openai/` or a bare name.
-    `count_tokens` counts one message. Without a call to `prepare`, the reply is read against the request as given.
-    With `native`, the request is bound for that API instead of chat, and there is no reply to read.
+    A driver sends what `start` gives. It hands a whole reply to `receive`, or each delta of a stream to `push` and
+    then calls `end`, or else it calls `fail`. The step that comes back says what to do next.
     """
 
     def __init__(
         self,
         options: Options,
         request: Json,
+        surface: Surface = Surface(),  # noqa: B008
         *,
-        api_base: str | None = None,
-        count_tokens: Callable[[Any], int] | None = None,
+        streams: bool = False,
         observer: Observer | None = None,
-        native: NativeApi | None = None,
     ) -> None:
-        model = str(request.get("model") or "")
         self.options = options
-        self.target: Target = target_of(model, options.base_model, api_base, options.server).behind(native)
-        self.reporter = Reporter(model or options.base_model or "", options.on_diagnostic, observer)
-        self.diagnostics: list[Diagnostic] = []
-        """Those of `prepare`. They go out with the reply's first choice."""
-        self._asked = self._sent = request
-        self._count_tokens = count_tokens
-        self._prepare = prepare_native_request if native else prepare_request
+        self.reporter = Reporter(str(request.get("model") or options.base_model or ""), options.on_diagnostic, observer)
+        self.closes_upstream = False
+        """The rest of this stream is not wanted."""
+        self._streams = streams
+        self._holds_server_calls = surface.holds_server_calls
+        self._outboxes: dict[int, Outbox] = {}
+        self._readers: dict[int, ChoiceReader] = {}
+        self._first = self._outbox(0)
+        self.course = Course(options, request, surface, streams, self.reporter, self._note_once)
+        self._next: Proposal | Raise | None = None
+        """Decided when a reply ended, and carried out once its upstream is closed."""
+        self._body: Json | None = None
+        """The whole reply that the client's is written over."""
+        self._first_error: Exception | None = None
+        self._was_cut_short = False
 
-    def prepare(self) -> Json:
-        """The request to send, as a new dict. Raises only `ThinkingOffUnsupported`.
+    def start(self) -> Send:
+        """The first request, as a new dict. Raises only `ThinkingOffUnsupported`.
 
         A parameter that the model rejects is absent from it. Fields that only the server knows go in `extra_body`.
-        A changed message is a copy that keeps its unknown keys; messages are never added or merged.
+        A changed message is a copy that keeps its unknown keys.
         """
-        if self.options.enabled:
-            try:
-                self._sent = self._prepare(self._asked, self.target, self.options, self._note, self._count_tokens)
-                self.reporter.count("history_changes", self._history_changes())
-            except ThinkingOffUnsupported:
-                raise
-            except Exception as error:
-                self.diagnostics.append(self.reporter.failure(error))
-        return dict(self._sent)
+        return Send(dict(self.course.start().sent))
 
-    def normalize(self, body: Json) -> Json:
-        """A whole `chat.completion`, normalized. Never raises: after a fault of ours it is the raw reply."""
+    @property
+    def diagnostics(self) -> list[Json]:
+        return [found.to_dict() for outbox in self._outboxes.values() for found in outbox.diagnostics]
+
+    @property
+    def ending(self) -> Json:
+        """The finish reason and the diagnostics of a reply with one choice, as they stand."""
+        return self._first.ending
+
+    @property
+    def holds_finish(self) -> bool:
+        """This stream's reply is over, and the client's is not."""
+        return self._next is not None
+
+    @property
+    def owns_usage(self) -> bool:
+        """No server's usage is the client's: it is to be withheld, and `usage` sent at the end."""
+        replies = sum(attempt.is_accepted for attempt in self.course.attempts)
+        return self.holds_finish or self._was_cut_short or replies > 1
+
+    @property
+    def usage(self) -> Json:
+        return total_usage(self.course.attempts)
+
+    @property
+    def usage_by_attempt(self) -> list[tuple[Json, Json]]:
+        """Each request that the server accepted, and its usage."""
+        return [(attempt.sent, usage_of(attempt)) for attempt in self.course.attempts if attempt.is_accepted]
+
+    # Whole replies
+
+    def receive(self, body: Json) -> Step:
+        """A whole `chat.completion`. After a fault of ours the client gets the raw reply."""
         choices = body.get("choices")
         if not self.options.enabled or not isinstance(choices, list):
-            return body
+            return self._without_follow_up() if self._body else Done(body)
         try:
-            normalized = [
-                normalize_choice(choice, self._context, self.reporter, self.diagnostics if at == 0 else [])
-                for at, choice in enumerate(choices)
-            ]
+            return self._receive(body, choices)
         except Exception as error:
             self.reporter.failure(error)
-            return body
-        return body if normalized == choices else {**body, "choices": normalized}
+            return Done(self._body or body)
 
-    def choice_stream(self, index: int = 0, *, hold_native_calls: bool = False) -> ChoiceStream:
-        """The state of one streamed choice, for an adapter that builds its host's chunks itself.
+    def note_cut_call(self, index: int, text: str) -> None:
+        """Before `receive`: the adapter has taken out a call that the limit cut, since its host would complete it."""
+        self._reader(index).note(diagnose("call_cut_off", self.reporter.model, text))
 
-        With `hold_native_calls` the server's own calls come out whole at the end, and one that `length` cut does not.
+    def _receive(self, body: Json, choices: list[Json]) -> Step:
+        self._body = self._body or body
+        self.note_evidence(body)
+        self.note_usage(body.get("usage"))
+        if len(choices) > 1:
+            self.course.allowance.exhaust()
+        for index, choice in enumerate(choices):
+            if isinstance(message := choice.get("message"), dict):
+                self.note_earlier_diagnostics(choice.get("diagnostics"))
+                pieces = self._reader(index).read_message(message, choice.get("finish_reason"))
+                self._outbox(index).admit(pieces)
+                self._judge(index)
+        return self.end()
+
+    def _whole_reply(self) -> Json | None:
+        if self._body is None:
+            return None
+        choices, drops_reasoning = [], self.options.reasoning_output == "drop"
+        for index, choice in enumerate(self._body["choices"]):
+            outbox = self._outbox(index)
+            choices.append(written_choice(choice, outbox.release(), outbox.ending, drops_reasoning))
+        reply = self._body if choices == self._body["choices"] else {**self._body, "choices": choices}
+        return {**reply, "usage": self.usage} if self.owns_usage else reply
+
+    # Streams
+
+    def push(self, delta: Json, finish_reason: str | None = None, index: int = 0) -> list[Json] | None:
+        """The choices to send in place of this one, without their index; None if it goes on as it is.
+
+        There is always one: while text is held its delta is empty, which keeps the stream alive.
+        Each carries one kind of payload: reasoning, content or calls. The one with the finish reason carries none.
         """
-        earlier = self.diagnostics if index == 0 else []
-        return ChoiceStream(lambda: self._context, self.options, self.reporter, earlier, hold_native_calls)
+        if not self.options.enabled:
+            return None
+        reader, outbox = self._reader(index), self._outbox(index)
+        if reader.is_over:
+            return self._after_finish(outbox, delta, finish_reason)
+        read = reader.read_delta(delta)
+        if finish_reason:
+            read += reader.finish(finish_reason)
+        elif reader.has_invented_result and self._may_close_upstream:
+            read += self._cut_short(reader, "stop")
+        pieces = outbox.admit(read)
+        if reader.is_over:
+            pieces += self._judge(index)
+        elif read and read[-1].kind is Kind.REASONING and self.course.policies:
+            pieces += self._watch_reasoning(reader)
+        ending = outbox.ending if reader.is_over and not self.holds_finish else {"finish_reason": None}
+        has_field_to_drop = self.options.reasoning_output == "drop" and not delta.keys().isdisjoint(REASONING_FIELDS)
+        if ending == {"finish_reason": finish_reason} and is_unchanged(pieces, delta) and not has_field_to_drop:
+            return None
+        return choices_of(pieces, ending) or [{"delta": {}, "finish_reason": None}]
 
-    def chunk_stream(self) -> ChunkStream:
-        """The state of a stream of `chat.completion.chunk` dicts."""
-        return ChunkStream(self.choice_stream)
+    def flush(self) -> list[Json]:
+        """The stream says that it is over, and not why. Returns the choices that were still held."""
+        return self._finish_readers(None)
 
-    @cached_property
-    def _context(self) -> Context:
-        return context_for(self.options, self.target, self.reporter.model, self._asked, self._sent)
+    def give_up(self) -> list[Json]:
+        """After a fault of the adapter's, which passes the rest on as it comes: the choices that were still held."""
+        self.course.allowance.exhaust()
+        return self._finish_readers("error")
 
-    def _note(self, kind: str, excerpt: str) -> None:
-        self.diagnostics.append(self.reporter.tell(diagnose(kind, self.reporter.model, excerpt)))
+    def note_field(self) -> None:
+        """The server has separated the reasoning, though its field does not reach us."""
+        self._reader(0).note_field()
 
-    def _history_changes(self) -> int:
-        before, after = self._asked.get("messages"), self._sent.get("messages")
-        if before is after or not before or after is None:
-            return 0
-        untouched = set(map(id, after))
-        return sum(id(message) not in untouched for message in before)
+    def note_evidence(self, evidence: Json | str) -> None:
+        """Something that may show which server this is: a body, a stream's first chunk, an error's text."""
+        self.course.each_policy(lambda policy: policy.on_evidence(self.course.current, evidence))
+
+    def note_usage(self, usage: object) -> None:
+        """Only what the server itself reported."""
+        if isinstance(usage, dict):
+            self.course.current.usage = usage
+
+    def note_earlier_diagnostics(self, diagnostics: object) -> None:
+        """A proxy that runs the plugin may have sent follow-ups already. Ours would multiply them."""
+        if any(isinstance(each, dict) and each.get("kind") == "follow_up_sent" for each in listed(diagnostics)):
+            self.course.allowance.exhaust()
+
+    def _after_finish(self, outbox: Outbox, delta: Json, finish_reason: str | None) -> list[Json] | None:
+        """Some servers repeat the finish reason beside the usage."""
+        if self.owns_usage:
+            return [{"delta": {}, "finish_reason": None}]
+        if finish_reason in (None, outbox.finish_reason):
+            return None
+        return [{"delta": delta, "finish_reason": outbox.finish_reason}]
+
+    def _watch_reasoning(self, reader: ChoiceReader) -> list[Piece]:
+        attempt = self.course.current
+        proposals = self.course.proposals(lambda policy: policy.after_reasoning(attempt))
+        self._next = self.course.choose(proposals, closes_upstream=True) if proposals else None
+        if self._next is None:
+            return []
+        pieces = self._first.admit(self._cut_short(reader, "length"))
+        self._first.end_attempt("length", reader.transcript.has_result, is_sound=False)
+        return pieces
+
+    @property
+    def _may_close_upstream(self) -> bool:
+        return self.course.turn.has_one_choice and self.course.may_close_upstream
+
+    def _cut_short(self, reader: ChoiceReader, finish_reason: str) -> list[Piece]:
+        self.closes_upstream = self._was_cut_short = self.course.current.was_closed = True
+        return reader.finish(finish_reason)
+
+    # The end of an attempt
+
+    def end(self) -> Step:
+        """The upstream has ended, or was closed."""
+        emit = self._finish_readers(None)
+        if self._readers:
+            self.course.each_policy(lambda policy: policy.on_end(self.course.current))
+        elif self._has_earlier_reply:  # a follow-up with nothing in it
+            return self._without_follow_up()
+        return self._step(emit)
+
+    def fail(self, error: Exception) -> Step:
+        """The upstream request raised, at once or in mid-stream."""
+        if self._readers and all(reader.is_over for reader in self._readers.values()) and self.owns_usage:
+            return self.end()  # only its usage is lost
+        attempt = self.course.current
+        if attempt.is_accepted and not self._has_earlier_reply:
+            self.course.settle(has_worked=False)
+            return Raise(error, self._finish_readers("error"))
+        if not attempt.is_accepted:
+            self._first_error = self._first_error or error
+            failure = Failure.of(error)
+            self.note_evidence(failure.text)
+            proposals = self.course.proposals(lambda policy: policy.after_failure(attempt, failure))
+            if (proposal := self.course.choose(proposals)) and (step := self._follow(proposal, [])):
+                return step
+        if self._has_earlier_reply:
+            return self._without_follow_up()
+        if len(self.course.attempts) > 1:
+            self._first.note("follow_up_failed", f"status {Failure.of(error).status}")
+        self.course.settle(has_worked=False)
+        return Raise(self._first_error or error)
+
+    @property
+    def _has_earlier_reply(self) -> bool:
+        return any(attempt.is_accepted for attempt in self.course.attempts[:-1])
+
+    def _finish_readers(self, finish_reason: str | None) -> list[Json]:
+        """What is still held of choices that got no finish reason."""
+        emit: list[Json] = []
+        for index, reader in self._readers.items():
+            if reader.is_over:
+                continue
+            outbox = self._outbox(index)
+            pieces = outbox.admit(reader.finish(finish_reason))
+            if finish_reason == "error":
+                outbox.end_attempt(None, reader.transcript.has_result, is_sound=False)
+                pieces += outbox.release()
+            else:
+                pieces += self._judge(index)
+            emit += self._last_choices(index, pieces)
+        return emit
+
+    def _judge(self, index: int) -> list[Piece]:
+        """A choice's reply is over: decide what comes next. Returns what a stream can now send."""
+        attempt, outbox, transcript = self.course.current, self._outbox(index), self._readers[index].transcript
+        proposals = []
+        if index == 0:
+            self.course.each_policy(lambda policy: self._take_call(policy.call_in_answer(attempt)))
+            proposals = self.course.proposals(lambda policy: policy.after_reply(attempt))
+        outbox.end_attempt(transcript.finish_reason, transcript.has_result, transcript.has_result and not proposals)
+        if proposal := self.course.choose(proposals):
+            self._next = proposal
+            return []
+        return self._conclude(index, has_worked=transcript.has_result and not proposals)
+
+    def _take_call(self, call: Piece | None) -> None:
+        if call:
+            self.course.current.transcript.add(call)
+            self._first.replace_answer(call)
+
+    def _conclude(self, index: int, has_worked: bool) -> list[Piece]:
+        outbox = self._outbox(index)
+        self.course.settle(has_worked)
+        if self._has_earlier_reply and not has_worked:
+            outbox.note("follow_up_failed")
+        if not outbox.has_result:
+            if not any(found.kind in _EXPLAIN_A_DEAD_TURN for found in outbox.diagnostics):
+                outbox.note("no_answer", f"finish reason {outbox.finish_reason}")
+            if self.options.on_failure == "raise" and self.course.turn.has_one_choice:
+                self._next = Raise(NoUsableReply(self.reporter.model, outbox.diagnostics))
+                return []
+        return outbox.release() if self._streams else []
+
+    def _without_follow_up(self) -> Step:
+        """A follow-up has failed, so the reply that came before it goes out."""
+        outbox, pieces = self._first, []
+        if reader := self._readers.get(0):  # it died in mid-stream, and its text so far is cut off
+            self.course.current.was_closed = True
+            pieces = outbox.admit(reader.finish("length"))
+            outbox.end_attempt("length", reader.transcript.has_result, is_sound=False)
+        self._next, self._was_cut_short = None, True
+        pieces += self._conclude(0, has_worked=False)
+        return self._step(self._last_choices(0, pieces) if self._streams else [])
+
+    def _last_choices(self, index: int, pieces: list[Piece]) -> list[Json]:
+        ending = {} if self.holds_finish else self._outbox(index).ending
+        return [{"index": index, **choice} for choice in choices_of(pieces, ending)]
+
+    def _step(self, emit: list[Json]) -> Step:
+        if isinstance(self._next, Raise):
+            return Raise(self._next.error, emit)
+        if self._next is None:
+            return Done(self._whole_reply(), emit)
+        return self._follow(self._next, emit) or self._without_follow_up()
+
+    def _follow(self, proposal: Proposal, emit: list[Json]) -> Send | None:
+        role = proposal.follow_up.role
+        self._readers.clear()
+        self._next, self.closes_upstream = None, False
+        if (attempt := self.course.follow(proposal)) is None:
+            return None
+        if role:
+            self._first.begin_follow_up(role)
+        attempt.earlier_calls = self._first.earlier_call_count
+        return Send(dict(attempt.sent), emit)
+
+    # Choices
+
+    def _outbox(self, index: int) -> Outbox:
+        if index not in self._outboxes:
+            self._outboxes[index] = Outbox(self.options, self.reporter, self._streams)
+        return self._outboxes[index]
+
+    def _reader(self, index: int) -> ChoiceReader:
+        if index not in self._readers:
+            self._readers[index] = self._new_reader(index)
+        return self._readers[index]
+
+    def _new_reader(self, index: int) -> ChoiceReader:
+        course, outbox = self.course, self._outbox(index)
+        attempt = course.current
+        if not attempt.is_accepted:
+            course.accept()
+        if index != 0:  # policies judge only a reply that has one choice
+            transcript = Transcript(Said(), keeps_text=False)
+            return ChoiceReader(
+                attempt, transcript, self.reporter, outbox.tell, lambda _: None, self._holds_server_calls
+            )
+
+        def check(call: Piece) -> None:
+            course.each_policy(lambda policy: policy.check_call(attempt, call))
+
+        outbox.holds_answer = any(policy.holds_answer(attempt) for policy in course.policies)
+        # A follow-up's calls must be whole before it shows whether they repeat an earlier one.
+        holds_server_calls = self._holds_server_calls or self._has_earlier_reply
+        return ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, holds_server_calls)
+
+    def _note_once(self, kind: str, excerpt: str) -> None:
+        """Each attempt's request is prepared anew, and would say the same again."""
+        is_repeat = any((found.kind, found.excerpt) == (kind, excerpt) for found in self._first.diagnostics)
+        if kind == "follow_up_sent" or not is_repeat:
+            self._first.note(kind, excerpt)

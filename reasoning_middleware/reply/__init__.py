@@ -1,1 +1,1 @@
-"""Parser events as OpenAI replies, whole or streamed."""
+"""OpenAI replies, whole or streamed: read into pieces, and written from pieces."""

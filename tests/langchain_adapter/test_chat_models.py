@@ -164,7 +164,7 @@ def test_a_finished_turn_s_reasoning_stays_off_the_wire(server, make):
 @pytest.mark.parametrize("make", [openai, deepseek, ollama, litellm, anthropic])
 def test_a_reply_that_was_all_reasoning_can_be_sent_back(server, make, version):
     server.script(Reply("<think>Old.</think>", finish_reason="length"))
-    model = with_reasoning(make(server, output_version=version))
+    model = with_reasoning(make(server, output_version=version), recover=False)
     model.invoke([HumanMessage("When?"), model.invoke("When?"), HumanMessage("Go on.")])
     assert [bool(message["content"]) for message in server.bodies[1]["messages"]] == [True] * 3
     assert "Old." not in repr(server.bodies[1])

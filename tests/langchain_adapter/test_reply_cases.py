@@ -21,7 +21,7 @@ CHUNK_SIZE = 5
 
 @pytest.fixture(scope="module")
 def model(model_server):
-    return with_reasoning(openai(model_server))
+    return with_reasoning(openai(model_server), recover=False)  # as in the bare core
 
 
 def arguments_for(case):

@@ -72,6 +72,8 @@ def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
             deployment("claude-off", "anthropic/claude-opus-5-6", model_server.url, {"thinking": "off"}),
             deployment("gpt-dropping", "openai/gpt-5", url, drops),
             deployment("always-thinks", "hosted_vllm/deepseek-ai/DeepSeek-R1", url, {"thinking": "off"}),
+            deployment("raising", QWEN, url, {"on_failure": "raise"}),
+            deployment("hosted_vllm/*", "hosted_vllm/*", url),  # a name of its own gives a test a memory of its own
             deployment("flaky", "hosted_vllm/flaky", url, {"history": "strip"}),
             deployment("keeping", QWEN, url, {"history": "keep", "separator": " / "}),
         ],
@@ -80,7 +82,11 @@ def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
             "cache": True,
             "cache_params": {"type": "local", "mode": "default_off"},
         },
-        "router_settings": {"num_retries": 0, "fallbacks": [{"flaky": ["keeping"]}], "disable_cooldowns": True},
+        "router_settings": {
+            "num_retries": 0,
+            "fallbacks": [{"flaky": ["keeping"]}, {"raising": ["keeping"]}],
+            "disable_cooldowns": True,
+        },
         "guardrails": [{"guardrail_name": "witness", "litellm_params": guardrail}],
         "callback_settings": {
             "reasoning_middleware": {
@@ -112,6 +118,6 @@ def wire(hook, server):
                 **region,
                 **fields,
             )
-        return server.bodies[-1]
+        return server.bodies[0]  # the 400 may bring a follow-up
 
     return send

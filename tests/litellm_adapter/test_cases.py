@@ -14,6 +14,7 @@ from .sdk import ask
 FILES = [Path(__file__).parents[1] / "cases" / f"{name}.jsonl" for name in ("faults", "dialects")]
 CASES = [case for path in FILES for case in load(path)]
 CHUNK_SIZE = 13
+ONE_REQUEST = {"reasoning_middleware": {"recover": False}}  # as in the bare core
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
@@ -28,7 +29,7 @@ async def test_equals_the_core(hook, server, provider, stream):
         else:
             core = Normalizer().wrap_generate(lambda _: as_body(upstream), request)["choices"][0]  # noqa: B023
         server.script(Reply(**upstream, chunk_size=CHUNK_SIZE))
-        through_litellm = await ask(server, **request, stream=stream, drop_params=True)
+        through_litellm = await ask(server, **request, stream=stream, drop_params=True, model_info=ONE_REQUEST)
         for results, choice in ((got, through_litellm), (wanted, core)):
             results[case["id"]] = (turn_of(choice), choice["finish_reason"])
     assert got == wanted

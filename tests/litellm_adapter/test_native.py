@@ -44,7 +44,7 @@ def sent(hook, server):
                 model=model, api_base=server.url, api_key="k", model_info={"reasoning_middleware": options}, **fields
             )
         assert fields == before
-        return server.bodies[-1]
+        return server.bodies[0]  # the 400 may bring a follow-up
 
     return send
 

@@ -18,7 +18,6 @@ from itertools import islice, zip_longest
 from typing import Any
 
 Json = dict[str, Any]
-USAGE = {"prompt_tokens": 5, "completion_tokens": 7, "total_tokens": 12}
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,14 @@ class Reply:
     dies_after: int | None = None
     """Drop the connection after this many chunks, the opening role chunk included."""
     status: int = 200
+    error: str = "Scripted failure"
+    """The message, if `status` is not 200."""
+    usage: tuple[int, int] = (5, 7)
+    """The prompt's tokens, and the completion's."""
+
+    @property
+    def counts(self) -> Json:
+        return {"prompt_tokens": self.usage[0], "completion_tokens": self.usage[1], "total_tokens": sum(self.usage)}
 
     @property
     def texts(self) -> list[str | None]:
@@ -81,13 +88,14 @@ def openai_chat(request: Request, reply: Reply) -> Response:
         {"index": index, "message": {**message, "content": text}, "finish_reason": reply.finish_reason}
         for index, text in enumerate(reply.texts)
     ]
-    return Response({**head, "object": "chat.completion", "choices": choices, "usage": USAGE})
+    return Response({**head, "object": "chat.completion", "choices": choices, "usage": reply.counts})
 
 
 def ollama_chat(request: Request, reply: Reply) -> Response:
     def line(done: bool, **message: Any) -> Json:
         fields = {"role": "assistant", "content": "", **{name: value for name, value in message.items() if value}}
-        end = {"done_reason": reply.finish_reason, "prompt_eval_count": 5, "eval_count": 7} if done else {}
+        counts = {"prompt_eval_count": reply.usage[0], "eval_count": reply.usage[1]}
+        end = {"done_reason": reply.finish_reason, **counts} if done else {}
         head = {"model": request.body.get("model"), "created_at": "2026-01-01T00:00:00Z"}
         return {**head, "message": fields, "done": done, **end}
 
@@ -137,7 +145,7 @@ def _chunks(request: Request, reply: Reply) -> Iterator[Json]:
         for index in range(len(reply.texts)):
             yield {"choices": [{"index": index, "delta": {}, "finish_reason": reply.finish_reason}]}
     if (request.body.get("stream_options") or {}).get("include_usage"):
-        yield {"choices": [], "usage": USAGE}
+        yield {"choices": [], "usage": reply.counts}
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -176,7 +184,7 @@ class ModelServer(ThreadingHTTPServer):
         scripted = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
         reply = scripted(request.body) if callable(scripted) else scripted
         if reply.status != 200:
-            return Response({"error": {"message": "Scripted failure", "type": "server_error"}}, reply.status)
+            return Response({"error": {"message": reply.error, "type": "server_error"}}, reply.status)
         return route(request, reply)
 
     def __enter__(self) -> ModelServer:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.checks import Json
+from reasoning_middleware.adapter import Json
 
-from ._deployment import model_of, should_reroute
-from ._settings import KEY, Settings, request_options, without_request_options
+from .._deployment import model_of, should_reroute
+from .._settings import KEY, Settings, request_options, without_request_options
 
 _DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"

@@ -7,14 +7,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS, BLOCK_FIELDS, reasoning_of
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, BLOCK_FIELDS, Json, reasoning_of
 
 _WATCHED = frozenset(ALL_REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")
 
 
-class OpenAIWire:
+class OpenAIFields:
     """The state of one call."""
 
     def __init__(self) -> None:

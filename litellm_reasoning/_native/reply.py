@@ -9,11 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.fields import without
-from reasoning_middleware.messages.reasoning import without_reasoning_text
-from reasoning_middleware.messages.roles import field_of
-from reasoning_middleware.schema import listed
+from reasoning_middleware.adapter import Json, field_of, listed, without, without_reasoning_text
 
 _EVENT_END = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 _PING = b'event: ping\ndata: {"type": "ping"}\n\n'

@@ -7,19 +7,19 @@ from typing import Any, ClassVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.exchange.machine import REQUEST_FIELDS
-from reasoning_middleware.messages.reasoning import ALL_REASONING_FIELDS
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, REQUEST_FIELDS, Json
 
 from ._internals import provider_and_name, response_format_for, uses_responses_api, watched
 from ._messages import reasoning_fields
+from ._openai_fields import OpenAIFields
 from ._request import BASE_URL_FIELDS, REPLY_KEYS, model_name, reply_settings
-from ._wire import OpenAIWire
 
 # ChatOpenAI and ChatOllama each mean something else by `reasoning`.
 _PARAMETERS = tuple(key for key in REQUEST_FIELDS if key not in ("messages", "reasoning", *REPLY_KEYS))
+_KEY_FIELDS = ("api_key", "openai_api_key", "anthropic_api_key")
+_OPENAI_CALL_ARGUMENTS = ("tools", "tool_choice", "parallel_tool_calls", "max_completion_tokens")
 
 
 class Settings:
@@ -51,6 +51,11 @@ class Settings:
 
     def base_url(self) -> str | None:
         return next((str(url) for name in BASE_URL_FIELDS if (url := self.get(name))), None)
+
+    def caller(self) -> str:
+        """What keeps this model's user apart from others in the core's memory, which stores only a hash of it."""
+        keys = (self.get(name) for name in _KEY_FIELDS)
+        return repr([key.get_secret_value() if isinstance(key, SecretStr) else key for key in keys])
 
     def get(self, key: str) -> Any:
         name = self.renamed.get(key, key)
@@ -105,7 +110,7 @@ class _OpenAI(Settings):
     def set(self, key: str, value: Any) -> None:
         if key == "reasoning_effort" and (reasoning := self.get("reasoning")):
             super().set("reasoning", _with(reasoning, "effort", value))
-        elif key not in self._fields and key not in ("tool_choice", "max_completion_tokens"):
+        elif key not in self._fields and key not in _OPENAI_CALL_ARGUMENTS:
             # The client refuses arguments that it does not know.
             super().set(key, None)
             super().set("extra_body", _with(self.get("extra_body"), key, value) or None)
@@ -113,9 +118,12 @@ class _OpenAI(Settings):
             super().set(key, value)
 
     def model(self) -> BaseChatModel:
-        wire = OpenAIWire()
+        fields = OpenAIFields()
         return watched(
-            super().model(), openai_payload=self._on_payload, openai_result=wire.on_result, openai_chunk=wire.on_chunk
+            super().model(),
+            openai_payload=self._on_payload,
+            openai_result=fields.on_result,
+            openai_chunk=fields.on_chunk,
         )
 
     def _on_payload(self, payload: Json, messages: list[BaseMessage]) -> None:
@@ -154,7 +162,7 @@ class _Ollama(Settings):
     may_complete_calls = False
 
     def takes(self, key: str, asked_for: bool) -> bool:
-        return self.renamed.get(key, key) in self._fields
+        return self.renamed.get(key, key) in self._fields or key in self.kwargs
 
     def model(self) -> BaseChatModel:
         # It keeps the server's reasoning only while `reasoning` is set, but the server must get the value as it was.
@@ -197,9 +205,9 @@ def _with(mapping: Json | None, key: str, value: Any) -> Json:
 
 
 # By class name, so that none of these packages has to be installed.
-_FAMILIES = {"BaseChatOpenAI": _OpenAI, "ChatAnthropic": _Anthropic, "ChatOllama": _Ollama, "ChatLiteLLM": _LiteLLM}
+_KINDS = {"BaseChatOpenAI": _OpenAI, "ChatAnthropic": _Anthropic, "ChatOllama": _Ollama, "ChatLiteLLM": _LiteLLM}
 
 
 def settings_of(model: BaseChatModel, kwargs: Json) -> Settings:
-    known = (_FAMILIES[base.__name__] for base in type(model).__mro__ if base.__name__ in _FAMILIES)
+    known = (_KINDS[base.__name__] for base in type(model).__mro__ if base.__name__ in _KINDS)
     return next(known, Settings)(model, kwargs)

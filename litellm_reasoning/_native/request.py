@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import Any
 
-from reasoning_middleware.checks import Json
-from reasoning_middleware.fields import without
-from reasoning_middleware.messages.roles import field_of
-from reasoning_middleware.models.target import NativeApi
-from reasoning_middleware.options import Options
+from reasoning_middleware.adapter import Json, NativeApi, Options, field_of, prepare_native, without
 
-from . import _internals
-from ._attempt import Attempt
+from .. import _internals
+from .._call import Call
+from .._metrics import observer_for
+from .._request import request_in, surface_of, with_request
 
 _SYSTEM_FIELDS = {"messages": "system", "responses": "instructions"}
 
@@ -23,20 +22,27 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, options: Options) -> J
     trims = options.max_history_messages or options.max_history_tokens
     has_work = trims or options.history == "strip" or options.thinking is not None or options.reasoning_output == "drop"
     if not (options.enabled and has_work and _internals.goes_native(api, kwargs)):
-        if _internals.find_attempt(logging_obj):  # a fallback must not inherit the failed deployment's
-            _internals.leave_attempt(logging_obj, Attempt(options._replace(enabled=False), kwargs))
+        if _internals.find_call(logging_obj):  # a fallback must not inherit the failed deployment's
+            _internals.leave_call(logging_obj, Call(options._replace(enabled=False)))
         return kwargs
     call = _as_chat(kwargs) if api == "responses" else kwargs
     # As in chat, the system prompt counts toward the limits.
     system = kwargs.get(_SYSTEM_FIELDS[api]) if isinstance(call.get("messages"), list) else None
     if system:
         call = {**call, "messages": [{"role": "system", "content": system}, *call["messages"]]}
-    attempt = Attempt(options, call, native=api)
-    prepared = await attempt.aprepare(call)
+    request = request_in(call)
+    surface = surface_of(call, request["model"], None)
+    if api == "responses":  # LiteLLM cannot count its items
+        surface = surface._replace(count_tokens=None)
+    native = Call(options, native=api)
+    # Counting the tokens of a long history would stall every other stream.
+    sent, native.request_diagnostics = await asyncio.to_thread(
+        prepare_native, api, options, request, surface, observer_for(request["model"])
+    )
+    _internals.leave_call(logging_obj, native)
+    prepared = with_request(call, sent)
     if system:
         prepared["messages"] = prepared["messages"][1:]
-    attempt.diagnostics += [diagnostic.to_dict() for diagnostic in attempt.exchange.diagnostics]
-    _internals.leave_attempt(logging_obj, attempt)
     return _as_responses(prepared) if api == "responses" else prepared
 
 

@@ -1,0 +1,126 @@
+"""One call of a wrapped model: the core's requests as calls of the chat model, and its replies back."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Generator
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+
+from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
+
+from . import _internals
+from ._chat_models import settings_of
+from ._exchange import LangChainExchange
+from ._history import to_dicts, to_message
+from ._messages import in_step_with, parse_arguments
+from ._splice import Splice
+from ._whole import WholeReply
+
+
+class Call:
+    def __init__(
+        self,
+        model: BaseChatModel,
+        options: Options,
+        messages: list[BaseMessage],
+        kwargs: Json,
+        held: Json,
+        streams: bool,
+    ) -> None:
+        """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
+        self._model, self._kwargs = model, kwargs
+        self._settings = settings = settings_of(model, kwargs)
+        self._asked = {**held, **settings.request(), "messages": to_dicts(messages)}
+        self._exchange = LangChainExchange(options, self._asked, settings.base_url(), settings.caller(), streams)
+        self._first_step = self._exchange.start()
+        self._first: tuple[ChatResult, WholeReply] | None = None
+        self._answer: list[str] = []
+
+    def generate(self) -> ChatResult:
+        def send(request: Json) -> ChatResult:
+            return _internals.generate(*self._arguments(request))
+
+        return self._result(drivers.generate(self._exchange, self._first_step, send, self._receive))
+
+    async def agenerate(self) -> ChatResult:
+        async def send(request: Json) -> ChatResult:
+            return await _internals.agenerate(*self._arguments(request))
+
+        return self._result(await drivers.agenerate(self._exchange, self._first_step, send, self._receive))
+
+    def stream(self, becomes_blocks: bool) -> Generator[ChatGenerationChunk, None, None]:
+        self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
+        return drivers.stream(
+            self._exchange, self._first_step, lambda sent: _internals.stream(*self._arguments(sent)), self
+        )
+
+    def astream(self, becomes_blocks: bool) -> AsyncGenerator[ChatGenerationChunk, None]:
+        self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
+        return drivers.astream(
+            self._exchange, self._first_step, lambda sent: _internals.astream(*self._arguments(sent)), self
+        )
+
+    def _arguments(self, sent: Json) -> tuple[BaseChatModel, list[BaseMessage], Json]:
+        self._settings = settings = settings_of(self._model, self._kwargs)
+        asked, asked_for = self._asked, bool(self._exchange.options.thinking)
+        # `extra_body` comes first, since other settings may be added to it.
+        for key in sorted((asked.keys() | sent.keys()) - {"messages"}, key="extra_body".__ne__):
+            if sent.get(key) != asked.get(key) and settings.takes(key, asked_for):
+                settings.set(key, sent.get(key))
+        return settings.model(), [to_message(entry) for entry in sent["messages"]], settings.kwargs
+
+    def _receive(self, result: ChatResult) -> Step:
+        generations = [(each.message, each.generation_info) for each in result.generations]
+        reply = WholeReply(self._exchange, generations, result.llm_output, self._settings.may_complete_calls)
+        self._first = self._first or (result, reply)
+        return reply.hand_over()
+
+    def _result(self, body: Json | None) -> ChatResult:
+        assert self._first is not None  # without a reply the driver raises
+        result, reply = self._first
+        generations = []
+        for generation, message in zip(result.generations, reply.messages(body), strict=True):
+            if self._settings.schema and isinstance(message, AIMessage):
+                message.additional_kwargs.update(self._parsed(message.text))
+            info = in_step_with(generation.generation_info, message)
+            generations.append(ChatGeneration(message=message, generation_info=info))
+        llm_output = result.llm_output
+        if llm_output and "token_usage" in llm_output and self._exchange.owns_usage:
+            llm_output = {**llm_output, "token_usage": self._exchange.usage}
+        return ChatResult(generations=generations, llm_output=llm_output)
+
+    def convert(self, chunk: Any) -> list[ChatGenerationChunk]:
+        if not self._settings.makes_new_chunks:
+            chunk = chunk.model_copy(update={"message": chunk.message.model_copy()})
+        if not isinstance(raw := chunk.message, AIMessageChunk):
+            return [chunk]
+        content = raw.content
+        messages = self._splice.push(raw, chunk.generation_info)
+        if self._settings.schema:
+            self._answer += [message.text for message in messages]
+        if (last := messages.pop()) is not raw:
+            chunk.message = last
+        if last.content is not content:
+            chunk.text = last.content if isinstance(last.content, str) else last.text
+        if chunk.generation_info:
+            # The splice has moved it into the message, where it can be held back.
+            chunk.generation_info = None if self._exchange.owns_usage else in_step_with(chunk.generation_info, last)
+        return [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
+
+    def after_attempt(self, step: Step) -> list[ChatGenerationChunk]:
+        messages = self._splice.after_attempt(step)
+        if self._settings.schema:
+            self._answer += [message.text for message in messages]
+            if isinstance(step, Done):
+                messages.append(AIMessageChunk(content="", additional_kwargs=self._parsed("".join(self._answer))))
+        return [ChatGenerationChunk(message=message) for message in messages]
+
+    def _parsed(self, answer: str) -> Json:
+        """Where the chat model's output parser looks. Given a plain dict, it reports what does not fit the schema."""
+        with suppress(ValueError):
+            return {"parsed": self._settings.schema.model_validate_json(answer)}
+        return {"parsed": parse_arguments(answer) if answer else None}

@@ -1,0 +1,74 @@
+"""The streams of all attempts as one. LangChain adds chunks up, so id, metadata and usage must each come once."""
+
+from __future__ import annotations
+
+from langchain_core.messages import AIMessageChunk
+from langchain_core.messages.ai import UsageMetadata, add_usage, subtract_usage
+
+from reasoning_middleware.adapter import Done, Json, Step, without
+
+from ._exchange import LangChainExchange
+from ._messages import FINISH_KEYS, NORMALIZED, ending
+from ._stream import FORMAT_KEYS, MessageStream
+from ._usage import attempts_in, langchain_usage, openai_usage
+
+_ON_EVERY_CHUNK = (*FORMAT_KEYS, NORMALIZED)
+
+
+class Splice:
+    def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
+        self._exchange = exchange
+        self._stream = MessageStream(exchange, becomes_blocks, may_lose_field)
+        self._id: str | None = None
+        self._has_begun = False
+        self._attempt_usage: UsageMetadata | None = None
+        self._sent_usage: UsageMetadata | None = None
+        self._sent_keys: set[str] = set()
+        self._held_metadata: Json = {}
+
+    def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
+        """The chunks to send in place of this one, whose fields may be set."""
+        if info or len(message.response_metadata) > 1:
+            metadata = {**(info or {}), **message.response_metadata}
+            self._exchange.note_evidence(metadata)
+            self._exchange.note_earlier_diagnostics(metadata.get("diagnostics"))
+        if usage := message.usage_metadata:
+            self._attempt_usage = add_usage(self._attempt_usage, usage)
+            self._exchange.note_usage(openai_usage(self._attempt_usage))
+        chunks = self._stream.push(message, info)
+        if self._exchange.owns_usage:
+            chunks[-1].response_metadata = {**(info or {}), **chunks[-1].response_metadata}
+            return list(map(self._held_back, chunks))
+        if not self._has_begun:
+            self._has_begun, self._id = True, message.id
+            self._sent_keys.update(message.response_metadata, info or ())
+        if usage:
+            self._sent_usage = add_usage(self._sent_usage, usage)
+        return chunks
+
+    def after_attempt(self, step: Step) -> list[AIMessageChunk]:
+        chunks = self._stream.after_attempt(step.emit)
+        self._attempt_usage = None
+        if not self._exchange.owns_usage:
+            return chunks
+        chunks = list(map(self._held_back, chunks))
+        return [*chunks, self._last_chunk()] if isinstance(step, Done) else chunks
+
+    def _held_back(self, chunk: AIMessageChunk) -> AIMessageChunk:
+        metadata = chunk.response_metadata
+        self._held_metadata |= without(metadata, *_ON_EVERY_CHUNK, *self._sent_keys)
+        chunk.response_metadata = {key: metadata[key] for key in _ON_EVERY_CHUNK if key in metadata}
+        self._id = self._id if self._has_begun else chunk.id
+        self._has_begun = True
+        chunk.id, chunk.usage_metadata, chunk.chunk_position = self._id, None, None
+        return chunk
+
+    def _last_chunk(self) -> AIMessageChunk:
+        metadata, usage = self._held_metadata, self._exchange.usage
+        if not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
+            metadata = {**metadata, "finish_reason": "length"}
+        metadata = {**metadata, **ending(metadata, self._exchange.ending), **attempts_in(usage)}
+        unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
+        return AIMessageChunk(
+            content="", id=self._id, response_metadata=metadata, usage_metadata=unsent, chunk_position="last"
+        )

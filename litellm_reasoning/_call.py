@@ -1,0 +1,81 @@
+"""One call to one deployment, as our hook leaves it on the logging object for what comes after."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import litellm
+
+from reasoning_middleware.adapter import Exchange, Json, Memory, NativeApi, Options, Surface
+
+from . import _internals
+from ._deployment import api_base_of, model_of
+from ._driver import Run
+
+
+class Call:
+    def __init__(
+        self, options: Options, memory: Memory | None = None, *, bridged: bool = False, native: NativeApi | None = None
+    ) -> None:
+        self.options = options
+        self.bridged = bridged
+        """LiteLLM translates the reply for another endpoint."""
+        self.native = native
+        """The call goes to this API as it is, and never becomes a chat call."""
+        self.request_diagnostics: list[Json] = []
+        """Those of a native call."""
+        self._memory = memory
+        self._run: Run | None = None
+
+    @property
+    def is_chat(self) -> bool:
+        return self.options.enabled and not self.native
+
+    @property
+    def owes_drop(self) -> bool:
+        return bool(self.native) and self.options.reasoning_output == "drop"
+
+    @property
+    def diagnostics(self) -> list[Json]:
+        return self._run.exchange.diagnostics if self._run else self.request_diagnostics
+
+    def check(self, kwargs: Json) -> None:
+        """Raise `ThinkingOffUnsupported` now. Further in, LiteLLM would take it for a failed connection."""
+        if self.options.thinking == "off":
+            model = model_of(kwargs)
+            Exchange(self.options, {"model": model}, Surface(api_base=api_base_of(kwargs, model))).start()
+
+    def begin(self, kwargs: Json, can_resend: bool) -> Run:
+        """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
+        self._run = Run(self.options, kwargs, self._memory if can_resend else None, self.bridged)
+        return self._run
+
+    def unread_run(self) -> Run | None:
+        """The run, for the first who asks, if its reply has passed by us. So no reply is normalized twice."""
+        if self._run is None or not self._run.awaits_reply:
+            return None
+        self._run.awaits_reply = False
+        return self._run
+
+    def run(self, completion: Any, kwargs: Json) -> Any:
+        """Inside `acompletion`, in a worker thread. It awaits what this returns."""
+        logging_obj = kwargs["litellm_logging_obj"]
+        # With MCP tools LiteLLM makes calls of its own inside this one, which our hook has then dealt with.
+        return self.begin(kwargs, can_resend=True).arun(
+            completion, lambda: _internals.find_call(logging_obj) is not self
+        )
+
+    def run_sync(self, kwargs: Json) -> Any:
+        """`litellm.completion`, with the reply normalized before LiteLLM logs and caches it."""
+
+        def run(completion: Any, inner_kwargs: Json) -> Any:
+            _internals.leave_call(inner_kwargs["litellm_logging_obj"], self)
+            return self.begin(inner_kwargs, can_resend=True).run(completion)
+
+        if client := _internals.client(run):
+            return client(**kwargs)
+        return self.begin(kwargs, can_resend=False).run(litellm.main.completion)
+
+    def __deepcopy__(self, memo: object) -> Call:
+        # It hangs on the logging object, which LiteLLM copies now and then.
+        return self

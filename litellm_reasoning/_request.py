@@ -1,0 +1,55 @@
+"""A LiteLLM call's arguments as the core's request, and back."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import litellm
+from pydantic import BaseModel
+
+from reasoning_middleware.adapter import (
+    REQUEST_FIELDS,
+    Json,
+    Memory,
+    Surface,
+    dict_at,
+    estimate_tokens,
+    reasoning_of,
+    reasoning_text,
+    without,
+)
+
+from ._deployment import api_base_of, model_of
+
+
+def request_in(kwargs: Json) -> Json:
+    request = {name: kwargs[name] for name in REQUEST_FIELDS if kwargs.get(name) is not None}
+    if isinstance(messages := request.get("messages"), list | tuple):
+        request["messages"] = [_plain(message) for message in messages]
+    return {**request, "model": model_of(kwargs)}
+
+
+def with_request(kwargs: Json, request: Json) -> Json:
+    """The call's arguments as a new dict: a follow-up or a fallback starts from the old one."""
+    return without(kwargs, *REQUEST_FIELDS) | without(request, "model")
+
+
+def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:
+    keys = [dict_at(kwargs, name).get("user_api_key") for name in ("litellm_metadata", "metadata")]
+    caller = repr([*keys, kwargs.get("api_key")])
+    return Surface(memory is not None, memory, api_base_of(kwargs, model), caller, partial(count_tokens, model))
+
+
+def _plain(message: Any) -> Any:
+    return message.model_dump(exclude_none=True) if isinstance(message, BaseModel) else message
+
+
+def count_tokens(model: str, message: Json) -> int:
+    """LiteLLM's count, which covers text fields such as `reasoning_content`, plus the reasoning blocks it skips."""
+    try:
+        count = litellm.token_counter(model, messages=[message], use_default_image_token_count=True)
+    except Exception:  # it refuses content parts that it does not know
+        return estimate_tokens(message)
+    in_blocks = "" if reasoning_of(message) else reasoning_text(message)
+    return count + litellm.token_counter(model, text=in_blocks) if in_blocks else count

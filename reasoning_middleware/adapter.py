@@ -1,0 +1,70 @@
+"""All that the adapters may import from the core. It is not public: the three packages are released together."""
+
+from .checks import Json, SettingError, bad_value, refuse_unknown
+from .dialects.registry import built_in_names
+from .exchange import drivers
+from .exchange.chunks import ChunkConverter
+from .exchange.course import Surface
+from .exchange.machine import REQUEST_FIELDS, Exchange
+from .exchange.memory import Memory
+from .exchange.native import prepare_native
+from .exchange.steps import Done, NoUsableReply, Raise, Send, Step
+from .fields import dict_at, without
+from .messages.reasoning import (
+    ALL_REASONING_FIELDS,
+    BLOCK_FIELDS,
+    reasoning_of,
+    reasoning_text,
+    without_reasoning_text,
+)
+from .messages.roles import field_of
+from .models.target import NativeApi, target_of
+from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
+from .report import COUNTERS, Observer, Reporter, logger, warn_once
+from .request.history.trimming import estimate_tokens
+from .request.thinking.control import ThinkingOffUnsupported
+from .schema import listed
+
+__all__ = [
+    "ALL_REASONING_FIELDS",
+    "BLOCK_FIELDS",
+    "COUNTERS",
+    "DEFAULTS",
+    "OPTION_NAMES",
+    "REQUEST_FIELDS",
+    "ChunkConverter",
+    "Done",
+    "Exchange",
+    "Json",
+    "Memory",
+    "NativeApi",
+    "NoUsableReply",
+    "Observer",
+    "OptionArguments",
+    "Options",
+    "Raise",
+    "Reporter",
+    "Send",
+    "SettingError",
+    "Step",
+    "Surface",
+    "Switch",
+    "ThinkingOffUnsupported",
+    "bad_value",
+    "built_in_names",
+    "dict_at",
+    "drivers",
+    "estimate_tokens",
+    "field_of",
+    "listed",
+    "logger",
+    "prepare_native",
+    "reasoning_of",
+    "reasoning_text",
+    "refuse_unknown",
+    "switch",
+    "target_of",
+    "warn_once",
+    "without",
+    "without_reasoning_text",
+]

@@ -1,0 +1,163 @@
+"""One upstream request, and its reply read into pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from ..checks import Json
+from ..diagnostics import Diagnostic, diagnose
+from ..fields import output_limit
+from ..models.target import Target
+from ..parsing.context import Context, context_for
+from ..reply.body import read_message
+from ..reply.pieces import WHOLE_CALLS, Kind, Piece, Tell, text_of
+from ..reply.stream import DeltaReader
+from ..report import Reporter
+from .filters import TextFilter, WithoutEcho, WithoutFence, unfenced
+from .plan import Plan, Prepared
+from .transcript import Transcript
+
+
+class Attempt:
+    def __init__(self, plan: Plan, prepared: Prepared, target: Target, model: str, keeps_text: bool) -> None:
+        self.plan = plan
+        self.target = target
+        self.sent = prepared.request
+        self.wording = prepared.wording
+        self.transcript = Transcript(plan.said, keeps_text)
+        """That of the first choice."""
+        self.usage: Json | None = None
+        """As the server gave it."""
+        self.is_accepted = False
+        """The server has begun to reply."""
+        self.was_closed = False
+        """We closed its stream before the end."""
+        self.earlier_calls = 0
+        """How many valid calls the attempts before it gave."""
+        self._model = model
+
+    @cached_property
+    def context(self) -> Context:
+        # Policies need the reasoning, so the outbox drops it and not the parser.
+        options = self.plan.options._replace(reasoning_output="field")
+        if self.plan.is_prefilled:
+            options = options._replace(start_with_reasoning=False)
+        if self.plan.said.answer:  # the space between the two halves of the answer is text
+            options = options._replace(trim_whitespace=False)
+        openers = self.wording.result_openers if self.wording else ()
+        context = context_for(options, self.target, self._model, self.plan.request, self.sent, openers)
+        first_call_index = context.first_call_index + self.earlier_calls
+        return context._replace(marks_broken_calls=True, first_call_index=first_call_index)
+
+    @property
+    def spent_tokens(self) -> int:
+        """What the model wrote. A stream's usage comes late or never, so until then this is an estimate."""
+        count = (self.usage or {}).get("completion_tokens")
+        if isinstance(count, int) and count:
+            return count
+        return (self.has_hit_limit and output_limit(self.sent)) or self.transcript.tokens
+
+    @property
+    def has_hit_limit(self) -> bool:
+        return self.transcript.finish_reason == "length" and not self.was_closed
+
+
+class ChoiceReader:
+    """One choice of an attempt. `check` sees each whole or broken call, and may mend it or find fault with it."""
+
+    def __init__(
+        self,
+        attempt: Attempt,
+        transcript: Transcript,
+        reporter: Reporter,
+        tell: Tell,
+        check: Callable[[Piece], None],
+        holds_server_calls: bool,
+    ) -> None:
+        self.transcript = transcript
+        self.is_over = False
+        self.has_invented_result = False
+        self._attempt = attempt
+        self._reporter = reporter
+        self._tell = tell
+        self._check = check
+        self._holds_server_calls = holds_server_calls
+        self._filters: list[tuple[Kind, TextFilter]] = []
+        if attempt.plan.is_prefilled:
+            said = attempt.plan.said
+            self._filters += [(Kind.REASONING, WithoutEcho(said.reasoning)), (Kind.ANSWER, WithoutEcho(said.answer))]
+
+    @cached_property
+    def _deltas(self) -> DeltaReader:
+        reader = DeltaReader(lambda: self._attempt.context, self._reporter, self.note, self._holds_server_calls)
+        if not reader.has_failed and self._attempt.context.wants_json:
+            self._filters.append((Kind.ANSWER, WithoutFence()))
+        return reader
+
+    def read_message(self, message: Json, finish_reason: str | None) -> list[Piece]:
+        context = self._attempt.context
+        pieces = read_message(message, finish_reason, context, self._reporter, self.note)
+        if context.wants_json and (plain := unfenced(answer := text_of(pieces, Kind.ANSWER))) != answer:
+            pieces = [*(piece for piece in pieces if piece.kind is not Kind.ANSWER), Piece(Kind.ANSWER, plain)]
+        return self._last(pieces, finish_reason)
+
+    def read_delta(self, delta: Json) -> list[Piece]:
+        return self._recorded(self._filtered(self._deltas.read(delta)))
+
+    def finish(self, finish_reason: str | None) -> list[Piece]:
+        return self._last(self._deltas.finish(finish_reason), finish_reason)
+
+    def note_field(self) -> None:
+        self._deltas.note_field()
+
+    def _last(self, pieces: list[Piece], finish_reason: str | None) -> list[Piece]:
+        pieces = self._filtered(pieces)
+        while self._filters:
+            kind, text_filter = self._filters.pop(0)
+            pieces += self._filtered([Piece(kind, text_filter.flush())])
+        pieces = self._recorded(pieces)
+        self.is_over = True
+        self.transcript.finish_reason = "stop" if self.has_invented_result else finish_reason
+        return pieces
+
+    def _filtered(self, pieces: list[Piece]) -> list[Piece]:
+        for kind, text_filter in self._filters:
+            for piece in pieces:
+                if piece.kind is kind and piece.text:
+                    piece.text = text_filter.feed(piece.text)
+        return pieces
+
+    def _recorded(self, pieces: list[Piece]) -> list[Piece]:
+        kept = []
+        for piece in pieces:
+            if piece.text or piece.fields:
+                is_call = piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL
+                if is_call and self._is_one_too_many(piece):
+                    self.note(diagnose("left_out", self._reporter.model, written(piece)))
+                    continue
+                if is_call:
+                    self._check(piece)
+                self.transcript.add(piece)
+                kept.append(piece)
+            elif piece.kind is Kind.INVENTED_RESULT:
+                self.has_invented_result = True
+                self.note(diagnose("result_invented", self._reporter.model))
+        return kept
+
+    def _is_one_too_many(self, piece: Piece) -> bool:
+        """No server can hold a model to one call that it writes as text."""
+        if self._attempt.plan.request.get("parallel_tool_calls") is not False or piece.kind is not Kind.TEXT_CALL:
+            return False
+        earlier = (call for call in self.transcript.calls if call.kind in WHOLE_CALLS)
+        return bool(self._attempt.earlier_calls) or self.transcript.has_streamed_call or any(earlier)
+
+    def note(self, diagnostic: Diagnostic) -> None:
+        self.transcript.note(diagnostic)
+        self._tell(diagnostic)
+
+
+def written(piece: Piece) -> str:
+    """A piece as a diagnostic shows it."""
+    function = piece.data.get("function") or {}
+    return piece.text or f"{function.get('name')}({function.get('arguments')})"

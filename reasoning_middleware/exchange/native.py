@@ -1,0 +1,35 @@
+"""A request for a provider's own Messages or Responses API. It is sent once, and its reply is not read."""
+
+from __future__ import annotations
+
+from ..checks import Json
+from ..diagnostics import Diagnostic, diagnose
+from ..models.target import NativeApi, target_of
+from ..options import Options
+from ..report import Observer, Reporter
+from ..request.pipeline import prepare_native_request
+from ..request.thinking.control import ThinkingOffUnsupported
+from .course import Surface, history_changes
+
+
+def prepare_native(
+    api: NativeApi, options: Options, request: Json, surface: Surface, observer: Observer | None
+) -> tuple[Json, list[Json]]:
+    """The request to send, and its diagnostics. Raises only `ThinkingOffUnsupported`."""
+    model = str(request.get("model") or "")
+    reporter = Reporter(model, options.on_diagnostic, observer)
+    target = target_of(model, options.base_model, surface.api_base, options.server).behind(api)
+    diagnostics: list[Diagnostic] = []
+
+    def note(kind: str, excerpt: str) -> None:
+        diagnostics.append(reporter.tell(diagnose(kind, model, excerpt)))
+
+    sent = request
+    try:
+        sent = prepare_native_request(request, target, options, note, surface.count_tokens)
+        reporter.count("history_changes", history_changes(request, sent))
+    except ThinkingOffUnsupported:
+        raise
+    except Exception as error:
+        diagnostics.append(reporter.failure(error))
+    return dict(sent), [diagnostic.to_dict() for diagnostic in diagnostics]

@@ -1,0 +1,99 @@
+"""How one upstream request differs from the client's, and the request that comes of that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ..checks import Json
+from ..fields import merge
+from ..models.capabilities import thinking_of
+from ..models.prompting import drops_old_calls, lacks_tools
+from ..models.target import Target
+from ..options import Options
+from ..parsing.context import main_dialect
+from ..report import Note
+from ..request.pipeline import prepare_as_asked, prepare_request
+from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
+from ..request.shrinking import with_limit
+
+
+class Said(NamedTuple):
+    """What the model has already written of the turn that a request continues."""
+
+    reasoning: str = ""
+    answer: str = ""
+    tokens: int = 0
+
+
+class Plan(NamedTuple):
+    request: Json
+    """The client's, or what is left of it once it has been shrunk."""
+    options: Options
+    keeps_messages: bool = False
+    """Our defaults leave the client's messages alone. The operator's options still apply."""
+    keeps_parameters: bool = False
+    """The same for all other fields."""
+    mends_history: bool = False
+    turns: tuple[Json, ...] = ()
+    """Messages of our own. They come after trimming, so that they never push the task out."""
+    continuation: tuple[Json, ...] = ()
+    """Messages after those, which have the model go on from `said`."""
+    fields: Mapping[str, Any] | None = None
+    """Laid over the request last."""
+    limit: int | None = None
+    """In place of the client's output limit."""
+    is_cut_at_budget: bool = False
+    """`limit` is the thinking budget, so a reply that it cuts is not over."""
+    said: Said = Said()
+    is_prefilled: bool = False
+    """The last message is the model's own, and is to be continued."""
+
+    def without_thinking(self, target: Target) -> Plan:
+        """For a model that cannot stop, with as little as it takes."""
+        is_always_on = thinking_of(target, self.options.reasoning_models).always_on
+        return self._replace(options=self.options._replace(thinking="minimal" if is_always_on else "off"))
+
+    def afresh(self) -> Plan:
+        """The same, for a reply that continues no other."""
+        fresh = self._replace(continuation=(), fields=None, said=Said(), is_prefilled=False)
+        return fresh._replace(limit=None, is_cut_at_budget=False)
+
+
+class Prepared(NamedTuple):
+    request: Json
+    wording: Wording | None
+    """Set if calls and results are written as text."""
+
+
+def prompts_tools(options: Options, target: Target) -> bool:
+    return options.prompt_tools is True or (options.prompt_tools == "auto" and lacks_tools(target))
+
+
+def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Prepared:
+    request = _through_pipeline(plan, target, note, count_tokens)
+    wording = wording_of(main_dialect(plan.options, target))
+    plain = request
+    if prompts_tools(plan.options, target):
+        request = with_prompted_tools(request, plan.request.get("tool_choice"), wording)
+    elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
+        request = with_calls_as_text(request, wording)
+    is_text = request is not plain
+    if plan.turns or plan.continuation:
+        request["messages"] = [*request["messages"], *plan.turns, *plan.continuation]
+    if plan.limit:
+        request = with_limit(request, plan.limit)
+    merge(request, dict(plan.fields or {}))
+    return Prepared(request, wording if is_text else None)
+
+
+def _through_pipeline(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Json:
+    def prepare(as_asked: bool, note: Note) -> Json:
+        if as_asked:
+            return prepare_as_asked(plan.request, target, plan.options, note, count_tokens)
+        return prepare_request(plan.request, target, plan.options, note, count_tokens, mend=plan.mends_history)
+
+    request = prepare(plan.keeps_parameters, note)
+    if plan.keeps_messages != plan.keeps_parameters and "messages" in request:
+        request["messages"] = prepare(plan.keeps_messages, lambda *_: None)["messages"]
+    return request

@@ -1,0 +1,43 @@
+"""The safety net under our own guesses: if the server refuses what our defaults made, the client's request goes."""
+
+from __future__ import annotations
+
+from ...fields import without
+from ...models.errors import CONTENT_POLICY, overflow_in
+from ..attempt import Attempt
+from ..memory import Lesson
+from ..plan import Plan
+from ..policy import FollowUp, Policy
+from ..steps import Failure
+
+_REFUSALS = (400, 422)
+_MESSAGES = Lesson("keeps_messages", True, "it refuses our changes to the history. To pin this, set history: keep")
+_PARAMETERS = Lesson(
+    "keeps_parameters", True, "it refuses our changes to the parameters. To pin this, set base_model and server"
+)
+
+
+class OwnRequest(Policy):
+    cause = "refusal"
+    order = 40
+
+    def first_plan(self, plan: Plan) -> Plan:
+        facts = self.turn.facts
+        return plan._replace(keeps_messages=_MESSAGES.fact in facts, keeps_parameters=_PARAMETERS.fact in facts)
+
+    def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
+        is_clients_fault = overflow_in(failure.text) or CONTENT_POLICY.search(failure.text)
+        is_our_turn = attempt.plan.turns or attempt.plan.continuation
+        if failure.status not in _REFUSALS or is_clients_fault or is_our_turn:
+            return None
+        plan = attempt.plan._replace(keeps_messages=True, keeps_parameters=True, mends_history=False)
+        # The request is made again, since a host may have edited the one that it was given.
+        ours, own = self.turn.preview(attempt.plan).request, self.turn.preview(plan).request
+        lessons = []
+        if ours.get("messages") != own.get("messages"):
+            lessons.append(_MESSAGES)
+        if without(ours, "messages") != without(own, "messages"):
+            lessons.append(_PARAMETERS)
+        if not lessons:
+            return None
+        return FollowUp(f"status {failure.status} for a request that we had changed", plan, lessons=tuple(lessons))

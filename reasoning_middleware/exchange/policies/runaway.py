@@ -1,0 +1,178 @@
+"""Thinking that leaves no answer: it hits the limit, goes in circles or passes its budget. The answer is forced."""
+
+from __future__ import annotations
+
+import re
+
+from ...checks import Json
+from ...dialects.registry import built_in
+from ...dialects.spec import written
+from ...fields import dict_at
+from ...models.capabilities import thinking_of
+from ...models.continuation import Prefill, prefill_of
+from ...models.errors import overflow_in
+from ...models.servers import enforces_budget
+from ...parsing.context import main_dialect
+from ..attempt import Attempt
+from ..memory import Lesson
+from ..outbox import Role
+from ..plan import Plan, Said
+from ..policy import FollowUp, Policy, Turn
+from ..repetition import WINDOW, cycle_length, without_repeats
+from ..steps import Failure
+
+WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
+AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
+
+MOST_EXTRA_TOKENS = 1024
+SMALLEST_LIMIT_WITH_EXTRA = 128
+_LEAST_ROOM = 16
+_LOOP_CHECK_INTERVAL = 256
+_LONGEST_UNFINISHED_SENTENCE = 300
+_SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
+_MAY_BE_QUOTING = re.compile(r"```|~~~|<code|<pre|^\s*>.*\Z|[`\"“'].{0,200}\Z", re.MULTILINE)
+_NO_PREFILL = Lesson("refuses_prefill", True, "it refuses a prefill. To pin this, set server: self-hosted")
+
+
+class Runaway(Policy):
+    cause = "thinking"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._budget: int | None = None
+        self._checked: tuple[Attempt | None, int] = (None, 0)
+        """How much reasoning of which attempt has been searched for a cycle."""
+        self._instead_of_prefill: FollowUp | None = None
+
+    @classmethod
+    def applies(cls, turn: Turn) -> bool:
+        return super().applies(turn) and turn.can_go_on
+
+    def first_plan(self, plan: Plan) -> Plan:
+        budget = self._asked_budget()
+        if not budget or self.turn.target.closed or enforces_budget(self.turn.target, self.turn.preview(plan).request):
+            return plan
+        self._budget = budget
+        # A whole reply cannot be watched, so it is cut at the budget and goes on from there.
+        leaves_room = self.turn.limit is None or budget + _LEAST_ROOM <= self.turn.limit
+        may_think = thinking_of(self.turn.target, plan.options.reasoning_models).reasoning
+        if self.turn.streams or not (leaves_room and may_think) or plan.options.max_attempts < 2:
+            return plan
+        return plan._replace(limit=budget, is_cut_at_budget=True)
+
+    def after_reasoning(self, attempt: Attempt) -> FollowUp | None:
+        transcript = attempt.transcript
+        if self._budget and transcript.reasoning_tokens >= self._budget and transcript.is_only_reasoning:
+            return self._go_on(attempt, "the thinking budget is spent", is_capped=False)
+        checked = self._checked[1] if self._checked[0] is attempt else 0
+        if transcript.reasoning_length < checked + _LOOP_CHECK_INTERVAL:
+            return None
+        self._checked = attempt, transcript.reasoning_length
+        if transcript.is_only_reasoning and cycle_length(transcript.last_reasoning(WINDOW)):
+            return self._go_on(attempt, "the reasoning goes in circles")
+        return None
+
+    def after_reply(self, attempt: Attempt) -> FollowUp | None:
+        transcript = attempt.transcript
+        if transcript.finish_reason not in (None, "stop", "length"):
+            return None
+        is_our_cut = attempt.plan.is_cut_at_budget and attempt.has_hit_limit
+        if transcript.is_only_reasoning:
+            reason = "the thinking budget is spent" if is_our_cut else "the reply ended in its reasoning"
+            return self._go_on(attempt, reason, is_capped=not is_our_cut)
+        is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
+        if transcript.has_streamed_call or not (is_our_cut or is_crowded_out):
+            return None
+        return self._go_on(attempt, "the reasoning left no room for the answer", is_capped=not is_our_cut)
+
+    def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
+        if attempt.plan.is_prefilled and failure.status in (400, 422) and self._instead_of_prefill:
+            # One long prompt says nothing of the server.
+            lessons = () if overflow_in(failure.text) else (_NO_PREFILL,)
+            return self._instead_of_prefill._replace(reason="the server refuses a prefill", lessons=lessons)
+        return None
+
+    def _asked_budget(self) -> int | None:
+        option = self.turn.options.thinking
+        if option is not None:
+            return option if isinstance(option, int) else None
+        # A client's own budget is kept where that costs a turn that works nothing.
+        budget = dict_at(self.turn.request, "thinking").get("budget_tokens") if self.turn.streams else None
+        return budget if type(budget) is int and budget > 0 else None
+
+    def _go_on(self, attempt: Attempt, reason: str, is_capped: bool = True) -> FollowUp | None:
+        """Have the model finish its turn: by a prefill where that works, and else by a further turn."""
+        spent = attempt.plan.said.tokens + attempt.spent_tokens
+        room = self._room(spent, is_capped)
+        if room is not None and room < _LEAST_ROOM:
+            return None
+        base = attempt.plan.afresh()._replace(limit=room, said=Said(tokens=spent))
+        by_notes = _by_notes(attempt, base, reason)
+        prefill = prefill_of(attempt.target)
+        has_thought_again = attempt.plan.is_prefilled and attempt.transcript.is_only_reasoning
+        if prefill is None or has_thought_again or _NO_PREFILL.fact in self.turn.facts:
+            return by_notes
+        self._instead_of_prefill = by_notes
+        return _by_prefill(attempt, base, reason, prefill) or by_notes
+
+    def _room(self, spent: int, is_capped: bool) -> int | None:
+        limit = self.turn.limit
+        if limit is None:
+            return MOST_EXTRA_TOKENS if is_capped else None
+        extra = min(limit // 2, MOST_EXTRA_TOKENS) if limit >= SMALLEST_LIMIT_WITH_EXTRA and is_capped else 0
+        return limit + extra - spent
+
+
+def _has_cut_call(attempt: Attempt) -> bool:
+    """The parser drops a call that was cut, but a server hands over what it had."""
+    calls = attempt.transcript.calls
+    return attempt.transcript.has_cut_call or bool(calls and calls[-1].fault)
+
+
+def _by_notes(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
+    transcript = attempt.transcript
+    if _has_cut_call(attempt):
+        role = Role.CORRECTS
+    elif transcript.is_only_reasoning:
+        role = Role.CONTINUES
+    elif attempt.plan.is_cut_at_budget:
+        role = Role.REWRITES
+    else:
+        return None  # only a prefill can continue an answer
+    notes = _finished(transcript.reasoning)
+    turns = ({"role": "assistant", "content": notes}, {"role": "user", "content": AFTER_NOTES}) if notes else ()
+    plan = base._replace(continuation=turns, said=base.said._replace(reasoning=notes))
+    return FollowUp(reason, plan.without_thinking(attempt.target), role)
+
+
+def _by_prefill(attempt: Attempt, base: Plan, reason: str, prefill: Prefill) -> FollowUp | None:
+    transcript, dialect = attempt.transcript, main_dialect(base.options, attempt.target)
+    region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
+    if region is None or (dialect and dialect.messages):  # a framed reply is more than one message's content
+        return None
+    if transcript.is_only_reasoning:
+        reasoning, answer = f"{_finished(transcript.reasoning)}\n\n{WRAP_UP}", ""
+    else:
+        reasoning, answer = transcript.reasoning, transcript.answer
+    if answer and (attempt.context.wants_json or base.options.enforce_tool_calls):
+        return None  # the server's constraint would begin a second value in the middle of the first
+    if _MAY_BE_QUOTING.search(answer) and not _has_cut_call(attempt):
+        # The parser starts afresh, and would take a quoted call for a real one.
+        base = base._replace(options=base.options._replace(tool_calls=False))
+    block = f"{written(region.open)}\n{reasoning}\n{written(region.close)}\n\n" if reasoning else ""
+    message: Json = {"role": "assistant", "content": block + answer}
+    plan = base._replace(
+        continuation=(message,),
+        fields={"extra_body": dict(prefill.fields)},
+        said=Said(reasoning, answer, base.said.tokens),
+        is_prefilled=True,
+    )
+    return FollowUp(reason, plan, Role.CORRECTS if _has_cut_call(attempt) else Role.CONTINUES)
+
+
+def _finished(reasoning: str) -> str:
+    """Reasoning without its repeats, and without the half sentence in which it was cut."""
+    text = without_repeats(reasoning)
+    start = max(0, len(text) - _LONGEST_UNFINISHED_SENTENCE)
+    ends = [found.end() for found in _SENTENCE_END.finditer(text + " ", start)]
+    return text[: ends[-1] if ends else None].strip()

@@ -1,0 +1,77 @@
+"""What the machine tells its driver to do, and what it is told of a failure."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..checks import Json
+from ..diagnostics import Diagnostic
+
+_LONGEST_ERROR_TEXT = 1 << 14
+
+
+@dataclass(frozen=True)
+class Send:
+    """Send this request upstream."""
+
+    request: Json
+    emit: Sequence[Json] = ()
+    """In every step: choices of a chunk, which the client gets first."""
+
+
+@dataclass(frozen=True)
+class Done:
+    """The exchange is over. For a whole reply, this is the client's."""
+
+    reply: Any = None
+    emit: Sequence[Json] = ()
+
+
+@dataclass(frozen=True)
+class Raise:
+    """The exchange is over, and the client gets this error."""
+
+    error: Exception
+    emit: Sequence[Json] = ()
+
+
+Step = Send | Done | Raise
+
+
+class Failure(NamedTuple):
+    status: int | None
+    text: str
+
+    @staticmethod
+    def of(error: Exception) -> Failure:
+        """The vendors' clients keep the status on the error, httpx and requests on its response, urllib in `code`."""
+        response = getattr(error, "response", None)
+        places = (getattr(error, "status_code", 0), getattr(response, "status_code", 0), getattr(error, "code", 0))
+        status = next((place for place in places if isinstance(place, int) and place), None)
+        return Failure(status, f"{error} {_body_of(response)}"[:_LONGEST_ERROR_TEXT])
+
+    def shows(self, sign: Callable[[str], object], request: Json) -> bool:
+        """Whether the server says this itself. Some quote the request, in which a client can write anything."""
+        return bool(sign(self.text)) and not sign(str([request.get("messages"), request.get("tools")]))
+
+
+def _body_of(response: Any) -> str:
+    try:
+        return str(response.text)
+    except Exception:  # there is none, or it is a stream that was never read
+        return ""
+
+
+class NoUsableReply(RuntimeError):
+    """With `on_failure: raise`: the model gave no answer and no valid call, follow-ups included."""
+
+    def __init__(self, model: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        RuntimeError.__init__(self, model, tuple(diagnostics))
+        self.model = model
+        self.diagnostics = tuple(diagnostics)
+
+    def __str__(self) -> str:
+        kinds = ", ".join(dict.fromkeys(diagnostic.kind for diagnostic in self.diagnostics))
+        return f"{self.model or 'The model'} gave no answer and no valid call ({kinds})."

@@ -1,0 +1,100 @@
+"""What one attempt's reply has said so far, before anything is dropped or held. Policies read this."""
+
+from __future__ import annotations
+
+from ..checks import Json
+from ..diagnostics import Diagnostic
+from ..messages.reasoning import is_reasoning_part
+from ..reply.pieces import WHOLE_CALLS, Kind, Piece
+from .plan import Said
+
+_CHARACTERS_PER_TOKEN = 4
+_OTHER_ANSWERS = ("audio", "images", "refusal", "function_call")
+
+
+def is_result(piece: Piece) -> bool:
+    """Whether a client can do something with this piece: an answer of any kind, or a valid call."""
+    if piece.kind is Kind.ANSWER:
+        return not piece.text.isspace()
+    if piece.kind is Kind.PART:
+        return not is_reasoning_part(piece.fields)
+    if piece.kind is Kind.FIELDS:
+        return any(map(piece.data.get, _OTHER_ANSWERS))
+    return piece.kind is Kind.CALL_FRAGMENT or (piece.kind in WHOLE_CALLS and not piece.fault)
+
+
+class Transcript:
+    """Without `keeps_text` it only counts, so that a stream's memory stays flat."""
+
+    def __init__(self, said: Said, keeps_text: bool) -> None:
+        self._keeps_text = keeps_text
+        self._reasoning = [said.reasoning]
+        self._answer = [said.answer]
+        self.length = 0
+        """In characters, as is `reasoning_length`."""
+        self.reasoning_length = 0
+        self.reasoning_tokens = 0
+        self.tokens = 0
+        """An estimate, for a server that gives no count."""
+        self.calls: list[Piece] = []
+        """The whole calls and the broken ones."""
+        self.has_result = False
+        self.has_streamed_call = False
+        self.problems: dict[str, str] = {}
+        """The first excerpt of each kind of diagnostic."""
+        self.finish_reason: str | None = None
+
+    def add(self, piece: Piece) -> None:
+        text = piece.text or _arguments_of(piece.data)
+        tokens = _tokens_in(text)
+        self.length += len(text)
+        self.tokens += tokens
+        if piece.kind is Kind.REASONING:
+            self.reasoning_length += len(piece.text)
+            self.reasoning_tokens += tokens
+            if self._keeps_text:
+                self._reasoning.append(piece.text)
+            return
+        self.has_result = self.has_result or is_result(piece)
+        self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
+        if piece.kind is Kind.ANSWER and self._keeps_text:
+            self._answer.append(piece.text)
+        elif piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
+            self.calls.append(piece)
+
+    def note(self, diagnostic: Diagnostic) -> None:
+        self.problems.setdefault(diagnostic.kind, diagnostic.excerpt)
+        if diagnostic.kind == "call_cut_off":  # its text is in no piece
+            self.length += len(diagnostic.excerpt)
+            self.tokens += _tokens_in(diagnostic.excerpt)
+
+    @property
+    def reasoning(self) -> str:
+        """With that of the attempts which this one continues. So is `answer`."""
+        return "".join(self._reasoning)
+
+    @property
+    def answer(self) -> str:
+        return "".join(self._answer)
+
+    def last_reasoning(self, length: int) -> str:
+        """The end of this attempt's own reasoning, at a cost that does not grow with the rest."""
+        return "".join(self._reasoning[max(1, len(self._reasoning) - length) :])[-length:]
+
+    @property
+    def is_only_reasoning(self) -> bool:
+        return bool(self.reasoning_length) and not (self.has_result or self.calls or self.has_cut_call)
+
+    @property
+    def has_cut_call(self) -> bool:
+        return "call_cut_off" in self.problems
+
+
+def _arguments_of(call: Json) -> str:
+    function = call.get("function") if isinstance(call, dict) else None
+    return str(function.get("arguments") or "") if isinstance(function, dict) else ""
+
+
+def _tokens_in(text: str) -> int:
+    """Most servers stream one token in a chunk, so even the shortest piece counts as one."""
+    return max(1, len(text) // _CHARACTERS_PER_TOKEN) if text else 0

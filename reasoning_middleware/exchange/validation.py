@@ -1,0 +1,120 @@
+"""Checking a value against a client's JSON schema, which is untrusted: nothing is fetched, and time is bounded."""
+
+from __future__ import annotations
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import regex
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+_SECONDS = 0.2
+_MOST_PROBLEMS = 5
+_LONGEST_VALUE = 120
+_MOST_UNIQUE_ITEMS = 200
+_BUILT_ON_PATTERNS = ("additionalProperties", "unevaluatedProperties")
+_MOST_REPEATS = 100_000
+_COUNTED_REPEAT = regex.compile(r"\{(\d{1,12})")
+_deadline = threading.local()
+
+Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError]]
+
+
+def problems_with(value: Any, schema: object) -> list[str]:
+    """What is wrong with `value`: where, what was expected and what came. A schema that is broken finds nothing."""
+    if not isinstance(schema, Mapping):
+        return []
+    try:
+        draft: Any = validators.validator_for(schema, default=Draft202012Validator)
+        plain, has_pattern_keys = _without_drafts(schema)
+        validator = _bounded(draft, has_pattern_keys)(plain, registry=Registry())
+        _deadline.value = time.thread_time() + _SECONDS
+        errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
+        if errors:
+            draft.check_schema(plain, format_checker=None)
+        return [_described(error) for error in errors]
+    except Exception:  # a broken schema can raise anything, and so does a reference that is not local
+        return []
+
+
+def _described(error: Any) -> str:
+    error = best_match([error])
+    place = "/".join(map(str, error.absolute_path)) or "the top level"
+    if error.validator in ("required", "additionalProperties"):
+        return f"at {place}: {error.message[: 2 * _LONGEST_VALUE]}"
+    expected, given = (_short(each) for each in (error.validator_value, error.instance))
+    return f"at {place}: expected {error.validator} {expected}, but got {given}"
+
+
+def _short(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+
+
+def _without_drafts(schema: Mapping[str, Any]) -> tuple[Any, bool]:
+    """A part that names its own draft would get a validator without our bounds. Also finds `patternProperties`."""
+    text = json.dumps(schema, default=dict)
+    plain = json.loads(text, object_hook=_without_draft) if '"$schema"' in text else schema
+    return plain, '"patternProperties"' in text
+
+
+def _without_draft(node: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in node.items() if not (key == "$schema" and isinstance(value, str))}
+
+
+@cache
+def _bounded(draft: Any, has_pattern_keys: bool) -> Any:
+    keywords: dict[str, Keyword] = {**draft.VALIDATORS, "pattern": _pattern, "patternProperties": _pattern_properties}
+    keywords["uniqueItems"] = _on_short_lists(keywords["uniqueItems"])
+    for name in _BUILT_ON_PATTERNS if has_pattern_keys else ():  # these run the patterns themselves, with no bound
+        keywords[name] = lambda *_: iter(())
+    timed = {name: _in_time(keyword) for name, keyword in keywords.items()}
+    return validators.extend(draft, timed)  # type: ignore[no-untyped-call]
+
+
+def _in_time(keyword: Keyword) -> Keyword:
+    def check(*arguments: Any) -> Iterator[ValidationError]:
+        if time.thread_time() > _deadline.value:
+            raise TimeoutError
+        return keyword(*arguments)
+
+    return check
+
+
+def _matches(pattern: str, text: str) -> bool:
+    # The time limit does not cover compiling, which writes each counted repeat out.
+    if math.prod(max(1, int(count)) for count in _COUNTED_REPEAT.findall(pattern)) > _MOST_REPEATS:
+        raise TimeoutError
+    if time.thread_time() > _deadline.value:
+        raise TimeoutError
+    return regex.search(pattern, text, timeout=_SECONDS) is not None
+
+
+def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not _matches(pattern, instance):
+        yield ValidationError("does not match the pattern")
+
+
+def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    for key, member in instance.items() if isinstance(instance, dict) else ():
+        for pattern, member_schema in patterns.items():
+            if _matches(pattern, key):
+                yield from validator.descend(member, member_schema, path=key, schema_path=pattern)
+
+
+def _on_short_lists(keyword: Keyword) -> Keyword:
+    """Comparing each item with each other is quadratic."""
+
+    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+        is_long = isinstance(instance, list) and len(instance) > _MOST_UNIQUE_ITEMS
+        return iter(()) if is_long else keyword(validator, value, instance, schema)
+
+    return check

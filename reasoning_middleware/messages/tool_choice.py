@@ -1,0 +1,49 @@
+"""The functions that a request offers, and what its `tool_choice` demands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..checks import Json
+from ..schema import listed
+
+
+class Demand(NamedTuple):
+    forbids_calls: bool = False
+    needs_call: bool = False
+    name: str = ""
+    """The one tool that may be called, if there is one."""
+
+
+def demand_in(tool_choice: object) -> Demand:
+    if not isinstance(tool_choice, Mapping):
+        return Demand(forbids_calls=tool_choice == "none", needs_call=tool_choice in ("required", "any"))
+    function = tool_choice.get("function", tool_choice)
+    name = function.get("name") if isinstance(function, Mapping) else None
+    if name and isinstance(name, str):
+        return Demand(needs_call=True, name=name)
+    kind = tool_choice.get("type")
+    return demand_in(kind) if isinstance(kind, str) else Demand()
+
+
+def is_function(tool: Any) -> bool:
+    """The others are run by the provider, or take free text."""
+    if not isinstance(tool, Mapping) or tool.get("type") not in (None, "function"):
+        return False
+    function = tool.get("function", tool)
+    return isinstance(function, Mapping) and isinstance(function.get("name"), str)
+
+
+def offered_functions(tools: object) -> list[Json]:
+    """Each with its `name`, and any `description` and `parameters`."""
+    functions = []
+    for tool in filter(is_function, listed(tools)):
+        given = tool.get("function", tool)
+        fields = {
+            "name": given["name"],
+            "description": given.get("description"),
+            "parameters": given.get("parameters") or given.get("input_schema"),
+        }
+        functions.append({key: value for key, value in fields.items() if value})
+    return functions

@@ -1,0 +1,38 @@
+"""Which servers continue a final assistant message, and which stop generating when their client leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .target import Target
+
+
+class Prefill(NamedTuple):
+    source: str
+    fields: Mapping[str, Any]
+    """For `extra_body`."""
+
+
+_CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+
+# Hosted APIs that take a prefix are not here: none documents one that holds the model's reasoning.
+_PREFILLS = {
+    "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
+    "sglang": Prefill("SGLang 1.0.1, protocol.py", {"continue_final_message": True}),
+    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}),
+    "ollama": Prefill("Ollama's chat handler; run on SmolLM3-3B", {}),
+}
+_WRITE_THEIR_OWN_PROMPT = ("ollama",)
+"""LiteLLM routes that turn the messages into one text, which the server then takes for the user's."""
+
+_STOP_WHEN_CLOSED = ("deepseek", "together_ai", "fireworks_ai")
+"""Source: OpenRouter's list of the providers that honour a cancelled stream. Self-hosted servers all do."""
+
+
+def prefill_of(target: Target) -> Prefill | None:
+    return None if target.host in _WRITE_THEIR_OWN_PROMPT or target.responses_api else _PREFILLS.get(target.server)
+
+
+def closing_stops_generation(target: Target) -> bool:
+    return target.server != "hosted" or target.host in _STOP_WHEN_CLOSED

@@ -1,0 +1,77 @@
+"""What servers' error texts mean.
+
+Sources: the source of vLLM 0.35.0, SGLang 1.0.1, llama.cpp, Ollama and LiteLLM. For LM Studio and the hosted providers,
+users' reports.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+NO_TOOLS = _any_of(
+    r"does not support (?:tools|tool use|tool calling|function calling)",  # Ollama, Bedrock
+    r"requires --(?:enable-auto-tool-choice|tool-call-parser)",  # vLLM
+    r"(?:tools|tool_choice) param requires --jinja",  # llama.cpp, with status 500
+    r"No endpoints found that support tool use",  # OpenRouter, with status 404
+    r"(?:tool|function) (?:calling|use)`? is not (?:supported|enabled)",  # Groq, LiteLLM
+    r"tools (?:are|is) not supported",
+    r"does not support parameters: \[[^\]]{0,200}'tools'",  # LiteLLM
+)
+NO_TOOLS_STATUSES = (400, 404, 422, 500, 501)
+
+CONTENT_POLICY = _any_of(
+    r"content[_ ]?(?:policy|filter|management policy)",
+    r"ResponsibleAIPolicyViolation|data_inspection_failed|Content Exists Risk|invalid_prompt|safety system",
+)
+
+_OVERFLOW = _any_of(
+    r"maximum context length|context[_ ](?:length|window|size)[_ ](?:has been )?exceeded|ContextWindowExceeded",
+    r"exceeds? (?:the )?(?:model's )?(?:available |maximum )?(?:context|allowed length)|exceed_context_size",
+    r"(?:longer|greater) than the (?:model's )?(?:context length|maximum model length)",
+    r"exceeded model token limit|Range of input length should be|reduce the length of the messages",
+    r"(?:prompt|input) is too long|input token count .{0,20}exceeds",
+)
+_CONTEXT_SIZES = _any_of(
+    r"maximum context length is (\d+)",
+    r"(?:context size|allowed length|context length) \((\d+) tokens\)",
+    r"model with (\d+) maximum context length",
+    r"model token limit: (\d+)",
+    r"input length should be \[1, (\d+)\]",
+    r"tokens > (\d+) maximum",
+    r"(?:context length|maximum model length) of (?:only )?(\d+)",
+    r"maximum number of tokens allowed \((\d+)\)",
+)
+_PROMPT_SIZES = _any_of(
+    r"(?:prompt contains|request has|messages resulted in)(?: at least)? (\d+)",
+    r"(?:request|input length|the input) \((\d+) tokens\)",
+    r"(\d+) (?:in the messages|of text input|tokens from the input)",
+    r"prompt is too long: (\d+)",
+    r"input token count \((\d+)\)",
+)
+_TOTAL_SIZES = _any_of(r"requested(?::| about| a total of)? (\d+)(?! output|\d)")
+
+
+class Overflow(NamedTuple):
+    """The numbers that the error gives, in tokens."""
+
+    context_size: int | None
+    prompt: int | None
+    total: int | None
+    """The prompt and the output limit together."""
+
+
+def overflow_in(text: str) -> Overflow | None:
+    if not _OVERFLOW.search(text):
+        return None
+    return Overflow(_number(_CONTEXT_SIZES, text), _number(_PROMPT_SIZES, text), _number(_TOTAL_SIZES, text))
+
+
+def _number(patterns: re.Pattern[str], text: str) -> int | None:
+    found = patterns.search(text)
+    return int(next(filter(None, found.groups()))[:12]) if found else None

@@ -1,0 +1,35 @@
+"""What is known of prompts: who cannot be given tools, whose template drops old calls, and what marks a turn."""
+
+from __future__ import annotations
+
+import re
+
+from .target import Target
+
+_HOSTS_WITHOUT_TOOLS = ("ollama",)
+"""LiteLLM's route to Ollama's generate API. Given tools, it forces every reply to be JSON (LiteLLM's utils.py)."""
+
+_DROP_OLD_CALLS = "smollm=3"
+"""Source: the model's chat template, which writes an assistant's content and never its `tool_calls`."""
+
+_UNDERCOUNTING_SERVERS = ("ollama",)
+"""Its `prompt_eval_count` leaves out what was cached, with no field that says so. It refuses tools aloud anyway."""
+
+TURN_MARKER = re.compile(
+    r"<[|｜][^\s<>]{1,64}>|<[^\s<>]{1,64}[|｜]>|<(?:start|end)_of_turn>|<</?SYS>>|<SPECIAL_\d+>|<seed:(?:bos|eos)>"
+    r"|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_RESULTS)\]|\[e~\[|\]~b\]"
+)
+"""The special tokens that begin and end turns. Sources: the chat templates that the dialect files name."""
+
+
+def lacks_tools(target: Target) -> bool:
+    return target.host in _HOSTS_WITHOUT_TOOLS
+
+
+def drops_old_calls(target: Target) -> bool:
+    # Ollama does not use the model's own template.
+    return target.server not in ("hosted", "ollama") and target.is_a(_DROP_OLD_CALLS)
+
+
+def counts_whole_prompt(target: Target) -> bool:
+    return target.server not in _UNDERCOUNTING_SERVERS

@@ -1,0 +1,148 @@
+"""A conversation with its tools, calls and results as text. Each message is written the same way on every turn."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from ...checks import Json
+from ...fields import dict_at, without
+from ...messages.reasoning import is_text_part
+from ...messages.roles import role_of
+from ...messages.tool_choice import demand_in, is_function, offered_functions
+from ...schema import listed
+from .wording import Wording
+
+_TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
+_GAP = "\n\n"
+_NO_RESULT = "(no result)"
+_MUST_CALL = "You must call a function now."
+_MUST_CALL_NAMED = "You must call {name} now."
+_ONE_CALL = "Make at most one call in a message."
+
+
+def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) -> Json:
+    """`tool_choice` is the client's: a grammar may have put `none` in its place."""
+    functions = offered_functions(request.get("tools"))
+    if not functions or not isinstance(request.get("messages"), list):
+        return with_calls_as_text(request, wording)
+    messages = with_calls_as_text(request, wording)["messages"]
+    demand = demand_in(tool_choice)
+    if not demand.forbids_calls:
+        shown = [function for function in functions if function["name"] == demand.name] or functions
+        rules = [wording.instructions(shown)]
+        if demand.needs_call:
+            rules.append(_MUST_CALL_NAMED.format(name=wording.inert(demand.name)) if demand.name else _MUST_CALL)
+        if request.get("parallel_tool_calls") is False:
+            rules.append(_ONE_CALL)
+        messages = _with_system_text(messages, " ".join(rules))
+    # A tool that the provider runs itself cannot be described to the model.
+    hosted_tools = [tool for tool in listed(request["tools"]) if not is_function(tool)]
+    return {
+        **without(request, *_TOOL_FIELDS),
+        "messages": messages,
+        **({"tools": hosted_tools} if hosted_tools else {}),
+    }
+
+
+def with_calls_as_text(request: Json, wording: Wording) -> Json:
+    """The same object if the history has no call and no result."""
+    messages = listed(request.get("messages"))
+    if not any(_calls_in(message) or role_of(message) == "tool" for message in messages):
+        return request
+    written: list[Any] = []
+    open_calls: list[Json] = []
+    for is_result, run in groupby(messages, lambda message: role_of(message) == "tool"):
+        if is_result:
+            _append(written, {"role": "user", "content": _results(list(run), open_calls, wording)})
+            open_calls = []
+            continue
+        for message in run:
+            calls = _calls_in(message)
+            open_calls = calls or open_calls
+            _append(written, _with_calls_in_content(message, calls, wording) if calls else message)
+    return {**request, "messages": written}
+
+
+def _calls_in(message: Any) -> list[Json]:
+    return listed(message.get("tool_calls")) if isinstance(message, dict) else []
+
+
+def _with_calls_in_content(message: Json, calls: list[Json], wording: Wording) -> Json:
+    text = wording.calls([(_name_of(call), _arguments_of(call)) for call in calls])
+    return {**without(message, "tool_calls"), "content": _joined([message.get("content"), text], "\n")}
+
+
+def _name_of(call: Json) -> str:
+    return str((dict_at(call, "function") or dict_at(call, "custom")).get("name") or "")
+
+
+def _arguments_of(call: Json) -> Json:
+    """Arguments that cannot be read become empty, as they do for a strict template."""
+    if custom := dict_at(call, "custom"):
+        return {"input": custom.get("input")}
+    arguments = dict_at(call, "function").get("arguments")
+    try:
+        arguments = json.loads(arguments, strict=False) if isinstance(arguments, str) else arguments
+        json.dumps(arguments, allow_nan=False)
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _results(results: list[Json], calls: list[Json], wording: Wording) -> Any:
+    """A result's place is all that links it to its call, so they stand in the calls' order, with none left out."""
+    waiting: dict[object, list[Json]] = {}
+    for result in results:
+        waiting.setdefault(result.get("tool_call_id"), []).append(result)
+    if not any(call.get("id") in waiting for call in calls):  # without ids, the order that they came in is the link
+        calls = []
+    ordered = []
+    for call in calls:
+        own = waiting.get(call.get("id"))
+        ordered.append((_name_of(call), own.pop(0).get("content") if own else _NO_RESULT))
+    ordered += [(str(rest.get("name") or ""), rest.get("content")) for own in waiting.values() for rest in own]
+    return _joined([_result(name, content, wording) for name, content in ordered], "\n")
+
+
+def _result(name: str, content: Any, wording: Wording) -> Any:
+    """Parts that are not text, such as images, follow their wrapper."""
+    parts = _as_parts(content)
+    wrapped = wording.result(name, "\n".join(part["text"] for part in parts if is_text_part(part)))
+    others = [part for part in parts if not is_text_part(part)]
+    return [*_as_parts(wrapped), *others] if others else wrapped
+
+
+def _append(messages: list[Any], message: Any) -> None:
+    """Results have become user turns, and roles must still alternate."""
+    is_repeat = bool(messages) and role_of(messages[-1]) == role_of(message) and role_of(message) == "user"
+    if is_repeat and isinstance(message, dict) and isinstance(messages[-1], dict):
+        messages[-1] = {**messages[-1], "content": _joined([messages[-1].get("content"), message.get("content")], _GAP)}
+    else:
+        messages.append(message)
+
+
+def _with_system_text(messages: list[Any], text: str) -> list[Any]:
+    if messages and isinstance(first := messages[0], dict) and role_of(first) == "system":
+        return [{**first, "content": _joined([first.get("content"), text], _GAP)}, *messages[1:]]
+    return [{"role": "system", "content": text}, *messages]
+
+
+def _joined(contents: Iterable[Any], gap: str) -> Any:
+    """A string if all are, and else parts."""
+    given = [content for content in contents if content]
+    if all(isinstance(content, str) for content in given):
+        return gap.join(given)
+    parts: list[Any] = []
+    for content in given:
+        # Servers join text parts with nothing between them.
+        parts += _as_parts(gap + content if parts and isinstance(content, str) else content)
+    return parts
+
+
+def _as_parts(content: Any) -> list[Any]:
+    if not isinstance(content, list | str | None):
+        content = json.dumps(content, ensure_ascii=False, default=str)
+    return [{"type": "text", "text": part} if isinstance(part, str) else part for part in listed(content)]

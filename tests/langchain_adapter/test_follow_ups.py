@@ -1,0 +1,198 @@
+"""Follow-ups and prompted tools through LangChain."""
+
+import asyncio
+from dataclasses import replace
+
+import openai as openai_sdk
+import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from pydantic import BaseModel
+
+from langchain_reasoning import (
+    HistoryCleaner,
+    ReasoningCallbackHandler,
+    ReasoningExtractor,
+    ReasoningMiddleware,
+    with_reasoning,
+)
+from reasoning_middleware import NoUsableReply
+from tests.support.follow_ups import CALL, OLD_TURN, RUNAWAY, SCENARIOS, THOUGHT, as_text, circles, fresh_name
+from tests.support.model_server import Reply
+
+from .support import BOTH_WAYS, EVERY_WAY, astream, calls, get_tide, kinds, litellm, ollama, openai, reasoning
+
+each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
+HISTORY = [*OLD_TURN, {"role": "user", "content": "And tomorrow?"}]
+NO_TOOLS = SCENARIOS["no-tools"].first
+
+
+class Tide(BaseModel):
+    """A harbour."""
+
+    harbour: str
+
+
+def pairs(message):
+    return [(call["name"], call["arguments"]) for call in calls(message)]
+
+
+def bound(server, make=openai, **options):
+    return with_reasoning(make(server, fresh_name()), **options).bind_tools([get_tide])
+
+
+def counting(server, name):
+    return openai(server, name, stream_usage=True)
+
+
+@pytest.mark.parametrize("run", EVERY_WAY)
+@pytest.mark.parametrize("make", [counting, ollama])
+@each_scenario
+async def test_the_wrapper_gives_one_reply_with_the_total_usage(server, scenario, make, run):
+    server.script(scenario.first, scenario.second)
+    reply = await run(bound(server, make), HISTORY)
+    assert (reply.text, pairs(reply), len(server.requests)) == (scenario.text, scenario.calls, 2)
+    assert kinds(reply).count("follow_up_sent") == 1
+    usage = reply.usage_metadata["input_tokens"], reply.usage_metadata["output_tokens"]
+    assert usage == ((3000, 20) if scenario.is_refusal else (900, 520))
+    metadata = reply.response_metadata
+    assert metadata["model_name"] == server.bodies[0]["model"]
+    assert metadata.get("done_reason") == "stop" or metadata["finish_reason"] == (
+        "tool_calls" if scenario.calls else "stop"
+    )
+
+
+@pytest.mark.parametrize("run", BOTH_WAYS)
+@each_scenario
+async def test_a_follow_up_that_fails_leaves_the_first_reply_or_error(server, scenario, run):
+    server.script(scenario.first, Reply(status=503))
+    if scenario.is_refusal:
+        with pytest.raises(openai_sdk.BadRequestError):
+            await run(bound(server), HISTORY)
+        return
+    reply = await run(bound(server), HISTORY)
+    assert (reply.text, pairs(reply), "follow_up_failed" in kinds(reply)) == ("", scenario.first_calls, True)
+    assert reply.response_metadata["finish_reason"] == ("tool_calls" if scenario.first_calls else "length")
+
+
+async def test_a_follow_up_that_dies_in_mid_stream_ends_as_a_cut_reply(server):
+    server.script(RUNAWAY.first, replace(RUNAWAY.second, dies_after=2))
+    reply = await astream(bound(server), HISTORY)
+    assert (reasoning(reply), reply.text, reply.response_metadata["finish_reason"]) == (THOUGHT, "24 p", "length")
+
+
+def test_a_caller_that_leaves_between_attempts_stops_them(server):
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    chunks, thought = bound(server).stream(HISTORY), ""
+    while thought != THOUGHT:
+        thought += reasoning(next(chunks))
+    chunks.close()
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"thinking": 30}], ids=["circles", "budget"])
+async def test_endless_reasoning_is_closed(server, options):
+    server.script(circles(), RUNAWAY.second)
+    reply = await astream(bound(server, **options), HISTORY)
+    assert (reply.text, reply.response_metadata["finish_reason"]) == ("24 pots.", "stop")
+    assert (len(reasoning(reply)) < 200) == bool(options)
+    assert await asyncio.to_thread(server.disconnected.wait, 30)
+
+
+def test_a_budget_holds_for_a_whole_reply(server):
+    server.script(replace(RUNAWAY.first, usage=(900, 30)), RUNAWAY.second)
+    assert bound(server, thinking=30).invoke(HISTORY).text == "24 pots."
+    assert [body.get("max_completion_tokens") for body in server.bodies] == [30, None]
+
+
+@pytest.mark.parametrize("mode", ["invoke", "stream"])
+@pytest.mark.parametrize("make", [openai, ollama])
+def test_an_agent_finishes_on_a_server_that_refuses_tools(server, make, mode):
+    def model(body):
+        if body.get("tools"):
+            return NO_TOOLS
+        return Reply("At 14:10." if "14:10" in body["messages"][-1]["content"] else as_text(*CALL))
+
+    server.script(model)
+    agent = create_agent(make(server, fresh_name()), [get_tide], middleware=[ReasoningMiddleware()])
+    if mode == "invoke":
+        answer = agent.invoke({"messages": ["When?"]})["messages"][-1].text
+    else:
+        chunks = (chunk for chunk, _ in agent.stream({"messages": ["When?"]}, stream_mode="messages"))
+        answer = "".join(chunk.text for chunk in chunks if isinstance(chunk, AIMessageChunk))
+    assert (answer, len(server.requests)) == ("At 14:10.", 3)
+    assert [message["role"] for message in server.bodies[-1]["messages"]] == ["system", "user", "assistant", "user"]
+
+
+@pytest.mark.parametrize("run", BOTH_WAYS)
+@pytest.mark.parametrize("make", [openai, ollama])
+async def test_structured_output_on_a_server_that_refuses_tools(server, make, run):
+    server.script(NO_TOOLS, Reply('{"harbour": "North Quay"}'))
+    model = with_reasoning(make(server, fresh_name())).with_structured_output(Tide, method="function_calling")
+    parsed = model.invoke("Where?") if run.__name__ == "invoke" else list(model.stream("Where?"))[-1]
+    assert parsed == Tide(harbour="North Quay") and "must call" in server.bodies[1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("run", BOTH_WAYS)
+async def test_an_invented_result_ends_the_turn(server, run):
+    server.script(Reply(f"{as_text(*CALL)}\n<tool_response>Noon.</tool_response> It is at noon."))
+    reply = await run(bound(server, prompt_tools=True), HISTORY)
+    assert (reply.text, pairs(reply), kinds(reply)) == ("", [CALL], ["result_invented"])
+    assert reply.response_metadata["finish_reason"] == "tool_calls"
+
+
+def test_a_model_without_bind_tools_gets_tools():
+    def fake(*texts):
+        return GenericFakeChatModel(messages=iter(texts))
+
+    agent = create_agent(fake(as_text(*CALL), "At 14:10."), [get_tide], middleware=[ReasoningMiddleware()])
+    assert [message.text for message in agent.invoke({"messages": ["When?"]})["messages"][2:]] == [
+        "High water at North Quay is at 14:10.",
+        "At 14:10.",
+    ]
+    structured = with_reasoning(fake(as_text("Tide", {"harbour": "North Quay"}))).with_structured_output(Tide)
+    assert structured.invoke("Where?") == Tide(harbour="North Quay")
+    with pytest.raises(NotImplementedError):
+        with_reasoning(fake(), prompt_tools=False).bind_tools([get_tide])
+
+
+def test_raise_lets_a_fallback_take_over(server):
+    server.script(Reply(""), Reply("24 pots."))
+    model = with_reasoning(openai(server), on_failure="raise")
+    assert model.with_fallbacks([model], exceptions_to_handle=(NoUsableReply,)).invoke("Pots?").text == "24 pots."
+
+
+def test_a_wrapper_around_the_hook_does_not_multiply_attempts(server, monkeypatch):
+    import litellm as sdk
+
+    import litellm_reasoning
+
+    monkeypatch.setattr(sdk, "completion", litellm_reasoning.completion)
+    server.script(Reply("<think>Hm.</think>"))
+    with_reasoning(litellm(server, f"hosted_vllm/{fresh_name()}")).invoke("Pots?")
+    assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("run", BOTH_WAYS)
+async def test_the_pipe_and_the_callback_name_a_dead_turn(server, run):
+    server.script(RUNAWAY.first)
+    assert kinds(await run(openai(server) | ReasoningExtractor(), "Pots?")) == ["no_answer"]
+    assert kinds(await run(openai(server), "Pots?", config={"callbacks": [ReasoningCallbackHandler()]})) == [
+        "no_answer"
+    ]
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("surface", [HistoryCleaner, ReasoningExtractor, ReasoningCallbackHandler])
+@pytest.mark.parametrize("options", [{"recover": True}, {"on_overflow": "shrink"}, {"prompt_tools": True}], ids=str)
+def test_surfaces_that_cannot_send_say_so(surface, options):
+    with pytest.raises(ValueError, match=f"cannot apply {next(iter(options))}"):
+        surface(**options)
+
+
+def test_messages_that_we_did_not_make_keep_their_blocks():
+    theirs = AIMessage(
+        "Hi.", additional_kwargs={"reasoning_content": "Hm."}, response_metadata={"model_provider": "openai"}
+    )
+    assert theirs.content_blocks == [{"type": "text", "text": "Hi."}]

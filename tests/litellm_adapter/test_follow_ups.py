@@ -1,0 +1,308 @@
+"""Follow-ups through LiteLLM: each surface gets one reply, and each token is logged once."""
+
+import asyncio
+import json
+import threading
+import time
+from dataclasses import replace
+
+import litellm
+import pytest
+from litellm.integrations.custom_logger import CustomLogger
+
+import litellm_reasoning
+from reasoning_middleware import NoUsableReply
+from tests.support.follow_ups import CALL, OLD_TURN, RUNAWAY, SCENARIOS, THOUGHT, as_text, circles, fresh_name
+from tests.support.model_server import Reply, Response
+from tests.support.proxy import deployment
+from tests.support.scripted import outcome_of, outcome_of_chunks
+
+from .clients import ENDPOINTS, Turn
+from .samples import QUESTION, QWEN, TOOLS
+from .sdk import call_to
+from .test_endpoints import streamed_or_not
+
+each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
+each_endpoint = pytest.mark.parametrize("endpoint", ENDPOINTS)
+each_surface = pytest.mark.parametrize("surface", ["sdk", "router", "sync"])
+
+
+class Ledger(CustomLogger):
+    def __init__(self):
+        super().__init__()
+        self.rows, self.failures = {}, []
+
+    def log_success_event(self, kwargs, response_obj, start_time, end_time):
+        if record := kwargs.get("standard_logging_object"):
+            self.rows.setdefault(record["litellm_call_id"], (record["prompt_tokens"], record["completion_tokens"]))
+
+    async def async_log_success_event(self, kwargs, response_obj, start_time, end_time):
+        record = kwargs["standard_logging_object"]
+        self.rows[len(self.rows)] = record["prompt_tokens"], record["completion_tokens"]
+
+    async def async_log_failure_event(self, kwargs, response_obj, start_time, end_time):
+        self.failures.append(kwargs["exception"])
+
+    async def totals(self, rows):
+        for _ in range(600):
+            if len(self.rows) >= rows:
+                break
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.05)  # for a row too many
+        return tuple(map(sum, zip(*self.rows.values(), strict=True)))
+
+
+@pytest.fixture
+def ledger(hook):
+    litellm.callbacks.append(ledger := Ledger())
+    return ledger
+
+
+async def through(surface, server, stream, model=QWEN, options=None, **fields):
+    fields = {"messages": [*OLD_TURN, *QUESTION], "tools": TOOLS, "max_tokens": 500, "stream": stream, **fields}
+    fields |= {"stream_options": {"include_usage": True}} if stream else {}
+    call = call_to(server, model, model_info={"reasoning_middleware": options or {}}, **fields)
+    if surface == "sync":
+        reply = litellm_reasoning.completion(**call)
+        chunks = [chunk.model_dump() for chunk in reply] if stream else None
+    else:
+        router = surface == "router" and litellm.Router(
+            [deployment("m", model, server.base_url, options)], num_retries=0
+        )
+        reply = await (router.acompletion("m", **fields) if router else litellm.acompletion(**call))
+        chunks = [chunk.model_dump() async for chunk in reply] if stream else None
+    if stream:
+        return outcome_of_chunks(chunks, has_one_id="ollama" not in model)  # LiteLLM gives each of its chunks an id
+    choice = reply.choices[0].model_dump()
+    return outcome_of(choice, choice.get("diagnostics", []), reply.usage.model_dump())
+
+
+@streamed_or_not
+@each_scenario
+@each_surface
+async def test_a_program_gets_one_reply_and_each_token_is_logged_once(ledger, server, surface, scenario, stream):
+    server.script(scenario.first, scenario.second)
+    outcome = await through(surface, server, stream)
+    assert (outcome.content, outcome.calls, len(server.requests)) == (scenario.text, scenario.calls, 2)
+    assert "follow_up_sent" in outcome.kinds and ledger.failures == []
+    shown = outcome.usage["prompt_tokens"], outcome.usage["completion_tokens"]
+    if scenario.is_refusal:
+        assert shown == await ledger.totals(1) == (3000, 20)
+    else:
+        assert (shown, await ledger.totals(2)) == ((900, 520), (3900, 520))
+        assert [usage["total_tokens"] for usage in outcome.usage["attempts"]] == [1400, 3020]
+
+
+@streamed_or_not
+@each_scenario
+@each_endpoint
+def test_each_endpoint_gets_one_reply_and_logs_each_token_once(proxy, witness_file, server, endpoint, scenario, stream):
+    server.script(scenario.first, scenario.second)
+    conversation = endpoint(proxy, f"hosted_vllm/{(name := fresh_name())}", stream)
+    conversation.history += OLD_TURN
+    turn = conversation.say(question := f"Pots of {name}?")
+    assert (turn.text, turn.calls, len(server.requests)) == (scenario.text, scenario.calls, 2)
+    assert "follow_up_sent" in turn.diagnostics
+    expected = 3020 if scenario.is_refusal else 4420
+    for _ in range(600):
+        rows = [json.loads(line) for line in witness_file.read_text().split("\n")[:-1] if question in line]
+        if (logged := sum(row.get("tokens", 0) for row in rows)) >= expected:
+            break
+        time.sleep(0.05)
+    assert logged == expected
+
+
+def stalling(release):
+    def deltas():
+        release.wait(30)
+        yield {"content": "Late."}
+
+    return Reply(deltas=deltas())
+
+
+@streamed_or_not
+@each_scenario
+@pytest.mark.parametrize("ending", ["fails", "times out", "dies"])
+async def test_a_follow_up_that_goes_wrong_leaves_the_first_reply_or_error(ledger, server, scenario, ending, stream):
+    release = threading.Event()
+
+    def late(_):
+        release.wait(30)
+        return scenario.second
+
+    second = {"fails": Reply(status=503), "times out": late, "dies": replace(scenario.second, dies_after=1)}[ending]
+    if ending == "dies" and not stream:
+        pytest.skip("only a stream can die")
+    server.script(scenario.first, second)
+    try:
+        asked = through("sdk", server, stream, timeout=1.5 if ending == "times out" else 30)
+        if scenario.is_refusal:  # a stream that was accepted is the reply, and its error its own
+            with pytest.raises(
+                litellm.exceptions.MidStreamFallbackError if ending == "dies" else litellm.BadRequestError
+            ):
+                await asked
+            return
+        outcome = await asked
+    finally:
+        release.set()
+    assert (outcome.content, outcome.calls, outcome.kinds.count("follow_up_failed")) == ("", scenario.first_calls, 1)
+    assert ((await ledger.totals(1))[1], ledger.failures) == (500, [])
+
+
+async def test_a_client_that_hangs_up_between_attempts_stops_them(hook, server):
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    reply = await litellm.acompletion(**call_to(server, stream=True))
+    thought = ""
+    while thought != THOUGHT:
+        thought += getattr((await anext(reply)).choices[0].delta, "reasoning_content", None) or ""
+    await reply.aclose()
+    assert ([chunk async for chunk in reply], len(server.requests)) == ([], 1)
+
+
+async def test_a_client_that_hangs_up_during_a_follow_up_closes_it_and_pays_for_it(ledger, server):
+    server.script(RUNAWAY.first, Reply(deltas=({"content": f"Pot {number}. "} for number in range(10**9))))
+    reply = await litellm.acompletion(**call_to(server, stream=True))
+    while not (await anext(reply)).choices[0].delta.content:
+        pass
+    await reply.aclose()
+    assert await asyncio.to_thread(server.disconnected.wait, 30)
+    assert all(await ledger.totals(1))
+
+
+async def test_a_cancelled_whole_call_still_logs_its_first_attempt(ledger, server):
+    release = threading.Event()
+    server.script(RUNAWAY.first, lambda _: release.wait(30) and RUNAWAY.second)
+    task = asyncio.create_task(litellm.acompletion(**call_to(server)))
+    while len(server.requests) < 2:
+        await asyncio.sleep(0.02)
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+    release.set()
+    assert await ledger.totals(1) == (900, 500)
+
+
+@each_surface
+async def test_circles_close_the_upstream_and_are_billed(ledger, server, surface):
+    server.script(circles(), RUNAWAY.second)
+    outcome = await through(surface, server, stream=True)
+    assert outcome.content == "24 pots." and await asyncio.to_thread(server.disconnected.wait, 30)
+    assert (await ledger.totals(2))[1] == outcome.usage["completion_tokens"] > 200
+
+
+@streamed_or_not
+@each_surface
+async def test_raise_is_no_usable_reply_and_its_tokens_are_logged(ledger, server, surface, stream):
+    server.script(RUNAWAY.first)
+    with pytest.raises(NoUsableReply):
+        await through(surface, server, stream, options={"on_failure": "raise", "max_attempts": 2})
+    assert await ledger.totals(2) == (1800, 1000)
+
+
+@streamed_or_not
+@each_endpoint
+def test_raise_lets_the_proxys_fallback_take_over(proxy, server, endpoint, stream):
+    server.script(Reply("", usage=(900, 1)), Reply("24 pots.", usage=(900, 1)))
+    assert endpoint(proxy, "raising", stream).say() == Turn(text="24 pots.")
+
+
+@streamed_or_not
+async def test_a_hosted_provider_gets_no_more_than_the_clients_limit(hook, server, stream):
+    hosted = "together_ai/Qwen/Qwen3-8B"
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    assert (await through("sdk", server, stream, hosted, tools=None)).kinds == ["no_answer"]
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    assert (await through("sdk", server, stream, hosted, {"recover": True}, tools=None)).content == "24 pots."
+    server.script(Reply(f"<think>{THOUGHT}</think>", usage=(900, 100)), RUNAWAY.second)
+    await through("sdk", server, stream, hosted, tools=None)
+    assert server.bodies[1]["max_tokens"] == 400
+
+
+@streamed_or_not
+async def test_a_closed_model_gets_follow_ups_only_for_refusals(hook, server, stream):
+    server.script(Reply(tool_calls=[{"name": "unknown", "arguments": {}}]))
+    await through("sdk", server, stream, "anthropic/claude-haiku-4-5", custom_llm_provider="openai", drop_params=True)
+    assert len(server.requests) == 1
+
+
+async def test_what_one_key_has_shown_does_not_change_anothers_requests(hook, server):
+    server.script(SCENARIOS["no-tools"].first, Reply("Hello.", usage=(900, 1)))
+    for key in ("a", "a", "b"):
+        await through("sdk", server, False, metadata={"user_api_key": key})
+    assert ["tools" in body for body in server.bodies] == [True, False, False, True]
+
+
+@streamed_or_not
+async def test_a_follow_up_has_what_later_hooks_did_to_the_request(hook, server, stream):
+    class Masking(CustomLogger):
+        async def async_pre_call_deployment_hook(self, kwargs, call_type):
+            return {**kwargs, "messages": [{"role": "user", "content": "[masked]"}]}
+
+    litellm.callbacks.append(Masking())
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    await through("sdk", server, stream)
+    assert [body["messages"][0]["content"] for body in server.bodies] == ["[masked]"] * 2
+
+
+@streamed_or_not
+async def test_the_cache_holds_the_final_reply(hook, server, stream):
+    litellm.cache = litellm.Cache()
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    await through("sdk", server, stream)
+    while not litellm.cache.cache.cache_dict:
+        await asyncio.sleep(0.02)
+    again = await through("sdk", server, stream)
+    assert (again.reasoning, again.content, len(server.requests)) == (THOUGHT, "24 pots.", 2)
+
+
+@streamed_or_not
+async def test_ollamas_chat_route_gets_prompted_tools_after_its_refusal(hook, server, stream):
+    server.script(SCENARIOS["no-tools"].first, Reply(as_text(*CALL)))
+    assert (await through("sdk", server, stream, "ollama_chat/smollm3")).calls == [CALL]
+    assert "tools" not in server.bodies[1] and CALL[0] in server.bodies[1]["messages"][0]["content"]
+
+
+@streamed_or_not
+async def test_ollamas_generate_route_gets_them_at_once_and_is_not_forced_to_json(hook, server, stream):
+    def generate(request, _):
+        lines = [{"response": as_text(*CALL), "done": not stream}, {"response": "", "done": True}]
+        return Response((f"{json.dumps(line)}\n".encode() for line in lines) if stream else lines[0])
+
+    server.routes["/api/generate"] = generate
+    assert (await through("sdk", server, stream, "ollama/smollm3")).calls == [CALL]
+    assert "format" not in server.bodies[0] and not litellm.add_function_to_prompt
+
+
+@pytest.mark.parametrize("opening", ["<think>", '<tool_call>{"name": "get_tide", "arguments": {"harbour": "'])
+async def test_litellms_guard_against_repeated_chunks_sees_held_text(hook, server, opening):
+    server.script(Reply(deltas=[{"content": opening}, *[{"content": "abc"}] * 150]))
+    with pytest.raises(litellm.exceptions.MidStreamFallbackError, match="repeating the same chunk"):
+        await through("sdk", server, True)
+
+
+WORDS = " ".join(f"word{number}" for number in range(150))
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"),
+    [
+        (Reply(f"<think>{WORDS}</think>Done."), {"reasoning_output": "drop"}),
+        (Reply(WORDS), {"start_with_reasoning": True}),
+        (Reply(as_text(CALL[0], {"harbour": WORDS})[:-20], finish_reason="length"), {}),
+    ],
+    ids=["dropped", "wrong guess", "cut call"],
+)
+async def test_where_the_server_gives_no_count_litellm_counts_what_the_model_wrote(ledger, server, reply, options):
+    server.script(reply)
+    call = call_to(server, tools=TOOLS, stream=True, model_info={"reasoning_middleware": options})
+    assert [chunk async for chunk in await litellm.acompletion(**call)]
+    prompt, completion = await ledger.totals(1)
+    assert prompt > 0 and completion == litellm.token_counter(QWEN, text=reply.content)
+
+
+async def test_a_stream_that_is_left_early_holds_what_the_model_wrote(hook, server):
+    server.script(Reply(as_text(CALL[0], {"harbour": WORDS})))
+    reply = await litellm.acompletion(**call_to(server, tools=TOOLS, stream=True))
+    for _ in range(100):
+        await anext(reply)
+    await reply.aclose()
+    assert litellm.stream_chunk_builder(reply.chunks).usage.completion_tokens > 90
