@@ -3,15 +3,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-live lint bench eval fuzz docs
+.PHONY: demo test test-core test-slow test-live lint bench eval fuzz docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
 	@$(BIN)/python -m examples.demo $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The core alone, with neither host.
+test-core: $(VENV)/.dev
+	$(PYTEST) -m "not slow" tests/core $(ARGS)
+
+# The examples, the demo, and whatever else starts a proxy or a type checker of its own.
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow --dist load $(ARGS)
 
 # A real model in llama-server, and a real Redis. Both are downloaded into .cache/ on the first run.
 test-live: $(VENV)/.dev $(VENV)/.live

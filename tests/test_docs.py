@@ -40,6 +40,7 @@ def test_python_snippets(server, capsys, path):
     assert capsys.readouterr().out == PRINTED[path]
 
 
+@pytest.mark.slow
 def test_the_readmes_config_turns_its_before_into_its_after(server):
     before = re.search(r"before  content: +(.*?)\n\n", text_of(README), re.DOTALL)[1]
     assert parse(before, tools=[tool("get_tide")]).calls == [("get_tide", {"port": "Brest"})]

@@ -1,4 +1,4 @@
-"""The same requests, raw and normalized: through a real LiteLLM proxy, and through a LangChain chain."""
+"""The same requests, raw and normalized: through a real LiteLLM proxy, a LangChain chain and an agent."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ import sys
 from contextlib import ExitStack
 
 import openai
+from langchain.agents import create_agent
 from langchain_core.exceptions import OutputParserException
 from langchain_core.output_parsers import JsonOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_openai import ChatOpenAI
 
-from langchain_reasoning import HistoryCleaner, ReasoningExtractor
+from langchain_reasoning import HistoryCleaner, ReasoningExtractor, ReasoningMiddleware
 from tests.support.model_server import ModelServer
 from tests.support.proxy import PLUGIN, deployment, running_proxy
 
-from .script import CHAIN_HISTORY, CHAIN_QUESTION, TOOL_QUESTION, TOOLS, replay
+from .script import AGENT_TASK, CHAIN_HISTORY, CHAIN_QUESTION, TIDES, TOOL_QUESTION, TOOLS, replay
 
 
 def show(title: str, **fields: object) -> None:
@@ -77,6 +78,26 @@ def through_a_chain(base_url: str, key: str, model: str) -> None:
         show(title, earlier_turn_sent=before.invoke(inputs).messages[1].content, result=result)
 
 
+def get_tide(port: str) -> str:
+    """The time of the next high tide in a port."""
+    return TIDES.get(port, "unknown")
+
+
+def through_an_agent(base_url: str, key: str, model: str) -> None:
+    print(f"\n3. An agent asks, and the bundled server refuses its tools: {AGENT_TASK}")
+    chat = ChatOpenAI(model=model, base_url=base_url, api_key=key)
+    for title, middleware in (("Without the middleware", []), ("With ReasoningMiddleware()", [ReasoningMiddleware()])):
+        try:
+            messages = create_agent(chat, [get_tide], middleware=middleware).invoke({"messages": [AGENT_TASK]})[
+                "messages"
+            ]
+        except openai.BadRequestError as error:
+            show(title, error=error.message)
+            continue
+        calls = [f"{call['name']}({call['args']})" for each in messages for call in getattr(each, "tool_calls", ())]
+        show(title, calls_run=calls, answer=messages[-1].text)
+
+
 def main() -> None:
     flags = argparse.ArgumentParser(prog="make demo ARGS=", description=__doc__)
     flags.add_argument("--server", metavar="URL", help="your own OpenAI-compatible server, up to and with /v1")
@@ -92,7 +113,7 @@ def main() -> None:
             server.script(replay)
             base_url = server.base_url
         try:
-            for part in (through_the_proxy, through_a_chain):
+            for part in (through_the_proxy, through_a_chain, through_an_agent):
                 part(base_url, os.environ.get("MODEL_SERVER_KEY", "unused"), given.model)
         except openai.APIError as error:
             raise SystemExit(f"\nThe request to {base_url} failed: {error}") from None

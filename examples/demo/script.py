@@ -35,6 +35,25 @@ No, that adds. Three times eight is 24.
 
 {"pots": 24}"""
 
+AGENT_TASK = "Is high tide earlier in Brest or in Oban?"
+TIDES = {"Brest": "06:12", "Oban": "07:40"}
+AGENT_CALLS = "\n".join(
+    f'<tool_call>\n{{"name": "get_tide", "arguments": {{"port": "{port}"}}}}\n</tool_call>' for port in TIDES
+)
+AGENT_ANSWER = "In Brest, at 06:12. In Oban it is at 07:40."
+
+
+def refuses_tools(body: dict[str, Any]) -> Reply:
+    """As Ollama does for an imported GGUF. The model knows only what stands in its messages."""
+    if body.get("tools"):
+        return Reply(status=400, error=f"{body['model']} does not support tools")
+    prompt = str(body["messages"])
+    if all(time in prompt for time in TIDES.values()):
+        return Reply(AGENT_ANSWER)
+    return Reply(AGENT_CALLS if "get_tide" in prompt else "I have no tide table.")
+
 
 def replay(body: dict[str, Any]) -> Reply:
+    if body["messages"][-1]["content"] not in (TOOL_QUESTION, CHAIN_QUESTION):
+        return refuses_tools(body)
     return Reply(TOOL_REPLY if body.get("tools") else CHAIN_REPLY)

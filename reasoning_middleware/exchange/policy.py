@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from inspect import getmembers, isclass
 from typing import Any, ClassVar, NamedTuple
 
 from ..checks import Json
@@ -117,7 +118,6 @@ class Policy:
 @cache
 def policy_classes() -> tuple[type[Policy], ...]:
     package = import_module(f"{__package__}.policies")
-    for module in pkgutil.iter_modules(package.__path__):
-        import_module(f"{package.__name__}.{module.name}")
-    ours = (kind for kind in Policy.__subclasses__() if kind.__module__.startswith(package.__name__))
-    return tuple(sorted(ours, key=lambda kind: (kind.order, kind.__name__)))
+    modules = (import_module(f"{package.__name__}.{found.name}") for found in pkgutil.iter_modules(package.__path__))
+    classes = {kind for module in modules for _, kind in getmembers(module, isclass) if issubclass(kind, Policy)}
+    return tuple(sorted(classes - {Policy}, key=lambda kind: (kind.order, kind.__name__)))

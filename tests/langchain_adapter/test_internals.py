@@ -10,8 +10,11 @@ from langchain_litellm import ChatLiteLLM
 from langchain_ollama import ChatOllama
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
+from langchain_reasoning import with_reasoning
 from langchain_reasoning._internals import WATCHABLE, StandIn
 from langchain_reasoning._wrapper import ReasoningChatModel
+from tests.langchain_adapter.support import openai
+from tests.support.model_server import Reply
 
 # LangChain's own machinery, which the wrapper runs for itself.
 NOT_FORWARDED = {
@@ -65,3 +68,10 @@ from langchain_reasoning import ReasoningMiddleware"""
     result = without("langchain", code)
     assert result.stdout == "Hi.\n"
     assert "ReasoningMiddleware needs the langchain package" in result.stderr
+
+
+def test_a_missing_private_name_is_one_warning_and_the_call_goes_on(server, monkeypatch, caplog):
+    monkeypatch.setitem(WATCHABLE, "openai_result", "_renamed_since")
+    server.script(Reply("<think>Hm.</think>Hi."))
+    assert [with_reasoning(openai(server)).invoke("Hi").text for _ in range(2)] == ["Hi."] * 2
+    assert caplog.text.count("has no _renamed_since") == 1

@@ -12,6 +12,8 @@ from tests.support.proxy import ROOT, running_proxy
 from .clients import Chat, Turn
 from .samples import ANSWER, CALLS, THINKS, THOUGHT, TIDE
 
+pytestmark = pytest.mark.slow
+
 
 def on_loopback(text, server):
     return re.sub(r"http://localhost:\d+", server.url, text)
@@ -63,6 +65,9 @@ def test_the_demo():
     assert "{'pots': 11}" in raw_chain
     assert "{'pots': 24}" in chain
     assert "<think>" not in call + chain
+    without, agent = demo.stdout.split("Without the middleware")[1].split("With ReasoningMiddleware")
+    assert "does not support tools" in without
+    assert "get_tide({'port': 'Oban'})" in agent and "In Brest, at 06:12." in agent
 
 
 def test_the_demo_says_when_the_users_server_fails(server):

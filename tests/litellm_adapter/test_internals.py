@@ -1,18 +1,22 @@
 """What we assume of LiteLLM's private API, and what happens where it does not hold."""
 
 import inspect
+import subprocess
+import sys
 
 import litellm
 import pytest
 from litellm.caching.caching_handler import LLMCachingHandler
 
 from litellm_reasoning import _internals
+from reasoning_middleware.report import warn_once
 from tests.support.model_server import Reply
-from tests.support.proxy import deployment, running_proxy
+from tests.support.proxy import ROOT, deployment, running_proxy
 
-from .clients import Chat, Turn
-from .samples import CALLS, QWEN, THINKS, THOUGHT, TIDE
-from .sdk import call_to
+from .clients import Chat, Turn, turn_of
+from .samples import CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
+from .sdk import ask, call_to
+from .test_sdk import sync_turn
 
 
 def test_the_self_check_passes():
@@ -57,6 +61,7 @@ async def test_the_raw_text_is_used_when_messages_are_kept_out_of_logs(hook, ser
     assert (message.reasoning_content, message.content) == ("Close it with `</think>`.", "Done.")
 
 
+@pytest.mark.slow
 def test_when_the_self_check_fails_a_subclass_still_serves_chat_and_says_so_once(server):
     config = {
         "model_list": [deployment("local", QWEN, server.base_url)],
@@ -68,3 +73,58 @@ def test_when_the_self_check_fails_a_subclass_still_serves_chat_and_says_so_once
             assert Chat(proxy, "local", stream).say() == Turn(THOUGHT, calls=[TIDE])
             assert Chat(proxy, "local", stream).say().text.endswith("pots. <thi")
         assert proxy.log.read_text().count("stream internals are not as expected") == 1
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.slow
+def test_nothing_is_patched_until_the_handler_is_used():
+    result = run_python("""
+import litellm
+from litellm.caching.caching_handler import LLMCachingHandler
+def names():
+    return [dict(vars(owner)) for owner in (litellm.CustomStreamWrapper, LLMCachingHandler)], litellm.main.completion
+before = names()
+import litellm_reasoning
+print(names() == before)
+litellm_reasoning.handler
+print(names() == before, litellm_reasoning.handler is litellm_reasoning.handler)
+""")
+    assert result.stdout == "True\nFalse True\n", result.stderr
+
+
+def test_acompletion_still_looks_completion_up_on_each_call():
+    assert _internals.can_intercept()
+
+
+@pytest.fixture
+def warnings(caplog):
+    warn_once.cache_clear()
+    yield lambda: [record.message for record in caplog.records if "Upgrade reasoning-middleware" in record.message]
+    warn_once.cache_clear()
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
+async def test_without_litellms_sync_wrapper_a_call_is_still_normalized(hook, server, monkeypatch, warnings, stream):
+    monkeypatch.delattr(litellm.utils, "client")
+    server.script(Reply(CALLS))
+    for _ in range(2):
+        assert sync_turn(**call_to(server, tools=TOOLS, stream=stream)) == Turn(THOUGHT, calls=[TIDE])
+    assert len(warnings()) == 1
+
+
+def test_without_litellms_table_of_apis_their_vendors_still_count(monkeypatch, warnings):
+    monkeypatch.delattr(litellm.utils.ProviderConfigManager, "get_provider_anthropic_messages_config")
+    models = ("anthropic/claude-haiku-4-5", QWEN)
+    assert [_internals.goes_native("messages", {"model": model}) for model in models] == [True, False]
+    assert len(warnings()) == 1
+
+
+async def test_where_we_cannot_come_between_the_hooks_do_the_work(hook, server, monkeypatch):
+    monkeypatch.setattr(_internals, "can_intercept", lambda: False)
+    monkeypatch.setattr(litellm.main, "completion", litellm.main.completion.__wrapped__)
+    server.script(Reply(CALLS))
+    assert turn_of(await ask(server, messages=HISTORY, tools=TOOLS)) == Turn(THOUGHT, calls=[TIDE])
+    assert server.bodies[0]["messages"] == CLEAN_HISTORY

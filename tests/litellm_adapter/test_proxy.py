@@ -59,6 +59,7 @@ def test_a_mistake_in_a_request_is_a_400(proxy, server, endpoint, stream, model,
     assert not server.requests
 
 
+@pytest.mark.slow
 def test_a_mistake_in_the_config_stops_start_up(server):
     config = {
         "model_list": [deployment("local", QWEN, server.base_url, {"histroy": "keep"})],

@@ -1,0 +1,55 @@
+"""Each layer imports only later ones, and the adapters come in through one module."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+CORE = "reasoning_middleware"
+LAYERS = [
+    {"__init__", "__main__", "adapter"},
+    {"normalizer", "cli"},
+    {"exchange", "probing"},
+    {"request", "reply"},
+    {"parsing"},
+    {"options"},
+    {"models"},
+    {"dialects"},
+    {"messages"},
+    {"checks", "diagnostics", "events", "fields", "report", "schema"},
+]
+RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
+HOSTS = {"litellm", "langchain", "langchain_core", "litellm_reasoning", "langchain_reasoning"}
+
+
+def imports_of(package):
+    """Each file's path, and the full name of each module that it imports."""
+    for path in (ROOT / package).rglob("*.py"):
+        own_package = ".".join(path.relative_to(ROOT).parent.parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), own_package)
+                yield from ((path, f"{module}.{alias.name}") for alias in node.names)
+
+
+def test_the_core_imports_only_later_layers_and_no_host():
+    wrong = []
+    for path, name in imports_of(CORE):
+        importer = path.relative_to(ROOT / CORE).parts[0].removesuffix(".py")
+        package, imported, *_ = (*name.split("."), "")
+        if package in HOSTS:
+            wrong.append((importer, name))
+        elif package == CORE and imported != importer:
+            are_single_files = RANKS[importer] == RANKS[imported] == len(LAYERS) - 1
+            if RANKS[imported] <= RANKS[importer] and not are_single_files:
+                wrong.append((importer, name))
+    assert wrong == []
+
+
+@pytest.mark.parametrize("adapter", ["litellm_reasoning", "langchain_reasoning"])
+def test_an_adapter_comes_in_through_one_module(adapter):
+    assert {name.split(".")[1] for _, name in imports_of(adapter) if name.startswith(CORE)} == {"adapter"}
