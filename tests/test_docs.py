@@ -7,7 +7,7 @@ import pytest
 
 from reasoning_middleware import Dialect, capabilities
 from reasoning_middleware.dialects.file_format import keys_of
-from reasoning_middleware.dialects.spec import Calls, Messages, Region, Start, Switch
+from reasoning_middleware.dialects.spec import Calls, Messages, Prompt, Region, Start, Switch
 from reasoning_middleware.options import DEFAULTS, OPTION_NAMES
 from tests.litellm_adapter.clients import Chat, Turn
 from tests.support.generated_docs import DOCS, PAGES
@@ -65,7 +65,10 @@ def test_the_options_page_lists_every_option_with_its_default():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("dialects.md", [key for kind in (Dialect, Region, Start, Switch, Messages, Calls) for key in keys_of(kind)]),
+        (
+            "dialects.md",
+            [key for kind in (Dialect, Region, Start, Switch, Messages, Calls, Prompt) for key in keys_of(kind)],
+        ),
         ("requests.md", list(vars(capabilities("any")))),
     ],
 )
