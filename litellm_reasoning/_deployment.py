@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import litellm
 
-from reasoning_middleware.adapter import Json, target_of
+from reasoning_middleware.adapter import Json, dict_at, target_of
 
-from ._settings import Settings
+if TYPE_CHECKING:
+    from ._settings import Settings
 
 _OPENAI = "https://api.openai.com/v1"
 _NATIVE_FIELDS = ("previous_response_id", "conversation", "store", "background", "prompt")
@@ -33,6 +35,17 @@ def api_base_of(kwargs: Json, model: str) -> str | None:
     if not given and model.startswith("openai/"):
         given = litellm.api_base or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
     return str(given) if given else None
+
+
+def model_named_by_group(kwargs: Json) -> str | None:
+    """The Router's `model_name`, if it names a family and the name on our own server does not."""
+    groups = (dict_at(kwargs, name).get("model_group") for name in ("litellm_metadata", "metadata"))
+    group = next((group for group in groups if isinstance(group, str)), None)
+    if group is None or target_of(group).family is None:
+        return None
+    model = model_of(kwargs)
+    target = target_of(model, None, api_base_of(kwargs, model))
+    return group if target.family is None and target.server != "hosted" else None
 
 
 def should_reroute(kwargs: Json, settings: Settings) -> bool:

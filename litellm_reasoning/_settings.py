@@ -23,6 +23,8 @@ from reasoning_middleware.adapter import (
     switch,
 )
 
+from ._deployment import model_named_by_group
+
 KEY = "reasoning_middleware"
 _ADAPTER_OPTIONS = ("reroute", "allow_request_options")
 _REQUEST_OPTIONS = (*(name for name in OPTION_NAMES if name != "on_diagnostic"), "reroute")
@@ -91,7 +93,7 @@ class Layers:
         if forged or KEY in kwargs or _at(kwargs, "extra_body", KEY) is not None:
             raise SettingError(f"{KEY} belongs under the request's metadata.")
         settings = self._of_deployment(str(kwargs.get("model")), model_info).requested(request_options(kwargs))
-        base_model = model_info.get("base_model") or kwargs.get("base_model")
+        base_model = model_info.get("base_model") or kwargs.get("base_model") or model_named_by_group(kwargs)
         if isinstance(base_model, str) and not settings.options.base_model:
             return replace(settings, options=settings.options._replace(base_model=base_model))
         return settings

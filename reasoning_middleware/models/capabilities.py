@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..checks import Json, bad_value
-from .hosts import Control
+from .hosts import HOSTS, Control
 from .names import first_row, has_word, normalize
 from .target import CLAUDE, MISTRAL, Target, target_of
 from .thinking import (
@@ -74,7 +74,7 @@ def thinking_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> Think
 
 
 def _rows_of_the_place(target: Target) -> tuple[Thinking, ...]:
-    if target.server == "ollama" or target.facts.control == "ollama":
+    if "ollama" in (target.server, HOSTS[target.host].server):
         return ON_OLLAMA
     return IN_TEMPLATES if target.self_hosted else ON_HOSTS.get(target.host, ())
 
@@ -96,8 +96,6 @@ def control_of(target: Target) -> Control:
         return "gemini"
     if facts.control == "template" and target.is_a(MISTRAL):
         # With Mistral's tokenizer, vLLM refuses any chat_template_kwargs (vllm/tokenizers/mistral.py).
-        return "effort"
-    if facts.control == "ollama" and target.by_address:
         return "effort"
     return facts.control
 

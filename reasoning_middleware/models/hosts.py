@@ -53,6 +53,8 @@ class HostFacts(NamedTuple):
     """For the Claude models that think by default."""
     effort_none: Literal["never", "if_given", "always"] = "never"
     """Whether `reasoning_effort: none` goes beside the template's switch."""
+    may_ignore_effort: bool = False
+    """Only the template's switch is sure to stop the thinking, also that of a model that we do not know."""
     budget_field: str = ""
     other_budget_fields: tuple[str, ...] = ()
     """Set only where the client has, since that shows that the server was started to take them."""

@@ -46,6 +46,7 @@ SERVERS: dict[str, HostFacts] = {
     ),
     "llama.cpp": _TEMPLATE_SERVER._replace(
         source="llama.cpp: tools/server/server-common.cpp",
+        may_ignore_effort=True,  # older builds do
         budget_field="thinking_budget_tokens",
         other_budget_fields=("reasoning_budget_tokens",),  # the newer name, which wins
         reasoning_fields=("reasoning_content",),

@@ -50,10 +50,10 @@ class Target(NamedTuple):
     def facts(self) -> HostFacts:
         """The server's row, or else the host's."""
         host = HOSTS[self.host]
+        if self.by_address and host.server == "ollama":  # its cloud, through the OpenAI-style API
+            return SERVERS[host.server]
         speaks_own_protocol = host.own_protocol and not self.by_address
-        if self.self_hosted and not speaks_own_protocol:
-            return SERVERS[self.server]
-        return host
+        return SERVERS[self.server] if self.self_hosted and not speaks_own_protocol else host
 
     def behind(self, api: NativeApi | None) -> Target:
         """The same model on another API than chat. Whoever serves Messages takes Anthropic's fields."""
@@ -83,7 +83,7 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
         host = provider
     if server == "auto":
         server = "hosted" if provider else _usual_server(HOSTS[host], name, has_closed_name, hostname)
-    self_hosted = server != "hosted" and HOSTS[host].control != "ollama"
+    self_hosted = server != "hosted" and HOSTS[host].server != "ollama"
     closed = has_closed_name and server == "hosted"
     return Target(host, name, family, closed, self_hosted, responses_api, by_address, server, prefix)
 

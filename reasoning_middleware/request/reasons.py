@@ -11,6 +11,7 @@ from ..models.strictness import strictness_of
 from ..models.target import Target
 from ..options import DEFAULTS
 from ..parsing.context import main_dialect
+from .thinking.control import takes_usual_switch
 from .thinking.sampling import SAMPLING, may_refuse_sampling
 from .thinking.wish import CLIENT_FIELDS
 
@@ -84,6 +85,9 @@ def _form(rule: History) -> str:
 
 def _thinking(target: Target) -> Reason | None:
     model = thinking_of(target)
+    if model is UNKNOWN and takes_usual_switch(target):
+        text = "adds enable_thinking to a client's off, since older builds ignore the effort"
+        return Reason("thinking", ("chat_template_kwargs",), text, target.facts.source)
     if model is UNKNOWN:
         return None
     if not model.reasoning:

@@ -3,6 +3,7 @@
 import pytest
 
 from reasoning_middleware import Normalizer
+from reasoning_middleware.models.capabilities import capabilities_of
 from reasoning_middleware.models.hosts import HOSTS
 from reasoning_middleware.models.servers import SERVERS, enforces_budget, server_shown_by
 from reasoning_middleware.models.start import is_pre_opened
@@ -134,3 +135,8 @@ def test_a_version_that_lost_its_dot_keeps_its_dialect():
 def test_our_own_deployment_is_read_under_a_vendors_name():
     reply = whole(request_to("hosted_vllm/gpt-4o", tools=TOOLS), '<tool_call>{"name": "berths"}</tool_call>')
     assert reply["finish_reason"] == "tool_calls"
+
+
+def test_ollamas_cloud_is_told_in_the_words_of_the_api_that_the_client_speaks():
+    cloud = (target_of(f"{prefix}/qwen3", None, "https://ollama.com") for prefix in ("ollama_chat", "openai"))
+    assert [capabilities_of(target).off for target in cloud] == [{"think": False}, {"reasoning_effort": "none"}]

@@ -21,7 +21,7 @@ MODELS = """
     mistral/magistral-medium-2506 tencent/deepseek-v4-pro groq/openai/gpt-oss-20b cerebras/gpt-oss-120b
     fireworks_ai/gpt-oss-120b together_ai/Qwen/Qwen3.5-9B deepinfra/acme-7b openrouter/qwen/qwen3-8b
     hosted_vllm/Qwen/Qwen3.5-9B hosted_vllm/gpt-oss-20b hosted_vllm/Devstral-Small-2507 hosted_vllm/gpt-4o
-    openai/Qwen3-8B openai/my-alias llamafile/SmolLM3-3B lm_studio/gemma-3-12b ollama_chat/qwen3:8b
+    openai/Qwen3-8B openai/my-alias llamafile/SmolLM3-3B llamafile/acme lm_studio/gemma-3-12b ollama_chat/qwen3:8b
 """.split()  # noqa: SIM905
 
 SYSTEM = {"role": "system", "content": "Be brief."}

@@ -4,10 +4,14 @@ import litellm
 import pytest
 from litellm.llms.openai_like.json_loader import JSONProviderRegistry
 
+from litellm_reasoning import ReasoningHook
 from reasoning_middleware.models.hosts import HOSTS
 from tests.core.test_history import RESULT, USER, called, said
+from tests.support.model_server import Reply
+from tests.support.proxy import deployment
 from tests.support.replies import TOOLS
 
+from .sdk import choice_of
 from .test_wire import ADAPTIVE, BEDROCK, DISABLED, GEMINI, NONE, OFF, at, budget
 
 KWARGS = "chat_template_kwargs"
@@ -168,3 +172,41 @@ async def test_a_grammar_goes_in_the_servers_own_field(wire, model, server_name,
 async def test_sglang_reads_the_spacing_switch_from_the_templates_settings(check):
     expected = {"skip_special_tokens": False, f"{KWARGS}.spaces_between_special_tokens": False}
     await check("hosted_vllm/gpt-oss-20b", expected, {"server": "sglang"})
+
+
+@pytest.mark.parametrize(
+    ("model", "server_name", "expected"),
+    [
+        ("openai/Qwen3-8B", "auto", {**NONE, KWARGS: {"enable_thinking": False}}),
+        ("openai/DeepSeek-V3.1", "vllm", {KWARGS: {"thinking": False}}),
+        ("openai/Qwen3-8B", "ollama", {**NONE, KWARGS: None}),
+        ("openai/my-alias", "llama.cpp", {KWARGS: {"enable_thinking": False}}),
+    ],
+)
+async def test_an_anthropic_clients_off_reaches_the_server_as_its_switch(hook, server, model, server_name, expected):
+    litellm.callbacks[:] = [ReasoningHook(server=server_name)]
+    call = {"model": model, "api_base": server.base_url, "api_key": "k", "max_tokens": 500}
+    await litellm.anthropic.messages.acreate(**call, messages=[USER], thinking=DISABLED)
+    assert {path: at(server.bodies[0], path) for path in expected} == expected
+
+
+async def test_a_budget_field_that_the_client_sends_carries_the_option(check):
+    await check("hosted_vllm/qwen3", {"thinking_token_budget": 500}, {"thinking": 500}, thinking_token_budget=9000)
+
+
+@pytest.mark.parametrize(
+    ("group", "model", "starts_in_reasoning"),
+    [
+        ("qwen3.5-9b", "hosted_vllm/default", True),
+        ("qwen3.5-9b", "hosted_vllm/gpt-4o", True),
+        ("qwen3.5-9b", "hosted_vllm/Llama-3.1-8B", False),
+        ("gpt-4o", "hosted_vllm/default", False),
+    ],
+)
+async def test_the_routers_name_serves_where_the_deployments_says_nothing(
+    hook, server, group, model, starts_in_reasoning
+):
+    server.script(Reply("Hm.</think>At two."))
+    router = litellm.Router([deployment(group, model, server.base_url)])
+    choice = await choice_of(await router.acompletion(group, [USER], stream=True))
+    assert (choice["message"].get("reasoning_content") == "Hm.") == starts_in_reasoning

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...checks import Json
-from ...fields import dict_at, merge, server_dict, server_field, without
+from ...fields import dict_at, merge, server_dict, server_field, set_server_value, template_kwargs, without
 from ...models.capabilities import UNKNOWN, control_of, off_fields, thinking_of
 from ...models.hosts import HOSTS
 from ...models.target import OPENAI, Target
-from ...models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, Thinking
+from ...models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, USUAL_SWITCHES, Thinking
 from ...options import Options
 from ...report import Note
 from ...schema import listed
@@ -53,12 +53,27 @@ def control_thinking(request: Json, target: Target, options: Options, note: Note
 
 def _correct_client(request: Json, target: Target, model: Thinking, note: Note) -> None:
     wish = from_client(request)
-    if wish is None or not _may_correct(request, wish, target, model):
+    if wish is None:
+        return
+    if model is UNKNOWN and not wish.on and takes_usual_switch(target):
+        _add_usual_off(request)
+    if not _may_correct(request, wish, target, model):
         return
     before = _controls(request)
     _apply(request, wish, target, model)
     if (after := _controls(request)) != before:
         note("thinking_adjusted", f"{before} became {after}")
+
+
+def takes_usual_switch(target: Target) -> bool:
+    """Whether a client's "off" for an unknown model gets the switch that most templates read, beside its own fields."""
+    return target.facts.may_ignore_effort and control_of(target) == "template"
+
+
+def _add_usual_off(request: Json) -> None:
+    for key, _, off in USUAL_SWITCHES:
+        if key not in template_kwargs(request):
+            set_server_value(request, ("chat_template_kwargs", key), off)
 
 
 def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> bool:
