@@ -79,7 +79,7 @@ def _view_of(chunk: ModelResponseStream, is_first: bool) -> Json:
 
 def signs_of_server(reply: ModelResponseBase) -> Json:
     extras = {name: value for name, value in (reply.model_extra or {}).items() if name not in ("usage", "error")}
-    return {**extras, "system_fingerprint": reply.system_fingerprint}
+    return {**extras, "system_fingerprint": reply.system_fingerprint, "model": reply.model}
 
 
 def with_cached_reasoning(first: ModelResponseStream, cached: Json) -> Chunks:

@@ -43,6 +43,8 @@ class Attempt:
         options = self.plan.options._replace(reasoning_output="field")
         if self.plan.is_prefilled:
             options = options._replace(start_with_reasoning=False)
+        elif self.plan.starts_in_reasoning is not None:
+            options = options._replace(start_with_reasoning=self.plan.starts_in_reasoning)
         if self.plan.said.answer:  # the space between the two halves of the answer is text
             options = options._replace(trim_whitespace=False)
         openers = self.wording.result_openers if self.wording else ()

@@ -57,9 +57,19 @@ class Course:
         self._deployment = Deployment(surface.api_base or "", self._model, surface.caller)
         self._unsettled: list[Proposal] = []
         target = self._target(options)
-        facts = surface.memory.recall(self._deployment) if surface.memory else {}
-        causes = _causes(options, target, surface)
-        self.turn = Turn(request, options, target, streams, causes, facts, self._learn, note, self._preview)
+        self.turn = Turn(
+            request,
+            options,
+            target,
+            streams,
+            causes=_causes(options, target, surface),
+            facts=self._recall(),
+            recall=self._recall,
+            learn=self._learn,
+            note=note,
+            preview=self._preview,
+            target_of=lambda plan: self._target(plan.options),
+        )
         self.policies = [kind(self.turn) for kind in policy_classes() if options.enabled and kind.applies(self.turn)]
 
     def start(self) -> Attempt:
@@ -163,6 +173,9 @@ class Course:
 
     def _preview(self, plan: Plan) -> Prepared:
         return self._prepared(plan, lambda *_: None)
+
+    def _recall(self) -> dict[str, Any]:
+        return self._surface.memory.recall(self._deployment) if self._surface.memory else {}
 
     def _learn(self, lesson: Lesson) -> None:
         if self._surface.memory:

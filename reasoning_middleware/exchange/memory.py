@@ -11,6 +11,7 @@ from ..report import logger
 
 LIFETIME_SECONDS = 3600
 MOST_DEPLOYMENTS = 4096
+_MOST_FACTS = 64
 
 
 class Lesson(NamedTuple):
@@ -49,11 +50,12 @@ class Memory:
         log_key = deployment._replace(caller=lesson.meaning).key  # one line for all of a deployment's callers
         with self._lock:
             # A new dict each time, so that `recall` needs no lock.
-            facts = {**self._facts.get(key, {}), lesson.fact: (lesson.value, time.monotonic() + LIFETIME_SECONDS)}
-            _put_last(self._facts, key, facts)
+            facts = dict(self._facts.get(key, {}))
+            _put_last(facts, lesson.fact, (lesson.value, time.monotonic() + LIFETIME_SECONDS), _MOST_FACTS)
+            _put_last(self._facts, key, facts, MOST_DEPLOYMENTS)
             is_news = bool(lesson.meaning) and log_key not in self._logged
             if is_news:
-                _put_last(self._logged, log_key, None)
+                _put_last(self._logged, log_key, None, MOST_DEPLOYMENTS)
         if is_news:
             logger.warning("Learnt about model %r: %s", deployment.model, lesson.meaning)
 
@@ -62,8 +64,8 @@ class Memory:
         return Memory, ()
 
 
-def _put_last(table: dict[bytes, Any], key: bytes, value: object) -> None:
+def _put_last(table: dict[Any, Any], key: object, value: object, most: int) -> None:
     table.pop(key, None)
     table[key] = value
-    if len(table) > MOST_DEPLOYMENTS:
+    if len(table) > most:
         del table[next(iter(table))]

@@ -35,6 +35,8 @@ class Plan(NamedTuple):
     keeps_parameters: bool = False
     """The same for all other fields."""
     mends_history: bool = False
+    starts_in_reasoning: bool | None = None
+    """As traffic has shown, for the client's own thinking switches."""
     turns: tuple[Json, ...] = ()
     """Messages of our own. They come after trimming, so that they never push the task out."""
     continuation: tuple[Json, ...] = ()
@@ -52,7 +54,8 @@ class Plan(NamedTuple):
     def without_thinking(self, target: Target) -> Plan:
         """For a model that cannot stop, with as little as it takes."""
         is_always_on = thinking_of(target, self.options.reasoning_models).always_on
-        return self._replace(options=self.options._replace(thinking="minimal" if is_always_on else "off"))
+        options = self.options._replace(thinking="minimal" if is_always_on else "off")
+        return self._replace(options=options, starts_in_reasoning=None)
 
     def afresh(self) -> Plan:
         """The same, for a reply that continues no other."""

@@ -47,10 +47,14 @@ class Turn:
     """Those for which follow-ups may be sent."""
     facts: Mapping[str, Any]
     """What memory held of the deployment when the exchange began."""
+    recall: Callable[[], Mapping[str, Any]]
+    """What it holds now."""
     learn: Callable[[Lesson], None]
     note: Note
     preview: Callable[[Plan], Prepared]
     """The request that a plan would send."""
+    target_of: Callable[[Plan], Target]
+    """Where a plan would send it. `target` is as the options alone have it, before anything was learnt."""
 
     @property
     def limit(self) -> int | None:

@@ -25,6 +25,8 @@ NO_TOOLS = _any_of(
 )
 NO_TOOLS_STATUSES = (400, 404, 422, 500, 501)
 
+NO_THINKING_SWITCH = _any_of(r"does not support thinking")  # Ollama
+
 CONTENT_POLICY = _any_of(
     r"content[_ ]?(?:policy|filter|management policy)",
     r"ResponsibleAIPolicyViolation|data_inspection_failed|Content Exists Risk|invalid_prompt|safety system",

@@ -124,6 +124,11 @@ def server_shown_by(evidence: Json | str) -> str:
     return ""
 
 
+def takes_grammar(target: Target) -> bool:
+    """For certain: the field of a server that nothing has identified is a guess."""
+    return target.facts is not _UNIDENTIFIED and target.facts.grammar is not None
+
+
 def enforces_budget(target: Target, sent: Json) -> bool:
     """Whether the request has the host itself stop the model's thinking at a number of tokens."""
     if target.closed:

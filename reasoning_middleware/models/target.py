@@ -47,6 +47,11 @@ class Target(NamedTuple):
         return matches(rule, self.name)
 
     @property
+    def is_unknown(self) -> bool:
+        """The name says nothing of how the model writes."""
+        return self.family is None and not self.closed
+
+    @property
     def facts(self) -> HostFacts:
         """The server's row, or else the host's."""
         host = HOSTS[self.host]

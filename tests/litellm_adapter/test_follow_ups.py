@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 
 import litellm
+import openai
 import pytest
 from litellm.integrations.custom_logger import CustomLogger
 
@@ -306,3 +307,24 @@ async def test_a_stream_that_is_left_early_holds_what_the_model_wrote(hook, serv
         await anext(reply)
     await reply.aclose()
     assert litellm.stream_chunk_builder(reply.chunks).usage.completion_tokens > 90
+
+
+@pytest.mark.slow
+async def test_concurrent_streams_do_not_mix_when_a_third_need_follow_ups(proxy, server):
+    def model(body):
+        number = int(body["messages"][0]["content"])
+        if len(body["messages"]) > 1:
+            return Reply(f"Answer {number}.")
+        return Reply(f"<think>Thought {number}.</think>" + f"Answer {number}." * bool(number % 3))
+
+    async def ask(client, number):
+        messages = [{"role": "user", "content": str(number)}]
+        chunks = await client.chat.completions.create(model="vllm", messages=messages, stream=True)
+        outcome = outcome_of_chunks([chunk.to_dict() async for chunk in chunks])
+        return outcome.reasoning, outcome.content
+
+    server.script(model)
+    async with openai.AsyncOpenAI(base_url=proxy.base_url, api_key=proxy.key, max_retries=0) as client:
+        replies = await asyncio.gather(*(ask(client, number) for number in range(200)))
+    assert replies == [(f"Thought {number}.", f"Answer {number}.") for number in range(200)]
+    assert len(server.requests) == 200 + 67

@@ -9,6 +9,7 @@ from typing import Any
 from ...checks import Json
 from ...fields import dict_at
 from ...messages.tool_choice import Demand, demand_in, is_function
+from ...models.servers import takes_grammar
 from ...parsing.calls.coercion import coerced
 from ...parsing.context import main_dialect
 from ...reply.pieces import Kind, Piece
@@ -28,7 +29,6 @@ _OTHERS_STAND = "Your other calls were accepted: do not repeat them."
 _MUST_CALL = "You must call {what} now, and not answer in text."
 _BAD_ANSWER = "Your answer is not in the required JSON format: {problems}. Write it again, as JSON and nothing else."
 _MOST_NAMES_SHOWN = 40
-_TAKE_GRAMMARS = ("llama.cpp", "vllm", "sglang")
 _NOT_JSON: Any = object()
 
 
@@ -164,7 +164,7 @@ class Reask(Policy):
         plan = attempt.plan.afresh()._replace(turns=(*attempt.plan.turns, *turns))
         if attempt.plan.continuation or isinstance(plan.options.thinking, int):  # its thinking has had its share
             plan = plan.without_thinking(attempt.target)
-        if self._demand.needs_call and attempt.target.server in _TAKE_GRAMMARS:
+        if self._demand.needs_call and takes_grammar(attempt.target):
             plan = _constrained(plan, True)
         return FollowUp(reason, plan, role)
 

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import re
 
-from ...checks import Json
-from ...dialects.registry import built_in
-from ...dialects.spec import written
 from ...fields import dict_at
 from ...models.capabilities import thinking_of
-from ...models.continuation import Prefill, prefill_of
 from ...models.errors import overflow_in
 from ...models.servers import enforces_budget
-from ...parsing.context import main_dialect
 from ..attempt import Attempt
-from ..memory import Lesson
 from ..outbox import Role
 from ..plan import Plan, Said
 from ..policy import FollowUp, Policy, Turn
+from ..prefill import REFUSES_PREFILL, prefilled
 from ..repetition import WINDOW, cycle_length, without_repeats
 from ..steps import Failure
 
@@ -27,11 +22,11 @@ AFTER_NOTES = "Those were your private notes. Do not think further and do not me
 MOST_EXTRA_TOKENS = 1024
 SMALLEST_LIMIT_WITH_EXTRA = 128
 _LEAST_ROOM = 16
+_SLACK_FOR_A_SERVERS_BUDGET = 2
 _LOOP_CHECK_INTERVAL = 256
 _LONGEST_UNFINISHED_SENTENCE = 300
 _SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
 _MAY_BE_QUOTING = re.compile(r"```|~~~|<code|<pre|^\s*>.*\Z|[`\"“'].{0,200}\Z", re.MULTILINE)
-_NO_PREFILL = Lesson("refuses_prefill", True, "it refuses a prefill. To pin this, set server: self-hosted")
 
 
 class Runaway(Policy):
@@ -50,7 +45,12 @@ class Runaway(Policy):
 
     def first_plan(self, plan: Plan) -> Plan:
         budget = self._asked_budget()
-        if not budget or self.turn.target.closed or enforces_budget(self.turn.target, self.turn.preview(plan).request):
+        target = self.turn.target_of(plan)
+        if not budget or target.closed:
+            return plan
+        if enforces_budget(target, self.turn.preview(plan).request):
+            # Servers skip their own budget on some templates, and watching a stream costs nothing.
+            self._budget = budget * _SLACK_FOR_A_SERVERS_BUDGET
             return plan
         self._budget = budget
         # A whole reply cannot be watched, so it is cut at the budget and goes on from there.
@@ -88,7 +88,7 @@ class Runaway(Policy):
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
         if attempt.plan.is_prefilled and failure.status in (400, 422) and self._instead_of_prefill:
             # One long prompt says nothing of the server.
-            lessons = () if overflow_in(failure.text) else (_NO_PREFILL,)
+            lessons = () if overflow_in(failure.text) else (REFUSES_PREFILL,)
             return self._instead_of_prefill._replace(reason="the server refuses a prefill", lessons=lessons)
         return None
 
@@ -108,12 +108,11 @@ class Runaway(Policy):
             return None
         base = attempt.plan.afresh()._replace(limit=room, said=Said(tokens=spent))
         by_notes = _by_notes(attempt, base, reason)
-        prefill = prefill_of(attempt.target)
         has_thought_again = attempt.plan.is_prefilled and attempt.transcript.is_only_reasoning
-        if prefill is None or has_thought_again or _NO_PREFILL.fact in self.turn.facts:
+        if has_thought_again or REFUSES_PREFILL.fact in self.turn.facts:
             return by_notes
         self._instead_of_prefill = by_notes
-        return _by_prefill(attempt, base, reason, prefill) or by_notes
+        return _by_prefill(attempt, base, reason) or by_notes
 
     def _room(self, spent: int, is_capped: bool) -> int | None:
         limit = self.turn.limit
@@ -145,11 +144,8 @@ def _by_notes(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
     return FollowUp(reason, plan.without_thinking(attempt.target), role)
 
 
-def _by_prefill(attempt: Attempt, base: Plan, reason: str, prefill: Prefill) -> FollowUp | None:
-    transcript, dialect = attempt.transcript, main_dialect(base.options, attempt.target)
-    region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
-    if region is None or (dialect and dialect.messages):  # a framed reply is more than one message's content
-        return None
+def _by_prefill(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
+    transcript = attempt.transcript
     if transcript.is_only_reasoning:
         reasoning, answer = f"{_finished(transcript.reasoning)}\n\n{WRAP_UP}", ""
     else:
@@ -159,15 +155,8 @@ def _by_prefill(attempt: Attempt, base: Plan, reason: str, prefill: Prefill) -> 
     if _MAY_BE_QUOTING.search(answer) and not _has_cut_call(attempt):
         # The parser starts afresh, and would take a quoted call for a real one.
         base = base._replace(options=base.options._replace(tool_calls=False))
-    block = f"{written(region.open)}\n{reasoning}\n{written(region.close)}\n\n" if reasoning else ""
-    message: Json = {"role": "assistant", "content": block + answer}
-    plan = base._replace(
-        continuation=(message,),
-        fields={"extra_body": dict(prefill.fields)},
-        said=Said(reasoning, answer, base.said.tokens),
-        is_prefilled=True,
-    )
-    return FollowUp(reason, plan, Role.CORRECTS if _has_cut_call(attempt) else Role.CONTINUES)
+    plan = prefilled(base, attempt.target, Said(reasoning, answer, base.said.tokens))
+    return plan and FollowUp(reason, plan, Role.CORRECTS if _has_cut_call(attempt) else Role.CONTINUES)
 
 
 def _finished(reasoning: str) -> str:

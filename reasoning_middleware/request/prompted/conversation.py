@@ -37,7 +37,7 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) ->
             rules.append(_MUST_CALL_NAMED.format(name=wording.inert(demand.name)) if demand.name else _MUST_CALL)
         if request.get("parallel_tool_calls") is False:
             rules.append(_ONE_CALL)
-        messages = _with_system_text(messages, " ".join(rules))
+        messages = _with_system_text(messages, "\n".join(rules))
     # A tool that the provider runs itself cannot be described to the model.
     hosted_tools = [tool for tool in listed(request["tools"]) if not is_function(tool)]
     return {

@@ -1,0 +1,27 @@
+"""A plan that has the model go on from reasoning that we have closed for it."""
+
+from __future__ import annotations
+
+from ..dialects.registry import built_in
+from ..dialects.spec import written
+from ..models.continuation import prefill_of
+from ..models.target import Target
+from ..parsing.context import main_dialect
+from .memory import Lesson
+from .plan import Plan, Said
+
+REFUSES_PREFILL = Lesson("refuses_prefill", True, "it refuses a prefill. To pin this, set server: self-hosted")
+
+
+def prefilled(plan: Plan, target: Target, said: Said) -> Plan | None:
+    """None where the server is not known to continue a message, or the dialect cannot be written in one."""
+    prefill, dialect = prefill_of(target), main_dialect(plan.options, target)
+    region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
+    if prefill is None or region is None or (dialect and dialect.messages):
+        return None
+    is_plain_answer = said.answer and not said.reasoning
+    block = "" if is_plain_answer else f"{written(region.open)}\n{said.reasoning}\n{written(region.close)}\n\n"
+    message = {"role": "assistant", "content": block + said.answer}
+    return plan._replace(
+        continuation=(message,), fields={"extra_body": dict(prefill.fields)}, said=said, is_prefilled=True
+    )

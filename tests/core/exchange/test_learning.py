@@ -1,0 +1,82 @@
+"""What is learnt from replies that worked: the model behind an alias, its start state, a switch that does nothing."""
+
+import pytest
+
+from tests.support.model_server import Reply
+from tests.support.replies import request_to
+from tests.support.scripted import Model, refusal
+
+from .samples import QWEN
+
+PRE_OPENED, PLAIN = Reply("Three trays.\n</think>\n\n24 pots."), Reply("24 pots.")
+THINKS = Reply("<think>Three trays.</think>24 pots.")
+ALIAS = request_to("hosted_vllm/mine")
+EMPTY_BLOCK = {"role": "assistant", "content": "<think>\n\n</think>\n\n"}
+
+
+def streamed_after(taught_by_streams, request, replies, last, last_request=None, **options):
+    model = Model(taught_by_streams, **options)
+    for reply in replies:
+        model.ask(request, reply)
+    model.stream = True
+    return model.ask(last_request or request, last)
+
+
+@pytest.mark.parametrize(("request_", "reply"), [(ALIAS, PRE_OPENED), (request_to("hosted_vllm/QwQ-32B"), PLAIN)])
+def test_three_replies_in_a_row_correct_a_wrong_guess(stream, request_, reply):
+    assert streamed_after(stream, request_, [reply] * 2, reply).kinds != []
+    outcome = streamed_after(stream, request_, [reply] * 3, reply)
+    assert (outcome.content, outcome.reasoning, outcome.kinds) == (
+        "24 pots.",
+        "Three trays." * (reply is PRE_OPENED),
+        [],
+    )
+
+
+def test_a_reply_of_the_other_kind_breaks_the_row(stream):
+    assert streamed_after(stream, ALIAS, [PRE_OPENED, PRE_OPENED, THINKS, PRE_OPENED], PLAIN).kinds == []
+
+
+def test_other_switches_and_the_option_are_not_overruled(stream):
+    switched_off = {**ALIAS, "chat_template_kwargs": {"enable_thinking": False}}
+    assert streamed_after(stream, ALIAS, [PRE_OPENED] * 3, PLAIN, switched_off).kinds == []
+    assert streamed_after(stream, ALIAS, [PRE_OPENED] * 3, PLAIN, start_with_reasoning=False).kinds == []
+
+
+def test_the_replys_model_names_an_alias(stream):
+    outcome = Model(stream, {"model": "Qwen/QwQ-32B"}).ask(ALIAS, PRE_OPENED)
+    assert (outcome.reasoning, outcome.content, outcome.kinds) == ("Three trays.", "24 pots.", [])
+
+
+def test_where_the_switch_does_nothing_off_becomes_an_empty_block(stream):
+    model, request = Model(stream, thinking="off"), request_to("ollama_chat/smollm3")
+    model.ask(request, THINKS)
+    outcome = model.ask(request, PLAIN)
+    assert ([sent["messages"][-1] for sent in model.requests], outcome.content) == ([EMPTY_BLOCK], "24 pots.")
+    assert model.ask(request, refusal(), PLAIN).content == "24 pots."
+    model.ask(request, PLAIN)
+    assert [sent["messages"] for sent in model.requests] == [request["messages"]]
+
+
+def test_a_switch_that_works_is_all_that_is_sent(stream):
+    model = Model(stream, thinking="off")
+    for _ in range(2):
+        model.ask(request_to(QWEN), Reply("<think>\n\n</think>\n\n24 pots."))
+    assert model.requests[0]["messages"] == request_to(QWEN)["messages"]
+
+
+def test_thinking_on_is_left_to_the_model_where_the_server_refuses_the_switch(stream):
+    model, request = Model(stream, thinking="on"), request_to("ollama_chat/smollm3")
+    assert model.ask(request, refusal('"smollm3" does not support thinking'), THINKS).content == "24 pots."
+    assert ["think" in sent for sent in model.requests] == [True, False]
+    model.ask(request, THINKS)
+    assert ["think" in sent for sent in model.requests] == [False]
+
+
+def test_a_history_that_the_template_refuses_is_mended_from_then_on(stream):
+    model = Model(stream)
+    request = {**ALIAS, "messages": [{"role": "user", "content": "One."}, {"role": "user", "content": "Two."}]}
+    model.ask(request, refusal("Conversation roles must alternate user/assistant/user/assistant/...", 500), PLAIN)
+    assert [len(sent["messages"]) for sent in model.requests] == [2, 1]
+    model.ask(request, PLAIN)
+    assert [len(sent["messages"]) for sent in model.requests] == [1]
