@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
+from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
 from ..parsing.context import Context, context_for
 from ..reply.body import read_message
@@ -17,6 +19,8 @@ from ..report import Reporter
 from .filters import TextFilter, WithoutEcho, WithoutFence, unfenced
 from .plan import Plan, Prepared
 from .transcript import Transcript
+
+_SHOW_MARKUP = ("residue", "call_unreadable")
 
 
 class Attempt:
@@ -119,6 +123,8 @@ class ChoiceReader:
             kind, text_filter = self._filters.pop(0)
             pieces += self._filtered([Piece(kind, text_filter.flush())])
         pieces = self._recorded(pieces)
+        if self._attempt.target.is_unknown and STRIPPED_HARMONY.match(self.transcript.opening):
+            self.note(diagnose("residue", self._reporter.model, self.transcript.opening))
         self.is_over = True
         self.transcript.finish_reason = "stop" if self.has_invented_result else finish_reason
         return pieces
@@ -155,6 +161,9 @@ class ChoiceReader:
         return bool(self._attempt.earlier_calls) or self.transcript.has_streamed_call or any(earlier)
 
     def note(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.kind in _SHOW_MARKUP and (name := base_model_shown_by(diagnostic.excerpt, self._attempt.target)):
+            remedy = f"This is the markup of another model. Set base_model to its name, such as {name}."
+            diagnostic = replace(diagnostic, remedy=f"{remedy} {diagnostic.remedy}")
         self.transcript.note(diagnostic)
         self._tell(diagnostic)
 

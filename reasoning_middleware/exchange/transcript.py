@@ -9,6 +9,7 @@ from ..reply.pieces import WHOLE_CALLS, Kind, Piece
 from .plan import Said
 
 _CHARACTERS_PER_TOKEN = 4
+_OPENING_LENGTH = 40
 _OTHER_ANSWERS = ("audio", "images", "refusal", "function_call")
 
 
@@ -36,6 +37,8 @@ class Transcript:
         self.reasoning_tokens = 0
         self.tokens = 0
         """An estimate, for a server that gives no count."""
+        self.opening = ""
+        """The first few characters of the answer."""
         self.calls: list[Piece] = []
         """The whole calls and the broken ones."""
         self.has_result = False
@@ -57,8 +60,10 @@ class Transcript:
             return
         self.has_result = self.has_result or is_result(piece)
         self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
-        if piece.kind is Kind.ANSWER and self._keeps_text:
-            self._answer.append(piece.text)
+        if piece.kind is Kind.ANSWER:
+            self.opening += piece.text[: _OPENING_LENGTH - len(self.opening)]
+            if self._keeps_text:
+                self._answer.append(piece.text)
         elif piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
             self.calls.append(piece)
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from reasoning_middleware import Dialect
+from reasoning_middleware.models import signs
+from reasoning_middleware.models.target import target_of
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
@@ -80,3 +83,25 @@ def test_a_history_that_the_template_refuses_is_mended_from_then_on(stream):
     assert [len(sent["messages"]) for sent in model.requests] == [2, 1]
     model.ask(request, PLAIN)
     assert [len(sent["messages"]) for sent in model.requests] == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("analysisWe count the trays.assistantfinal24 pots.", "gpt-oss-20b"),
+        (Dialect.load("gemma4").render_call("f", {"a": "b"}), "gemma-4"),
+        (Dialect.load("dsml-v4").render_call("f", {"a": "b"}), "deepseek-v4"),
+        (Dialect.load("kimi-k2").render_call("f", {"a": "b"}), "kimi-k2"),
+        (Dialect.load("mistral-args").render_call("f", {"a": "b"}), "devstral"),
+    ],
+)
+def test_another_familys_markup_names_the_base_model_to_set(stream, text, name):
+    def remedies(**options):
+        return " ".join(found["remedy"] for found in Model(stream, **options).ask(ALIAS, Reply(text)).diagnostics)
+
+    assert f"such as {name}." in remedies()
+    assert "such as" not in remedies(base_model=name)
+
+
+def test_each_name_that_a_diagnostic_gives_is_a_family():
+    assert [name for name in signs._SIGNS if target_of(name).family is None] == []
