@@ -1,4 +1,5 @@
-"""Coverage-guided fuzzing of the parser: no exception, balanced events, and one result at every chunking.
+"""Coverage-guided fuzzing of the parser: no exception, balanced events, and one result at every chunking;
+no quoted call runs, and a value comes back exactly or not at all.
 
 make fuzz              ten minutes
 make fuzz SECONDS=60
@@ -9,11 +10,33 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["reasoning_middleware"]):
+    from tests.support.oracles import WITH_CALLS, quoted_call_never_runs, value_is_exact_or_absent
     from tests.support.soup import DIALECTS, FINISHES, FRAGMENTS, SETTINGS, same_at_these_cuts
+
+
+class Choices:
+    """Draws from the fuzzer's bytes, so that a small change to them is a small change to the reply."""
+
+    def __init__(self, source):
+        self._source = source
+
+    def randrange(self, start, stop=None):
+        low, high = (0, start) if stop is None else (start, stop)
+        return self._source.ConsumeIntInRange(low, high - 1)
+
+    def choice(self, options):
+        return options[self.randrange(len(options))]
 
 
 def one_input(data):
     source = atheris.FuzzedDataProvider(data)
+    if oracle := source.PickValueInList([quoted_call_never_runs, value_is_exact_or_absent] * 2 + [None]):
+        oracle(Choices(source), source.PickValueInList(WITH_CALLS))
+    else:
+        read_soup(source)
+
+
+def read_soup(source):
     number = source.ConsumeIntInRange(0, len(DIALECTS) - 1)
     settings, finish = source.PickValueInList(SETTINGS), source.PickValueInList(FINISHES)
     step = source.ConsumeIntInRange(2, 40)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, cast
 
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.utils.json import parse_partial_json
 
-from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, listed
+from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, is_cut_off, listed
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
@@ -16,7 +17,6 @@ from ._messages import (
     finish_reason_in,
     langchain_call,
     openai_call,
-    parse_arguments,
     reasoning_fields,
     with_reasoning_fields,
 )
@@ -79,16 +79,16 @@ class WholeReply:
             return {"index": index}
         finish_reason = finish_reason_in(self._metadata[index])
         calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
-        is_cut = calls and finish_reason == "length" and _last_call_is_cut(message, self._maybe_streamed)
-        cut = calls.pop() if is_cut else None
+        cut = _cut_calls(message, self._maybe_streamed) if finish_reason == "length" else []
+        for call in cut:
+            calls.remove(call)
+            self._exchange.note_cut_call(index, f"{call['function']['name']}({call['function']['arguments']})")
         content: Any = message.content
         if isinstance(content, list):
-            content = [block for block in blocks_of(message) if not (cut and _repeats(block, cut))]
+            content = [block for block in blocks_of(message) if not any(_repeats(block, call) for call in cut)]
         raw = {"role": "assistant", "content": content, **reasoning_fields(message)}
         if calls:
             raw["tool_calls"] = calls
-        if cut:
-            self._exchange.note_cut_call(index, f"{cut['function']['name']}({cut['function']['arguments']})")
         return {"index": index, "message": raw, "finish_reason": finish_reason, "has_cut_call": bool(cut)}
 
     def _message(self, index: int, choice: Json) -> BaseMessage:
@@ -104,19 +104,39 @@ class WholeReply:
         return message.model_copy(update={**changes, "response_metadata": metadata})
 
 
-def _last_call_is_cut(message: AIMessage, maybe_streamed: bool) -> bool:
-    """Whether the token limit may have ended the reply inside its last call, whose text is no longer there to see."""
-    if message.invalid_tool_calls:
-        return True
-    if NORMALIZED in message.response_metadata:
+def _cut_calls(message: AIMessage, maybe_streamed: bool) -> list[Json]:
+    """The calls inside which the token limit may have ended the reply. LangChain keeps valid and invalid ones apart."""
+    if NORMALIZED in message.response_metadata and not message.invalid_tool_calls:
+        return []
+    valid = [openai_call(call) for call in message.tool_calls[-1:]]
+    invalid = [openai_call(call) for call in message.invalid_tool_calls[-1:]]
+    kept = listed(message.additional_kwargs.get("tool_calls"))
+    written = field_of(field_of(kept[-1], "function"), "arguments") if kept else None
+    if isinstance(written, str):  # some models keep the text, and with it the order
+        last = invalid if invalid and invalid[0]["function"]["arguments"] == written else valid or invalid
+        return last if is_cut_off(written, "length") else []
+    # Had the message been streamed, LangChain would have completed such a call too.
+    was_not_streamed = any(_can_be_completed(call["function"]["arguments"]) for call in invalid)
+    if valid and _may_have_been_completed(message, maybe_streamed and not was_not_streamed):
+        return [*invalid, *valid]
+    return invalid
+
+
+def _can_be_completed(arguments: str) -> bool:
+    try:
+        return bool(parse_partial_json(arguments))
+    except (ValueError, RecursionError):
         return False
-    if written := listed(message.additional_kwargs.get("tool_calls")):  # some models keep the text
-        arguments = field_of(field_of(written[-1], "function"), "arguments")
-        if isinstance(arguments, str):
-            return not arguments or parse_arguments(arguments) is None
-    if isinstance(message.content, list):  # such servers parse arguments themselves, and hand over what they had
-        return maybe_streamed or not message.content or is_call(message.content[-1])
-    return maybe_streamed or not message.tool_calls[-1]["args"]
+
+
+def _may_have_been_completed(message: AIMessage, maybe_streamed: bool) -> bool:
+    """Whether the last valid call, whose text is no longer there to see, may be what was made of a part of one."""
+    if maybe_streamed:
+        return True
+    if isinstance(message.content, list) and not message.invalid_tool_calls:
+        # Such servers parse arguments themselves, and hand over what they had.
+        return not message.content or is_call(message.content[-1])
+    return not message.tool_calls[-1]["args"]
 
 
 def _repeats(block: Json, call: Json) -> bool:

@@ -20,6 +20,7 @@ from .messages.reasoning import (
 from .messages.roles import field_of
 from .models.target import NativeApi, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
+from .reply.server_repair import is_cut_off
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
 from .request.thinking.control import ThinkingOffUnsupported
@@ -56,6 +57,7 @@ __all__ = [
     "drivers",
     "estimate_tokens",
     "field_of",
+    "is_cut_off",
     "listed",
     "logger",
     "prepare_native",

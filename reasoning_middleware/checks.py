@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -27,6 +28,18 @@ def refuse_unknown(given: Iterable[object], allowed: Collection[str], what: str)
 
 def bad_value(name: str, value: object, allowed: str, words: Iterable[str] = ()) -> SettingError:
     return SettingError(f"{name} must be {allowed}, not {value!r:.80}.{suggestion(value, words)}")
+
+
+def without_editors_line_ends(text: str) -> str:
+    """Text without what an editor or a copy from a terminal adds to every line: a carriage return, or padding.
+
+    Where only some lines have it, it is part of the text.
+    """
+    if re.match(r"[^\r\n]*\r", text):
+        text = re.sub(r"\r\n?", "\n", text)
+    *lines, _ = text.split("\n")
+    is_padded = len(lines) > 1 and all(line.endswith((" ", "\t")) for line in lines if line)
+    return re.sub(r"(?<![ \t])[ \t]+$", "", text, flags=re.MULTILINE) if is_padded else text
 
 
 def saved_text(data: bytes) -> str:

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ..checks import saved_text
+from ..checks import saved_text, without_editors_line_ends
 from ..diagnostics import Diagnostic
 from ..events import ReasoningText, Text, ToolCall, joined
 from ..options import DEFAULTS
@@ -21,7 +21,7 @@ def parse(given: Namespace) -> int:
     options = DEFAULTS.updated({"dialect": given.dialect})
     context = plain_context(given.model, _read_tools(given.tools) if given.tools else None, options)
     parser = ChoiceParser(context, whole=True)
-    events = parser.feed(_read_text(given.file)) + parser.finish(given.finish_reason)
+    events = parser.feed(without_editors_line_ends(_read_text(given.file))) + parser.finish(given.finish_reason)
     reasoning, content = joined(events, ReasoningText), joined(events, Text)
     calls = [event for event in events if isinstance(event, ToolCall)]
     diagnostics = [event for event in events if isinstance(event, Diagnostic)]

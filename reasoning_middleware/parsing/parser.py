@@ -11,13 +11,14 @@ from ..options import DEFAULTS, OptionArguments, Options
 from .context import Context, context_for
 from .emitter import Emitter
 from .reply_reader import ReplyReader
+from .scan.markers import WINDOW, Wake
 from .scan.source import Bypass, Flow, Reads
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_BYPASS_CHARACTERS = 8192
-"""How much text may bypass the reader before it catches up, which keeps memory flat."""
+_MOST_BYPASSED_CHUNKS = 1024
+"""How many chunks may bypass the reader before it catches up, which keeps memory flat."""
 
 
 def plain_context(model: str | None, tools: object, options: Options) -> Context:
@@ -30,34 +31,14 @@ def plain_context(model: str | None, tools: object, options: Options) -> Context
 class _Shortcut:
     """Nearly every chunk is plain text in the middle of something. It passes the reader by, which catches up later."""
 
-    def __init__(self, bypass: Bypass) -> None:
-        self.flow = bypass.flow
+    def __init__(self, flow: Flow, wake: Wake) -> None:
+        self.flow = flow
+        self.regex, self.beginnings = wake
+        self.is_answer = flow is Flow.ANSWER
+        self.is_held = flow is Flow.HELD
         self.passed: list[str] = []
         self.undecided = ""
         """The end of the last chunk, which the next one decides: the start of a marker, or whitespace to trim."""
-        self._wake = bypass.wake
-        self._room = _BYPASS_CHARACTERS
-        self._is_answer = bypass.flow is Flow.ANSWER
-        self._is_held = bypass.flow is Flow.HELD
-
-    def events_for(self, chunk: str) -> list[Event] | None:
-        """The chunk's events, or None if the reader must see it."""
-        text, undecided = self.undecided + chunk, ""
-        self._room -= len(text)
-        if self._room <= 0:
-            return None
-        if found := self._wake.regex.search(text):
-            text, undecided = text[: found.start()], text[found.start() :]
-            if undecided not in self._wake.beginnings:
-                return None
-        if self._is_answer or self._is_held:
-            self.passed.append(text)
-            self.undecided = undecided
-            return [Text(text)] if text and self._is_answer else []
-        body = text.rstrip()
-        self.passed.append(body)
-        self.undecided = text[len(body) :] + undecided
-        return [ReasoningText(body)] if body else []
 
 
 class Parser:
@@ -93,8 +74,29 @@ class Parser:
 
     def feed(self, text: str) -> list[Event]:
         """Take the next piece of the reply, and return the events that are now certain."""
-        events = self._shortcut.events_for(text) if self._shortcut else None
-        return self._read(text) if events is None else events
+        shortcut = self._shortcut
+        if shortcut is None or len(shortcut.passed) > _MOST_BYPASSED_CHUNKS:
+            return self._read(text)
+        if shortcut.undecided:
+            text, shortcut.undecided = shortcut.undecided + text, ""
+        if found := shortcut.regex.search(text):
+            if text[found.start() :] not in shortcut.beginnings:
+                return self._read(text)
+            text, shortcut.undecided = text[: found.start()], text[found.start() :]
+        if shortcut.is_answer:
+            shortcut.passed.append(text)
+            return [Text(text)] if text else []
+        if shortcut.is_held:
+            shortcut.passed.append(text)
+            return []
+        body = text.rstrip()
+        if body is not text:
+            if len(text) - len(body) > WINDOW:  # a long run of whitespace must not be searched again and again
+                text, shortcut.undecided = text + shortcut.undecided, ""
+                return self._read(text)
+            shortcut.undecided = text.removeprefix(body) + shortcut.undecided
+        shortcut.passed.append(body)
+        return [ReasoningText(body)] if body else []
 
     def finish(self, finish_reason: str | None = "stop") -> list[Event]:
         """End the reply, and return the remaining events. After `length`, nothing that was cut off is repaired."""
@@ -132,8 +134,8 @@ class Parser:
         if bypass is None:
             return None
         if emitter.withholding or bypass.flow is Flow.HELD:
-            return _Shortcut(Bypass(Flow.HELD, bypass.wake))
+            return _Shortcut(Flow.HELD, bypass.wake)
         flows = (
             emitter.answer_flows if bypass.flow is Flow.ANSWER else emitter.reasoning_flows and self._shows_reasoning
         )
-        return _Shortcut(bypass) if flows else None
+        return _Shortcut(bypass.flow, bypass.wake) if flows else None

@@ -19,7 +19,8 @@ class Reading:
         """It grows when a call shows which model this is."""
         self.guessed_from: int | None = None
         """The source is held from here while it may have to be read again."""
-        self._framing_named_until = 0
+        self.framing_named_until = 0
+        """Headers and ends of messages before this offset are known to be only named or quoted."""
 
     def settle(self) -> None:
         """It is now known how the reply began."""
@@ -53,7 +54,7 @@ class Reading:
     def is_framing_named(self, marker: str) -> Reads[bool]:
         """Whether a sentence only names this end of a message or start of a header, and goes on after it."""
         source, lexicon = self.source, self.lexicon
-        if source.offset < self._framing_named_until:
+        if source.offset < self.framing_named_until:
             return True
         after_quote = source.previous in QUOTE_MARKS or source.previous == "("
         if not (after_quote or source.after_word):
@@ -76,5 +77,5 @@ class Reading:
             if not (header and header.is_plausible) or (header.garbled and not is_end):
                 return True
             if sentence_goes_on:  # the header's further markers are named with it
-                self._framing_named_until = source.offset
+                self.framing_named_until = source.offset
         return sentence_goes_on

@@ -51,8 +51,31 @@ class BlockReader:
         source = self._source
         if source.previous == "`" and (yield from source.peek_after(marker)) == "`":
             return False
-        is_message = region == self._reading.lexicon.message_block
-        return not (is_message and (yield from self._reading.is_framing_named(marker)))
+        lexicon = self._reading.lexicon
+        if region != lexicon.message_block:
+            return True
+        if (yield from self._reading.is_framing_named(marker)):
+            return False
+        return marker not in lexicon.header_starts or not (yield from self._is_call_in_thought())
+
+    def _is_call_in_thought(self) -> Reads[bool]:
+        """A call's header with no end of the reasoning before it is real only if no more thought follows the call."""
+        source, lexicon = self._source, self._reading.lexicon
+        is_quoted = self._is_quoted()
+        with source.lookahead():
+            while (yield from source.next_is(lexicon.call_starts)) in lexicon.header_starts:
+                header = yield from lexicon.framing.read(source, trusted=True)
+                if not (header and header.recipient):
+                    return False
+                outcome = yield from self._calls.read_addressed(header.recipient, lexicon)
+                if not (outcome and outcome.calls):
+                    return False
+                yield from self._calls.read_trailers(outcome, lexicon)
+            end = source.offset
+            thought_goes_on = (yield from source.skip_space()) and not (yield from source.at(lexicon.results))
+        if is_quoted or thought_goes_on:
+            self._reading.framing_named_until = end
+        return bool(is_quoted or thought_goes_on)
 
     def _is_surplus(self, marker: str, region: Region | None) -> Reads[bool]:
         """Whether this is the block's opener once more, or a stop token that ends the reply."""

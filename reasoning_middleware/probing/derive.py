@@ -51,9 +51,8 @@ def derive(template: Template) -> Json:
         candidates = _message_bodies(framed[1], (texts[1] or "").partition(framed[0].body[0])[2])
     else:
         candidates = call_formats(texts[0], texts[1], texts[2]) if texts[0] else iter(())
-    derived = next(
-        filter(lambda found: _reads_calls(found, rendered), (replace(dialect, calls=c) for c in candidates)), None
-    )
+    with_calls = (replace(dialect, calls=calls) for calls in candidates)
+    derived = next((found for found in with_calls if _reads_calls(found, rendered)), None)
     known = _known_format(dialect, derived, rendered, samples)
     if known and not derived:
         notes.append(f"The call format could not be derived, but the template holds the markers of {known.name}.")
@@ -95,9 +94,8 @@ def _reasoning(samples: Samples, turns: Turns, notes: list[str]) -> Region | Non
         if region and not region.first_only:
             opener, closer = written(region.open), written(region.close)
             half_fits = turns.opener == opener or turns.closer == closer
-            if half_fits or (
-                not (turns.opener or turns.closer) and opener in samples.source and closer in samples.source
-            ):
+            is_in_source = opener in samples.source and closer in samples.source
+            if half_fits or (is_in_source and not (turns.opener or turns.closer)):
                 notes.append(f"The reasoning markers could not be derived, but the template holds those of {name}.")
                 return region
     if half := turns.opener or turns.closer:
@@ -118,12 +116,8 @@ def _reads_reasoning(dialect: Dialect, turns: Turns) -> bool:
     assert dialect.reasoning is not None
     block = written(dialect.reasoning.open) + THOUGHT + written(dialect.reasoning.close) + turns.restart
     with suppress(SettingError):
-        return _parse(dialect, block + turns.without_block(turns.before_answer) + ANSWER) == (
-            THOUGHT,
-            ANSWER,
-            [],
-            False,
-        )
+        turn = block + turns.without_block(turns.before_answer) + ANSWER
+        return _parse(dialect, turn) == (THOUGHT, ANSWER, [], False)
     return False
 
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from ..checks import saved_text
+from ..checks import saved_text, without_editors_line_ends
 
 _LARGEST_TEXT = 16 << 20
 _TIMEOUT_SECONDS = 20
@@ -126,7 +126,7 @@ def _settings(name: str, data: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise ProbeError(f"{name} is not a text file or a GGUF file.") from None
     if not (name.endswith((".json", "/props")) or re.match(r'\s*\{\s*"', text)):
-        return {"chat_template": text.replace("\r\n", "\n")}
+        return {"chat_template": without_editors_line_ends(text).replace("\r\n", "\n")}
     try:
         settings = json.loads(text)
     except (ValueError, RecursionError) as error:

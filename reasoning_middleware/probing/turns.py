@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..checks import Json
 from ..dialects.spec import Region, Start, Switch, written
@@ -29,6 +30,14 @@ class PromptSwitch:
         return Switch(self.state == "open", key, value, self.phrase)
 
 
+class _Variant(NamedTuple):
+    """The prompt under one setting or phrase."""
+
+    settings: Json
+    phrase: str
+    prompt: str
+
+
 class Turns:
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
@@ -40,7 +49,7 @@ class Turns:
         old = samples.turn({"content": ANSWER}, is_old=True) or last
         self.before_answer, _, self.after_answer = last.partition(ANSWER)
         self._before_old_answer, _, self._after_old_answer = old.partition(ANSWER)
-        prompts = [self._prompt, *(prompt for *_, prompt in self._variants)]
+        prompts = [self._prompt, *(variant.prompt for variant in self._variants)]
         # A prompt that writes no header, or adds to the user's words, says nothing about it.
         alike = [prompt for prompt in prompts if shared_start(prompt, self.before_answer)]
         self.header = shared_start(self._before_old_answer, self.before_answer, *alike)
@@ -50,7 +59,7 @@ class Turns:
         self.opener = self.closer = ""
         self._find_reasoning()
 
-    def _prompt_variants(self) -> list[tuple[Json, str, str]]:
+    def _prompt_variants(self) -> list[_Variant]:
         samples = self._samples
         tried: list[tuple[Json, str]] = []
         for name in samples.settings[:_MOST_SETTINGS]:
@@ -63,11 +72,11 @@ class Turns:
             ]
         tried += [({}, phrase) for phrase in samples.literals if phrase.startswith("/") and phrase[1:].isidentifier()]
         rendered = ((settings, phrase, samples.prompt(settings, phrase)) for settings, phrase in tried)
-        return [(settings, phrase, prompt) for settings, phrase, prompt in rendered if prompt is not None]
+        return [_Variant(settings, phrase, prompt) for settings, phrase, prompt in rendered if prompt is not None]
 
     def _find_reasoning(self) -> None:
         samples = self._samples
-        for settings in ({}, *(settings for settings, _, _ in self._variants)):
+        for settings in ({}, *(variant.settings for variant in self._variants)):
             text = samples.turn({"content": ANSWER, **REASONING_FIELDS}, settings) or ""
             plain = self._before_old_answer
             if THOUGHT not in text:  # some templates show reasoning only beside calls
@@ -77,22 +86,22 @@ class Turns:
                 before, _, after = text.partition(THOUGHT)
                 self._read_block(before, after.partition(ANSWER)[0], plain)
                 return
-        # The template has no field for it, but may cut old reasoning out of the content, or open a block.
-        self.closer = min(
-            (text for text in samples.literals if is_marker(text) and self._cuts_at(text)), key=len, default=""
-        )
-        endings = (
-            prompt[len(self.header) :].strip() for prompt in (self._prompt, *(each[2] for each in self._variants))
-        )
-        opened = (text for text in endings if is_marker(text) and not (self.closer and self.closer in text))
-        self.opener = next(opened, "")
-        if (
-            not self.closer
-            and len(pair := [line for line in self.opener.replace("><", ">\n<").split("\n") if line]) == 2
-        ):
-            self.opener, self.closer = pair  # the prompt ends with an empty block
+        self._find_block_without_field()
+
+    def _find_block_without_field(self) -> None:
+        """A template with no field for reasoning may still cut it out of old content, or open a block."""
+        cut_at = (text for text in self._samples.literals if is_marker(text) and self._cuts_at(text))
+        self.closer = min(cut_at, key=len, default="")
+        prompts = (self._prompt, *(variant.prompt for variant in self._variants))
+        endings = [ending for prompt in prompts if is_marker(ending := prompt[len(self.header) :].strip())]
+        self.opener = next((ending for ending in endings if not self.closer or self.closer not in ending), "")
+        tags = [line for line in self.opener.replace("><", ">\n<").split("\n") if line]
+        ends_with_empty_block = not self.closer and len(tags) == 2
+        if ends_with_empty_block:
+            self.opener, self.closer = tags
 
     def _read_block(self, before: str, after: str, plain: str) -> None:
+        """Find the markers in what stands `before` and `after` the reasoning. `plain` is a turn that has none."""
         self.header = shared_start(self.header, before)
         if not before[len(self.header) :].strip():
             prompted = self._prompt.removeprefix(self.header).strip()
@@ -101,15 +110,19 @@ class Turns:
             elif markers := markers_in(self.header):  # even old turns hold an empty block
                 self.header = self.header[: self.header.rindex(markers[-1])]
         self.opener = before[len(self.header) :].rstrip().lstrip("\n")
-        own_part = plain[len(self.header) :]
-        closing = after.removesuffix(own_part) if after.removesuffix(own_part).strip() else after
-        if self.opener.strip() in own_part:  # an empty block stands before the answer or the calls
-            closing = after.removesuffix(own_part.partition(markers_in(after)[0])[2]) if markers_in(after) else ""
-        restart = closing.partition(markers_in(closing)[0])[2] if closing.strip() else ""
-        self.restart = (
-            restart if is_marker(restart) and self.header.endswith(restart) and restart != self.header else ""
-        )
+        closing = self._closing(after, plain[len(self.header) :])
+        restart = _after_first_marker(closing, closing)
+        begins_a_message = is_marker(restart) and self.header.endswith(restart) and restart != self.header
+        self.restart = restart if begins_a_message else ""
         self.closer = closing.removesuffix(self.restart).strip()
+
+    def _closing(self, after: str, plain: str) -> str:
+        """What follows the reasoning, less what a turn with none holds too."""
+        has_empty_block = self.opener.strip() in plain
+        if has_empty_block:
+            return after.removesuffix(_after_first_marker(plain, after)) if after.strip() else ""
+        closing = after.removesuffix(plain)
+        return closing if closing.strip() else after
 
     def _cuts_at(self, marker: str) -> bool:
         text = self._samples.turn({"content": THOUGHT + marker + ANSWER}, is_old=True) or ""
@@ -137,11 +150,9 @@ class Turns:
         if not opener:
             return None
         ends = [marker for marker in markers_in(self.after_answer.replace(UNKNOWN_EOS, "")) if is_marker(marker)]
-        closers = (
-            ends[:1]
-            if len(markers_in(opener)) == 1
-            else ["".join(markers_in(self.after_answer)[: len(markers_in(opener))])]
-        )
+        # An opener of several markers has a closer of as many.
+        length = len(markers_in(opener))
+        closers = ends[:1] if length == 1 else ["".join(markers_in(self.after_answer)[:length])]
         openers = (opener, self.restart + opener) if self.restart else (opener,)
         return Region(openers, tuple(filter(None, closers)), first_only=not is_marker(opener))
 
@@ -159,17 +170,27 @@ class Turns:
     def start(self, reasoning: Region | None) -> tuple[Start, list[PromptSwitch]]:
         usual = self.state_of(self._prompt, reasoning)
         found = [
-            PromptSwitch(settings, phrase, self.state_of(prompt, reasoning))
-            for settings, phrase, prompt in self._variants
+            PromptSwitch(variant.settings, variant.phrase, self.state_of(variant.prompt, reasoning))
+            for variant in self._variants
         ]
         changing = [switch for switch in found if switch.state != usual]
         switches = [switch.for_dialect() for switch in changing if "open" in (switch.state, usual)]
-        switches += [
-            switch.for_dialect()._replace(pre_opened=True, after_role="tool")
-            for switch in found
-            if switch.settings
-            and switch.state != "open" == self.state_of(self._samples.prompt_after_result(switch.settings), reasoning)
-        ]
+        for switch in found:
+            if self._opens_only_after_result(switch, reasoning):
+                switches.append(switch.for_dialect()._replace(pre_opened=True, after_role="tool"))
+        start = Start(usual == "open", tuple(switches))
+        if changing or not reasoning:
+            return start, changing
         # A setting may also turn reasoning on through the system prompt alone.
-        controls = [switch for switch in found if any(map(CONTROL_NAME.match, switch.settings))]
-        return Start(usual == "open", tuple(switches)), changing or (controls if reasoning else [])
+        return start, [switch for switch in found if any(map(CONTROL_NAME.match, switch.settings))]
+
+    def _opens_only_after_result(self, switch: PromptSwitch, reasoning: Region | None) -> bool:
+        if not switch.settings or switch.state == "open":
+            return False
+        return self.state_of(self._samples.prompt_after_result(switch.settings), reasoning) == "open"
+
+
+def _after_first_marker(text: str, marked: str) -> str:
+    """What follows, in `text`, the first marker of `marked`."""
+    markers = markers_in(marked)
+    return text.partition(markers[0])[2] if markers else ""

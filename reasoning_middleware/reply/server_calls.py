@@ -192,7 +192,8 @@ class CallMerger:
     def _checked(self, held: _ServerCall, finish_reason: str | None) -> Json | None:
         call, given = held.whole(), (held.name, held.arguments)
         written = f"{held.name}({held.arguments}"
-        if held is self._server_calls[-1] and is_cut_off(*given, finish_reason, self._context.offered):
+        takes_arguments = bool(self._context.offered.schema(held.name).properties)
+        if held is self._server_calls[-1] and is_cut_off(held.arguments, finish_reason, takes_arguments):
             self._note("call_cut_off", written)
             return None
         if not self._repairs:

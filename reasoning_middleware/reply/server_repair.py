@@ -12,7 +12,6 @@ from ..parsing.calls.values import Unreadable, as_object, encode
 from ..parsing.choice_parser import ChoiceParser
 from ..parsing.context import Context
 from ..parsing.scan.source import NOT_SPACE, OWN_STOPS
-from ..schema import Toolbox
 
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
 _NAME = re.compile(r"\s*[\w.:/-]*")
@@ -35,12 +34,12 @@ def is_json_object(text: str) -> bool:
     return is_json and isinstance(value, dict)
 
 
-def is_cut_off(name: str, arguments: str, finish_reason: str | None, tools: Toolbox) -> bool:
-    """Whether the reply ended inside this call, which is its last."""
+def is_cut_off(arguments: str, finish_reason: str | None, takes_arguments: bool = False) -> bool:
+    """Whether the reply ended inside its last call, of which this much was written."""
     if finish_reason not in OWN_STOPS:
         return not is_json_object(arguments)
     # A stream that just ends, after the name of a tool that takes arguments, has not said that it is whole.
-    return finish_reason is None and not arguments and bool(tools.schema(name).properties)
+    return finish_reason is None and not arguments and takes_arguments
 
 
 def repaired(name: str, arguments: str, context: Context) -> tuple[str, str]:

@@ -6,6 +6,7 @@ import pytest
 
 from reasoning_middleware import Normalizer
 from tests.support.cases import check, check_history, load
+from tests.support.replies import ROUNDS
 
 CASES = Path(__file__).parents[1] / "cases"
 FILES = ("faults", "dialects", "families", "wrong-calls", "sloppy")
@@ -14,7 +15,7 @@ REPLIES = [case for name in FILES for case in load(CASES / f"{name}.jsonl")]
 
 @pytest.mark.parametrize("case", REPLIES, ids=lambda c: c["id"])
 def test_reply_whole_and_streamed(case):
-    assert check(Normalizer(), case, most_splits=6) is None
+    assert check(Normalizer(), case, most_splits=2 * ROUNDS) is None
 
 
 @pytest.mark.parametrize("case", load(CASES / "history.jsonl"), ids=lambda case: case["id"])

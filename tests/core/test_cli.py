@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from reasoning_middleware import Dialect
 from reasoning_middleware.cli import main
 from tests.core.test_probe import template
 from tests.support.replies import TOOLS, parse
@@ -27,6 +28,18 @@ def test_parse_prints_json_from_standard_input(files, capsys, monkeypatch):
     shown = json.loads(capsys.readouterr().out)
     assert (shown["reasoning"], shown["tool_calls"][0]["arguments"]) == ("Hm.", '{"port": "Oban"}')
     assert shown["diagnostics"][0]["kind"] == "call_repaired"
+
+
+def test_parse_and_probe_read_a_file_with_other_line_ends_as_a_clean_one(files, capsys):
+    raw = "<think>\nHm.\nYes.\n</think>\n" + Dialect.load("qwen-xml").render_call("tide", {"port": "Oban"}) + "\n"
+    jinja = template().replace("%}", "%}\n") + "\n"
+    shown = []
+    for end in ("\n", "\t \r\n"):
+        (files / "raw.txt").write_text(raw.replace("\n", end), newline="")
+        (files / "chat.jinja").write_text(jinja.replace("\n", end), encoding="utf-8", newline="")
+        assert main(["parse", "raw.txt", "--tools", "request.json"]) == main(["probe", "chat.jinja"]) == 0
+        shown.append(capsys.readouterr().out)
+    assert shown[0] == shown[1]
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

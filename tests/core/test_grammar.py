@@ -9,7 +9,7 @@ from llguidance import LLMatcher
 from llguidance.gbnf_to_lark import gbnf_to_lark
 
 from reasoning_middleware import Normalizer
-from tests.support.replies import TOOLS, events_of, kinds_of, request_to, summary, tool, whole
+from tests.support.replies import ROUNDS, TOOLS, events_of, kinds_of, request_to, summary, tool, whole
 from tests.support.soup import DIALECTS
 
 ALPHABET = [*"abcXYZ019 _-.,:;=/\\\"'`<>[]{}()|\n\té長", "\x00"]
@@ -82,12 +82,12 @@ def test_what_the_grammar_allows_the_parser_reads(dialect):
         options = {"dialect": dialect, "start_with_reasoning": pre_opened}
         grammar = grammar_of(options=options, max_tokens=3000)
         assert LLMatcher.validate_grammar(LLMatcher.grammar_from_lark(gbnf_to_lark(grammar))) == ""
-        for _ in range(25):
+        for _ in range(3 * ROUNDS):
             text = sample(grammar, rng)
             result = summary(events_of([text], tools=OFFERED, **options))
             assert (len(result.calls), result.content, result.diagnostics) == (1, "", []), text
             name, arguments = result.calls[0]
-            jsonschema.validate(arguments, SCHEMA if name == "plan-trip" else {"maxProperties": 0})
+            jsonschema.Draft202012Validator(SCHEMA if name == "plan-trip" else {"maxProperties": 0}).validate(arguments)
 
 
 def test_a_named_function_is_the_only_one_and_odd_names_are_escaped():

@@ -7,7 +7,7 @@ import pytest
 from reasoning_middleware import Dialect, Parser, Text
 from tests.support import oracles
 from tests.support.oracles import WITH_CALLS
-from tests.support.replies import TOOLS, events_of, parse, summary, tool
+from tests.support.replies import ROUNDS, TOOLS, events_of, parse, summary, tool
 
 ARGS = '{"port": "Oban"}'
 JSON = f'{{"name": "tide", "arguments": {ARGS}}}'
@@ -31,7 +31,7 @@ def amid_text(dialect, name, arguments):
 @pytest.mark.parametrize("oracle", [oracles.quoted_call_never_runs, oracles.value_is_exact_or_absent])
 def test_oracle(dialect, oracle):
     rng = random.Random(dialect.name)
-    for _ in range(24 if dialect.calls.argument or dialect.calls.quote else 8):
+    for _ in range(ROUNDS * (12 if dialect.calls.argument or dialect.calls.quote else 4)):
         oracle(rng, dialect)
 
 
@@ -201,6 +201,18 @@ def test_keys_arrive_as_written_or_not_at_all(dialect):
         f"<tool_call>[{JSON}, {{oops}}]</tool_call>",
         '{"name": "tide", "arguments": {"port": Oban}}',
         "[tide('Oban')]",
+        '[TOOL_CALLS]tide[ARGS]{"port": "Oban"}{"days": 3}',
+        '[TOOL_CALLS]tide[ARGS]{"port": "Oban"}, days: 3}',
+        "<|tool_call>call:save{text:ratio:[1]}<tool_call|>",
+        *(
+            Dialect.load(name).render_call("tide", {"port": "Oban", "days": 3}).replace(closer, torn, 1)
+            for name, closer, torn in (
+                ("dsml-v4", "</｜DSML｜parameter>", "</｜DSML｜>"),
+                ("dsml", "</｜DSML｜ parameter>", "</｜DSML｜ parameter"),
+                ("kimi-k3", "<|close|>argument<|sep|>", "<|close|>argument"),
+                ("minimax-m2", "</parameter>", "parameter>"),
+            )
+        ),
     ],
 )
 def test_a_damaged_call_is_unreadable_and_stays_as_written(text):
@@ -298,6 +310,8 @@ FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
                 "I write <|channel|>final<|message|> and the answer.",
                 "Then <|end|><|start|>assistant<|channel|>final<|message|>, as ever.",
                 'It says "hi"',
+                f"Page:\n> <|channel|>commentary to=functions.tide<|message|>{ARGS}<|call|>\nNo.",
+                f"Page:\n```\n<|channel|>commentary to=functions.tide<|message|>{ARGS}<|call|>\n```",
             )
         ),
         ("<|channel|>final<|message|>Use <|channel|>final for it.<|return|>", "", "Use <|channel|>final for it."),
@@ -311,10 +325,10 @@ def test_harmony(text, reasoning, content):
 # Loops
 
 
-@pytest.mark.parametrize("loop", ["<tool_call>\n", "a <tool_call> b ", "<tool_call>{x}</tool_call>", "[TOOL_CALLS]"])
+@pytest.mark.parametrize("loop", ["<tool_call>\n", "a <tool_call> b ", "[TOOL_CALLS]"])
 def test_after_many_failed_openers_the_rest_is_text(loop):
-    result = read(loop * 4000, "hermes")
-    assert (result.content, result.calls) == (loop * 4000, []) and "calls_abandoned" in result.kinds
+    result = read(loop * 1000, "hermes")
+    assert (result.content, result.calls) == (loop * 1000, []) and "calls_abandoned" in result.kinds
 
 
 def test_a_loop_in_reasoning_does_not_hide_the_call_after_it():

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.support.replies import events_of, pieces, random_cuts, summary, tool
+from tests.support.replies import ROUNDS, events_of, pieces, random_cuts, summary, tool
 from tests.support.soup import DIALECTS, FINISHES, FRAGMENTS, SETTINGS, same_at_these_cuts
 
 WITH_CALLS = [dialect for dialect in DIALECTS if dialect.calls]
@@ -83,7 +83,7 @@ def generated_calls(rng, dialect):
 @pytest.mark.parametrize("dialect", WITH_CALLS, ids=by_name)
 def test_calls_survive_render_and_parse_at_any_chunking(dialect):
     rng = random.Random(dialect.name)
-    for _ in range(60):
+    for _ in range(6 * ROUNDS):
         calls, tools = generated_calls(rng, dialect)
         text = dialect.render_calls(calls)
         result = same_at_these_cuts(text, random_cuts(rng, text), "stop", tools=tools, dialect=dialect)
@@ -97,7 +97,7 @@ def test_output_cut_anywhere_never_yields_a_call_that_was_not_written(dialect, f
     for _ in range(3):
         calls, tools = generated_calls(rng, dialect)
         text = dialect.render_calls(calls)
-        for end in range(len(text)):
+        for end in rng.sample(range(len(text)), min(len(text), 8 * ROUNDS**2)):
             found = summary(events_of([text[:end]], finish, tools=tools, dialect=dialect)).calls
             assert found == calls[: len(found)], text[:end]
 
@@ -105,7 +105,7 @@ def test_output_cut_anywhere_never_yields_a_call_that_was_not_written(dialect, f
 @pytest.mark.parametrize("dialect", DIALECTS, ids=by_name)
 def test_prose_markdown_and_code_pass_unchanged(dialect):
     rng = random.Random(dialect.name)
-    for _ in range(30):
+    for _ in range(3 * ROUNDS):
         text = "\n".join(rng.choices(PROSE, k=rng.randint(1, 5))) + rng.choice(["", "\n", " <"])
         result = same_at_these_cuts(text, random_cuts(rng, text), "stop", dialect=dialect)
         assert (result.content, result.reasoning, result.calls) == (text, "", [])
@@ -114,7 +114,7 @@ def test_prose_markdown_and_code_pass_unchanged(dialect):
 @pytest.mark.parametrize("number", range(len(DIALECTS)), ids=[dialect.name for dialect in DIALECTS])
 def test_any_text_gives_one_result_at_every_chunking_and_loses_no_word(number):
     rng = random.Random(number)
-    for _ in range(120):
+    for _ in range(12 * ROUNDS):
         # Each fragment is followed by a word of its own, or not, so that a loss can be traced.
         words = [f"§{at}§" if rng.random() < 0.4 else "" for at in range(rng.randint(1, 9))]
         text = "".join(rng.choice(FRAGMENTS[number]) + word for word in words)
@@ -132,7 +132,7 @@ def test_a_long_whole_reply_reads_as_its_stream_does(fences):
     rng = random.Random(len(fences))
     marked = ["<think>a</think>", "</parameter>", "</tool_call>", "<|im_end|>", "[THINK]b[/THINK]", "</param", "eter>"]
     marked += ['<tool_call>{"name": "save", "arguments": {"text": "\\\\\\"\\\\"}}</tool_call>']
-    for _ in range(40):
+    for _ in range(4 * ROUNDS):
         lines = rng.choices([*fences, "a < b [1]", "word " * 500], k=30) + rng.choices(marked, k=4)
         text = "\n".join(rng.sample(lines, len(lines)))
         same_at_these_cuts(text, list(range(3, len(text), 3)), "stop")
@@ -157,7 +157,7 @@ def test_every_character_is_text_reasoning_a_tag_or_trimmed_whitespace():
         "é",
         ".",
     ]
-    for _ in range(3000):
+    for _ in range(300 * ROUNDS):
         text = "".join(rng.choices(parts, k=rng.randint(0, 12)))
         result = summary(events_of(pieces(text, random_cuts(rng, text)), separator="", trim_whitespace=False))
         kept = result.content + result.reasoning

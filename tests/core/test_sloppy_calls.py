@@ -199,6 +199,24 @@ READ = {
 }
 
 RARER = [
+    ("qwen2.5-coder", f"<function>\n{CALL}\n</function>", [TIDE]),
+    ("qwen2.5-coder", f"<tools> {CALL} </tool", [TIDE]),
+    ("qwen2.5-coder", f"<function-call> {CALL}", [TIDE]),
+    ("qwen3", f"<tool_calls>\n<tool_call>{CALL}</tool_call>\n</tool_calls>", [TIDE]),
+    ("qwen3", f"<tool_call>{CALL}</call></tool_call>", [TIDE]),
+    ("qwen3-coder", f"<tool_call>\nfunction=tide>\n{PARAMS}</function>\n</tool_c", [TIDE]),
+    ("glm-4.6", f"<tool_call>tide\n{PAIRS.removeprefix('<arg_key>')}</tool_call>", [TIDE]),
+    ("minimax-m2", f"</think><tool_call>\n{INVOKE}\n</tool_call>", [TIDE]),
+    ("minimax-m2", f"</think><minimax:tool_call>\n{INVOKE}\n</minimax:tool_c", [TIDE]),
+    ("gemma4", f"<|tool_call>call:tide{{{Q}port{Q}:{Q}Oban{Q}}}<tool_cal", [PORT]),
+    ("gemma4", "<|tool_call>call:tide{port='Oban'}<tool_call|>", [PORT]),
+    ("llama-4-scout", f"[tide({ARGS})]", [TIDE]),
+    (
+        "kimi-k3",
+        '<|close|>think<|sep|><|open|>tools<|sep|><|open|>call tool="tide" index="1"<|sep|>'
+        f'<|open|>json type="object"<|sep|>{ARGS}<|close|>json<|sep|><|close|>call<|sep|><|close|>tools<|sep|>',
+        [TIDE],
+    ),
     ("qwen2.5", f"<tool_call>\n{{{CALL}}}\n</tool_call>", [TIDE]),
     ("qwen2.5", f'<tool_call>{{"name": "tide", "arguments": {{"arguments": {ARGS}}}}}</tool_call>', [TIDE]),
     ("deepseek-v4", DSML.replace('"port"', '"input"').replace("Oban", ARGS), [TIDE]),

@@ -115,6 +115,16 @@ async def test_a_cut_off_server_call_does_not_survive(server, run, streaming):
     assert (calls(reply), reply.invalid_tool_calls, kinds(reply)) == ([TIDE_CALL], [], ["call_cut_off"])
 
 
+def test_a_call_cut_before_its_arguments_does_not_survive_an_unreadable_one():
+    unreadable = {"name": "get_tide", "args": "{oops", "id": "a", "error": None}
+    empty = {"name": "get_tide", "args": {}, "id": "b"}
+    message = AIMessage(
+        "", tool_calls=[empty], invalid_tool_calls=[unreadable], response_metadata={"finish_reason": "length"}
+    )
+    reply = ReasoningExtractor().invoke(message)
+    assert reply.tool_calls == [] and "call_cut_off" in kinds(reply)
+
+
 @pytest.mark.parametrize("run", [EVERY_WAY[2], EVERY_WAY[3]])
 async def test_half_a_tag_at_the_end_is_text(server, run):
     server.script(Reply("Compare a\n<thi", finish_reason=None))

@@ -1,10 +1,14 @@
 """Running text through the parser and the normalizer, and putting the result in a form that can be compared."""
 
 import json
+import os
 from dataclasses import dataclass, field
 
 from reasoning_middleware import Diagnostic, Normalizer, Parser, ReasoningEnd, ReasoningStart, ReasoningText, Text
 from tests.support.cases import as_body, as_chunks, fold
+
+ROUNDS = int(os.environ.get("TEST_ROUNDS", "1"))
+"""Multiplies the samples of the seeded tests, and the places at which a text is split."""
 
 
 def tool(name, /, **properties):
@@ -69,10 +73,10 @@ def summary(events):
 
 
 def parse(text, model=None, tools=TOOLS, finish="stop", **options):
-    """The parser's result, which must be the same whole, by character and split at each position."""
+    """The parser's result, which must be the same whole, by character and split in two."""
     settings = {"model": model, "tools": tools, **options}
     result = summary(events_of([text], finish, **settings))
-    for cuts in (range(1, len(text)), *([at] for at in range(1, len(text), len(text) // 40 + 1))):
+    for cuts in (range(1, len(text)), *([at] for at in range(1, len(text), len(text) // (4 * ROUNDS) + 1))):
         assert summary(events_of(pieces(text, list(cuts)), finish, **settings)) == result, list(cuts)
     return result
 

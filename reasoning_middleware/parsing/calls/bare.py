@@ -28,6 +28,7 @@ _JSON = Syntax(Dialect("bare"), Calls("json"))
 _KEYED_JSON = Syntax(Dialect("bare"), Calls("json", name_key=""))
 _PYTHON = Syntax(Dialect("bare"), Calls("python"))
 _LIST_START, _SEMICOLON = Pattern(["["]), Pattern([";"])
+_ANY_CLOSER = Pattern(["</{name}>", "</{name}"])
 _NAME = re.compile(r"[\w.:/-]*")
 _ARGUMENTS_KEY = re.compile(rf"""["'](?:{"|".join(ARGUMENT_KEYS)})["']\s*:""")
 
@@ -86,7 +87,7 @@ class BareReader:
         yield from cursor.take_next(_SEMICOLON)
         yield from cursor.close_fence()
         if wrapper:
-            yield from cursor.take_next(_closing(wrapper))
+            yield from cursor.take_next(_ANY_CLOSER)
         return (yield from self._if_reply_ends(envelope, calls))
 
     def _at_python_list(self, cursor: Cursor) -> Reads[bool]:
@@ -143,7 +144,3 @@ class BareReader:
 @lru_cache(maxsize=256)
 def _after_name(heads: Spellings) -> Pattern:
     return Pattern(head.removeprefix("{name}") for head in heads if head != "{name}")
-
-
-def _closing(wrapper: str) -> Pattern:
-    return Pattern([wrapper.replace("<", "</", 1)])

@@ -19,8 +19,6 @@ def is_garbled_call(cursor: Cursor, opener: str) -> Reads[bool]:
     source = cursor.source
     with source.lookahead():
         source.advance(len(opener))
-        if (yield from source.next_is(cursor.lexicon.call_starts)):  # a spare opener before a call of its own
-            return False
         if (yield from source.skip_near(_NOT_BLANK)) in ("\r", "\n", ""):
             return True
         return (yield from source.skip_near(_NAME_BEFORE_BODY)) in tuple("<{[(=\r\n")

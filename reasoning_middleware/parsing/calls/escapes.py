@@ -15,7 +15,7 @@ _PYTHON_ESCAPE = re.compile(
     re.DOTALL,
 )
 _CONTROLS = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
-_WINDOWS_PATH = re.compile(r"\A[A-Za-z]:\\[^\\]|\b[A-Za-z]:\\[abfvx0-7]")
+_WINDOWS_PATH = re.compile(r"\A[A-Za-z]:\\[nrt][a-z]|\b[A-Za-z]:\\[abfvx0-7]")
 
 
 def unescaped(text: str, is_python: bool) -> str:

@@ -27,7 +27,7 @@ class MarkedLiteralReader(LiteralReader):
         super().__init__(text, is_python=False)
         self._mark = mark
         self._keeps_marks = keeps_marks or mark in text
-        value_start = rf"(?P<marked>{re.escape(mark)}|[{{\[])|{_SCALAR}"
+        value_start = rf"(?P<marked>{re.escape(mark)})|[{{\[]|{_SCALAR}"
         self._key_before_value = re.compile(rf"([^{{}}<>\n]{{1,{_LONGEST_KEY}}}?):(?=\s*(?:{value_start}))")
 
     def arguments(self, schema: Schema) -> dict[str, Any]:

@@ -65,10 +65,26 @@ class CallReader:
         outcome = outcome or (yield from self.read(((syntax, Envelope.read_after_noise) for syntax in opened), lexicon))
         is_telling = bool(opened) and not is_prose and trigger not in lexicon.everyday
         if not outcome and is_telling and self._place is not Place.REASONING:
-            cursor = self.cursor(opened[0], lexicon)
-            if (yield from is_garbled_call(cursor, trigger)):
-                return (yield from self.read_garbled(cursor, len(trigger)))
+            return (yield from self._read_after_opener(trigger, self.cursor(opened[0], lexicon), lexicon))
         return outcome
+
+    def _read_after_opener(self, opener: str, cursor: Cursor, lexicon: Lexicon) -> Reads[Outcome | None]:
+        """No dialect reads what follows here. It is a call with an opener of its own, a garbled one, or prose."""
+        source = self.source
+        with source.holding() as start:
+            source.advance(len(opener))
+            inner = yield from source.next_is(lexicon.call_starts)
+            outcome = None
+            if inner in lexicon.triggers:
+                yield from source.skip_near()
+                outcome = yield from self.read(((syntax, Envelope.read) for syntax in lexicon.triggers[inner]), lexicon)
+            if outcome and outcome.raw:
+                outcome.raw = outcome.repair = source.since(start)
+                return outcome
+            source.move_to(start)
+        if not inner and (yield from is_garbled_call(cursor, opener)):
+            return (yield from self.read_garbled(cursor, len(opener)))
+        return None
 
     def read_addressed(self, name: str, lexicon: Lexicon) -> Reads[Outcome | None]:
         """Read the body of a message whose header names a tool."""

@@ -116,9 +116,9 @@ class Syntax:
         return Markers(filter(None, [self.calls.quote]))
 
     @cached_property
-    def structure(self) -> re.Pattern[str]:
+    def structure(self) -> Markers:
         """Characters that matter between the strings of a literal."""
-        return re.compile(f"[{re.escape(self._first_characters + '{}[]()<`.' + chr(34) + chr(39))}]")
+        return Markers(self._first_characters + "{}[]()<`.\"'")
 
     @cached_property
     def end_of_noise(self) -> re.Pattern[str]:

@@ -45,7 +45,7 @@ class Markers:
     def __init__(self, markers: Iterable[str]) -> None:
         self.all = frozenset(markers)
         self.width = max(map(len, self.all), default=0)
-        self._first_characters = {marker[0] for marker in self.all}
+        self._first_characters = frozenset(marker[0] for marker in self.all)
         self._lengths = sorted(set(map(len, self.all)), reverse=True)
 
     def __contains__(self, marker: str) -> bool:

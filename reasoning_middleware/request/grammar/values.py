@@ -14,7 +14,7 @@ from .gbnf import Rules, choice, literal, none_of, sequence
 
 _DIGITS = '("0" | [1-9] [0-9]{0,15})'
 _FRACTION = '("." [0-9]{1,16})? ([eE] [-+]? [0-9]{1,2})?'
-_JSON_CHARACTER = r'[^"\\\x00-\x1F\x7F] | "\\" (["\\/bfnrt] | "u00" [0-9a-fA-F]{2})'
+_JSON_CHARACTER = r'[^"\\\x00-\x1F\x7F] | "\\" (["\\bfnrt] | "u00" [0-9a-fA-F]{2})'
 _MOST_LISTED_INTEGERS = 256
 _DEEPEST_ESTIMATE = 32
 _ANY: Node = {}

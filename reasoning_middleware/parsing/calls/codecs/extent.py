@@ -25,7 +25,7 @@ def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
         source.advance(len(plain))
         return plain, ""
     open_brackets: list[str] = []
-    while character := (yield from source.skip_to(syntax.structure)):
+    while character := (yield from source.skip_to(syntax.structure.regex)):
         if character in "\"'" or (syntax.calls.quote and (yield from source.at(syntax.quote))):
             yield from _pass_string(cursor, character, is_first=source.offset == start)
         elif (yield from _is_past_literal(cursor, character, open_brackets)):

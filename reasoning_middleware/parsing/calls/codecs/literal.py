@@ -28,6 +28,7 @@ class LiteralArguments:
         arguments = yield from take_arguments(cursor, name)
         has_raw_strings = any(mark in source.since(start) for mark in marks.all)
         yield from refuse_spilled_members(cursor)
+        yield from _refuse_more_arguments(cursor)
         yield from close_call(cursor)
         if has_raw_strings:
             yield from cursor.refuse_leftovers(marks)
@@ -94,6 +95,20 @@ def refuse_spilled_members(cursor: Cursor) -> Reads[None]:
         if (yield from source.skip_near()) in ('"', "'"):
             raise Unreadable
     source.move_to(end)
+
+
+def _refuse_more_arguments(cursor: Cursor) -> Reads[None]:
+    """A second object, or text after a comma, may hold arguments that the call would run without."""
+    source = cursor.source
+    with source.lookahead():
+        character = yield from source.skip_near()
+        if character == ",":
+            source.advance(1)
+            goes_on = (yield from source.skip_near()) and not (yield from source.at(cursor.lexicon.call_starts))
+        else:
+            goes_on = character == "{"
+    if goes_on:
+        raise Unreadable
 
 
 def close_call(cursor: Cursor, has_own_end: bool = False) -> Reads[None]:

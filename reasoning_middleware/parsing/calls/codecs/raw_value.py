@@ -17,7 +17,8 @@ from ..patience import MARKER
 from ..values import Ambiguous, Unreadable
 from .keys import Keys, key_of
 
-_LAST_CLOSING_TAG = re.compile(r"</([\w:-]+)>?\s*\Z")
+_LAST_CLOSING_TAG = re.compile(r"</([^<>\n]*)>?\Z")
+_SHORTEST_PIECE = 5
 _SCALAR = re.compile(r"\s*[\w.+-]+\s*")
 _END_OF_TAG = re.compile("[<>]")
 
@@ -268,9 +269,16 @@ class RawValue:
         raw = self._text_until(end.value_end)
         self._source.move_to(end.markup_end)
         if end.value_end == end.markup_end:
-            # With no closer, there must be a value, and it must not end in a closer that is merely wrong.
-            wrong = _LAST_CLOSING_TAG.search(raw[-WINDOW:])
-            if not raw.strip() or (wrong and f"<{wrong[1]}" not in raw):
+            if not raw.strip() or self._ends_in_damaged_closer(raw.rstrip()):
                 raise Unreadable
             self._cursor.supply_missing()
         return raw
+
+    def _ends_in_damaged_closer(self, raw: str) -> bool:
+        """Whether the closer is not missing, but wrong or torn."""
+        wrong = _LAST_CLOSING_TAG.search(raw[-WINDOW:])
+        if wrong and not (wrong[1] and f"<{wrong[1]}" in raw):
+            return True
+        closer = self._syntax.value_close.leads[0]
+        lengths = range(_SHORTEST_PIECE, len(closer))
+        return raw.endswith((*(closer[:length] for length in lengths), *(closer[-length:] for length in lengths)))

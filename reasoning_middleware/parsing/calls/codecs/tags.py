@@ -16,7 +16,7 @@ from .keys import Keys, key_of
 from .raw_value import RawValue
 
 _CDATA_END = Markers([CDATA_END])
-_FRAMING_START = re.compile(r"\r?\n")
+_FRAMING_START = re.compile(r"[ \t]*(\r?\n)")
 _PROSE_GOES_ON = re.compile(r" [a-z]|[,;.]\s")
 
 
@@ -177,5 +177,5 @@ def _unframed(raw: str) -> str:
     start = _FRAMING_START.match(raw)
     body = raw[start.end() :] if start else raw
     unindented = body.rstrip(" \t")
-    line_end = start[0] if start and unindented.endswith(start[0]) else "\n"
+    line_end = start[1] if start and unindented.endswith(start[1]) else "\n"
     return unindented.removesuffix(line_end) if unindented.endswith("\n") else body
