@@ -1,9 +1,10 @@
 """What ten times the input costs, also for input that is made to be hard.
 
-usage: python -m benchmarks.scaling
+usage: python -m benchmarks.scaling [SIZE]
 """
 
 import gc
+import sys
 import time
 import tracemalloc
 
@@ -103,17 +104,20 @@ def history(length):
     return {"model": "hosted_vllm/qwen3", "messages": [dict(message) for message in turn * (length // 4)]}
 
 
-def main():
-    print(f"{'Ten times the input':32}CPU streamed, whole   memory streamed, whole   ns a character")
+def main(size=SIZE):
+    prose = SHAPES["plain text"](10 * size)
+    prose_cost = cpu(read, prose, 4) / len(prose)
+    print(f"{'Ten times the input':32}CPU streamed, whole   memory streamed, whole   ns a character   over prose")
     for name, shape in SHAPES.items():
-        texts = shape(SIZE), shape(10 * SIZE)
+        texts = shape(size), shape(10 * size)
         costs = [[cost(read, text, step) for text in texts] for cost in (cpu, peak_memory) for step in (4, 1 << 30)]
         ratios = "".join(f"{large / small:11.1f}" for small, large in costs)
-        print(f"{name:32}{ratios}{costs[0][1] / len(texts[1]) * 1e9:14,.0f}")
+        each = max(costs[0][1], costs[1][1]) / len(texts[1])
+        print(f"{name:32}{ratios}{each * 1e9:14,.0f}{each / prose_cost:13.0f}")
     prepare = Normalizer(max_history_tokens=50_000).prepare
     small, large = (cpu(prepare, history(length)) for length in (1_000, 10_000))
     print(f"prepare, 10,000 messages over 1,000: {large / small:.1f} ({small * 1e3:.0f} µs a message)")
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

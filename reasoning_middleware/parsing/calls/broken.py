@@ -11,6 +11,7 @@ _ESCAPE = re.compile(r"\\.", re.DOTALL)
 _CLOSED_STRING = re.compile(r'"[^"]*"')
 _END_OF_VALUE = re.compile(r"""["'}\])>`\d]\s*\Z""")
 _NAME_BEFORE_BODY = re.compile(r"[^A-Za-z0-9_.:/-]")
+_LITERAL_START = re.compile("[{(]")
 _NOT_BLANK = re.compile(r"[^ \t]")
 
 
@@ -61,6 +62,9 @@ def pass_rest_of_turn(cursor: Cursor) -> Reads[None]:
 
 def _leaves_nothing_open(cursor: Cursor, written: str, is_closed: bool) -> bool:
     lexicon = cursor.lexicon
+    literal = _LITERAL_START.search(written)
+    if literal and lexicon.call_starts.find(written, literal.end(), ended=True)[1]:
+        return False
     markers, _ = lexicon.call_starts_and(lexicon.value_openers | lexicon.value_closers).split(written)
     opened = sum(marker in lexicon.value_openers for marker in markers)
     if opened:

@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass
 
 from ...scan.markers import WINDOW
-from ...scan.source import QUOTE_MARKS, Reads
+from ...scan.source import AFTER_MENTION, QUOTE_MARKS, Reads
 from ..cursor import Closers, Cursor, Follower, Place
 from ..patience import MARKER
 from ..values import Ambiguous, Unreadable
@@ -103,7 +103,7 @@ class RawValue:
         elif marker in self._cursor.lexicon.results:
             end = self._likely if self._likely and self._likely.ends_call and not is_mentioned else None
         else:
-            end = yield from self._at_call_opener(is_mentioned)
+            end = yield from self._at_call_opener(marker, is_mentioned)
         source.move_to(at + len(marker))
         return end
 
@@ -236,11 +236,11 @@ class RawValue:
 
     # Other calls
 
-    def _at_call_opener(self, is_mentioned: bool) -> Reads[_End | None]:
+    def _at_call_opener(self, marker: str, is_mentioned: bool) -> Reads[_End | None]:
         """Before the likely end this is a call that the value quotes. After it, it is the reply's next call."""
         cursor, likely = self._cursor, self._likely
         is_call = yield from cursor.at_next_call()
-        if is_mentioned and not is_call:
+        if is_mentioned and not is_call and (yield from self._source.peek_after(marker)) in AFTER_MENTION | QUOTE_MARKS:
             return None
         if not likely:
             self._quotes_call = True
