@@ -8,7 +8,7 @@ from ...schema import Toolbox
 from .coercion import coerced_value
 from .cursor import Cursor
 from .untyped import unwrapped
-from .values import Call, NotACall, TooDeep, Unreadable, encode
+from .values import Call, Conflicting, NotACall, TooDeep, Unreadable, encode
 
 _MARKUP = re.compile(r"[<>\n]")
 _SCHEMA_KEYS = frozenset(
@@ -21,6 +21,8 @@ def checked(call: Call, cursor: Cursor) -> tuple[str, str]:
     name, arguments = call
     schema = cursor.tools.schema(name)
     if name not in cursor.tools and (not name or _MARKUP.search(name)):
+        raise Unreadable
+    if isinstance(arguments, Conflicting):
         raise Unreadable
     encode(name)  # refuses what a client could not load
     if is_definition(call, cursor.tools):

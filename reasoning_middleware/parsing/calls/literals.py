@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .escapes import unescaped
-from .values import Bare, Number, TooDeep, Unreadable, as_object, number
+from .values import Bare, Conflicting, Number, TooDeep, Unreadable, literal_object, number
 
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 # The inside of a string. An apostrophe, as in 'it's', does not end one.
@@ -29,7 +29,9 @@ def _refuse(constant: str) -> None:
     raise ValueError(constant)
 
 
-_STRICT = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=_refuse, object_pairs_hook=as_object)
+_STRICT = json.JSONDecoder(
+    parse_float=Number, parse_int=Number, parse_constant=_refuse, object_pairs_hook=literal_object
+)
 _ANY_JSON = json.JSONDecoder(parse_int=len)  # only the extent matters, and `int` refuses long digits
 
 
@@ -56,7 +58,7 @@ def arguments_in(value: Any) -> dict[str, Any]:
     """The arguments object, which models also write as null or as JSON inside a string."""
     while type(value) is str:
         value = decode(value)[0] if value.strip() else None
-    if value is not None and not isinstance(value, dict):
+    if isinstance(value, Conflicting) or not isinstance(value, dict | None):
         raise Unreadable
     return value or {}
 
@@ -150,7 +152,7 @@ class LiteralReader:
         self._at += 1
 
     def _object(self) -> dict[str, Any]:
-        return as_object([(self._key(), self._value()) for _ in self._entries()])
+        return literal_object([(self._key(), self._value()) for _ in self._entries()])
 
     def _key(self) -> str:
         key = self._string()

@@ -11,7 +11,7 @@ from typing import Any
 from ...schema import Schema
 from .literals import LiteralReader
 from .untyped import is_wrapper, typed
-from .values import TooDeep, Unreadable, as_object
+from .values import TooDeep, Unreadable, as_object, is_loadable, number
 
 _LONGEST_KEY = 128
 _AFTER_KEY = re.compile("[:=]")
@@ -75,6 +75,9 @@ class MarkedLiteralReader(LiteralReader):
         word = self._take(extent).strip()
         if word in ("null", "None"):
             return None
+        digits = number(word) if self._keeps_marks and schema.allows("number") else None
+        if digits and digits == word and is_loadable(digits):  # a string would have had its marks
+            return digits
         if word and self._mark not in word:
             return typed(word, schema)
         # Gemma leaves out an opening mark now and then.

@@ -45,10 +45,19 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
 
 
-def as_object(members: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Refuses a key with two values, of which one would be lost."""
+class Conflicting(dict[str, Any]):
+    """An object in which one key had two values. As in JSON and Python, it holds the last."""
+
+
+def literal_object(members: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(members)
-    if len(found) < len(members) and any(found[key] != value for key, value in members):
+    is_conflicting = len(found) < len(members) and any(found[key] != value for key, value in members)
+    return Conflicting(found) if is_conflicting else found
+
+
+def as_object(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuses a key with two values, for where no language says which one counts."""
+    if isinstance(found := literal_object(members), Conflicting):
         raise Unreadable
     return found
 

@@ -174,7 +174,7 @@ class RawValue:
         else:
             end.value_end = end.markup_end = self._lacking_tag
             end.is_doubtful = not self._lacking_tag_is_first
-        return self._propose(end)
+        return self._note_likely(end)
 
     def _at_own_closer(self, marker: str, end: _End, is_mentioned: bool) -> _End | None:
         if is_mentioned and not (end.next_tag or end.ends_call):
@@ -187,9 +187,9 @@ class RawValue:
                 return end
             if not (self._is_spelled_alike(end.next_tag) and (self._tag_marker, marker) in self._syntax.value_pairs):
                 raise Ambiguous
-            return self._propose(end) if is_mentioned else end
+            return self._note_likely(end) if is_mentioned else end
         is_scalar = not (self._may_be_text or self._likely) and _SCALAR.fullmatch(self._text_until(end.value_end))
-        return end if is_scalar else self._propose(end)
+        return end if is_scalar else self._note_likely(end)
 
     def _overrule(self, likely: _End, end: _End) -> None:
         """A later closer claims the value, so the likely end was data, unless it shows damage."""
@@ -225,9 +225,9 @@ class RawValue:
         if end.closers is not Closers.ALL:
             return None
         end.follower = yield from self._cursor.follower()
-        return self._propose(end) if stands_apart or end.follower is not Follower.TEXT else None
+        return self._note_likely(end) if stands_apart or end.follower is not Follower.TEXT else None
 
-    def _propose(self, end: _End) -> _End | None:
+    def _note_likely(self, end: _End) -> _End | None:
         """Take this for the likely end. It is sure if the turn ends there, or if waiting would hold up the answer."""
         self._likely = end
         self._is_between_calls = end.ends_call or end.follower is Follower.MARKUP

@@ -12,7 +12,7 @@ from ...scan.source import Reads
 from ...scan.templates import Pattern
 from ..cursor import Cursor, Place
 from ..literals import decode
-from ..values import ARGUMENT_KEYS, Call, NotACall, Unreadable
+from ..values import ARGUMENT_KEYS, Call, Conflicting, NotACall, Unreadable
 from .extent import take_literal
 from .literal import as_arguments, close_call, refuse_spilled_members, take_arguments
 
@@ -144,6 +144,8 @@ def _looks_like_offered_call(cursor: Cursor) -> Reads[bool]:
 
 def _call_in(members: dict[str, Any], cursor: Cursor, needs_arguments: bool) -> Call:
     calls = cursor.syntax.calls
+    if isinstance(members, Conflicting) or isinstance(members.get("function"), Conflicting):  # two calls run together
+        raise Unreadable
     if not calls.name_key and len(members) == 1:
         [(name, arguments)] = members.items()
         if isinstance(arguments, dict):
