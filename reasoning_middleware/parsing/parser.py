@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MOST_BYPASSED_CHUNKS = 1024
-"""How many chunks may bypass the reader before it catches up, which keeps memory flat."""
+"""How many chunks may bypass the reader before it catches up at the end of a line, which keeps memory flat."""
 
 
 def plain_context(model: str | None, tools: object, options: Options) -> Context:
@@ -33,7 +33,7 @@ class _Shortcut:
 
     def __init__(self, flow: Flow, wake: Wake) -> None:
         self.flow = flow
-        self.regex, self.beginnings = wake
+        self.regex, self.beginnings, self.rare_start = wake
         self.is_answer = flow is Flow.ANSWER
         self.is_held = flow is Flow.HELD
         self.passed: list[str] = []
@@ -75,11 +75,13 @@ class Parser:
     def feed(self, text: str) -> list[Event]:
         """Take the next piece of the reply, and return the events that are now certain."""
         shortcut = self._shortcut
-        if shortcut is None or len(shortcut.passed) > _MOST_BYPASSED_CHUNKS:
+        if shortcut is None or ("\n" in text and len(shortcut.passed) > _MOST_BYPASSED_CHUNKS):
             return self._read(text)
         if shortcut.undecided:
             text, shortcut.undecided = shortcut.undecided + text, ""
-        if found := shortcut.regex.search(text):
+        # Testing for a marker's first character takes less time than a search that finds nothing.
+        may_wake = "<" in text or "[" in text or "]" in text or shortcut.rare_start in text
+        if may_wake and (found := shortcut.regex.search(text)):
             if text[found.start() :] not in shortcut.beginnings:
                 return self._read(text)
             text, shortcut.undecided = text[: found.start()], text[found.start() :]

@@ -26,6 +26,8 @@ class Wake(NamedTuple):
     regex: re.Pattern[str]
     beginnings: Container[str] = ()
     """Texts that may be the start of something, which only the next chunk can decide."""
+    rare_start: str = ""
+    """The one character but `<`, `[` and `]` with which a match can begin. If unknown: empty, which any text holds."""
 
 
 class Beginnings:
@@ -62,7 +64,8 @@ class Markers:
 
     @cached_property
     def wake(self) -> Wake:
-        return Wake(self.regex, self.beginnings)
+        rare_starts = sorted(self._first_characters - set("<[]")) or ["<"]
+        return Wake(self.regex, self.beginnings, rare_starts[0] if len(rare_starts) == 1 else "")
 
     def at(self, text: str, position: int) -> str:
         """The marker that stands at this position, if any."""

@@ -14,7 +14,7 @@ _SHORT_CALL = 4096
 _OPENERS = {"}": "{", "]": "[", ")": "("}
 _BEFORE_STRING = frozenset(("", *"{[(,:="))
 # A quote mark that is plainly escaped cannot end a string, so it need not wake the reader.
-_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})")) for mark in "\"'"}
+_MAY_CLOSE = {mark: Wake(re.compile(rf"{mark}(?<![^\\]\\{mark})"), rare_start=mark) for mark in "\"'"}
 
 
 def take_literal(cursor: Cursor) -> Reads[tuple[str, str]]:
