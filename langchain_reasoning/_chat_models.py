@@ -161,6 +161,17 @@ class _Ollama(Settings):
     keeps_field = always_reports_tokens = True
     may_complete_calls = False
 
+    def get(self, key: str) -> Any:
+        if key == "max_tokens" and (options := self.kwargs.get("options")):  # these replace the model's own
+            return options.get("num_predict")
+        return super().get(key)
+
+    def set(self, key: str, value: Any) -> None:
+        if key == "max_tokens" and (options := self.kwargs.get("options")):
+            self.kwargs["options"] = _with(options, "num_predict", value)
+        else:
+            super().set(key, value)
+
     def takes(self, key: str, asked_for: bool) -> bool:
         return self.renamed.get(key, key) in self._fields or key in self.kwargs
 

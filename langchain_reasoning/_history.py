@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
-from reasoning_middleware.adapter import Json, reasoning_text, without
+from reasoning_middleware.adapter import SOURCE_KEY, Json, reasoning_text, without
 
 from ._blocks import call_id_of, is_call, is_standard
 from ._messages import langchain_call, openai_call, reasoning_fields, with_reasoning_fields
 
-# The core keeps keys that it does not know, so each dict carries what it was made from.
-_SOURCE = "_langchain"
 _ROLES = {"human": "user", "HumanMessageChunk": "user", "SystemMessageChunk": "system"}
 
 
@@ -26,25 +24,25 @@ def _to_dict(message: BaseMessage) -> Json:
     if isinstance(message, AIMessage):
         entry["role"] = "assistant"
         if calls := [*message.tool_calls, *message.invalid_tool_calls]:
-            entry["tool_calls"] = [{**openai_call(call), _SOURCE: call} for call in calls]
+            entry["tool_calls"] = [{**openai_call(call), SOURCE_KEY: call} for call in calls]
         elif legacy := message.additional_kwargs.get("function_call"):
             entry["function_call"] = legacy
     elif isinstance(message, ToolMessage):
         entry.update(role="tool", tool_call_id=message.tool_call_id)
     entry.update(reasoning_fields(message), content=message.content)
-    return {**entry, _SOURCE: (message, entry)}
+    return {**entry, SOURCE_KEY: (message, entry)}
 
 
 def source_of(entry: Json) -> BaseMessage:
-    message: BaseMessage = entry[_SOURCE][0]
+    message: BaseMessage = entry[SOURCE_KEY][0]
     return message
 
 
 def to_message(entry: Json) -> BaseMessage:
     """The caller's own message if the core left it alone, or else a copy. The core may also have added it."""
-    if _SOURCE not in entry or entry["role"] != entry[_SOURCE][1]["role"]:
-        return convert_to_messages([{**without(entry, _SOURCE), "content": entry.get("content") or ""}])[0]
-    message, original = source_of(entry), entry[_SOURCE][1]
+    if SOURCE_KEY not in entry or entry["role"] != entry[SOURCE_KEY][1]["role"]:
+        return convert_to_messages([{**without(entry, SOURCE_KEY), "content": entry.get("content") or ""}])[0]
+    message, original = source_of(entry), entry[SOURCE_KEY][1]
     if len(entry) == len(original) + 1 and all(entry.get(key) is value for key, value in original.items()):
         return message
     content = entry.get("content") or ""
@@ -66,9 +64,9 @@ def to_message(entry: Json) -> BaseMessage:
 
 
 def _to_call(call: Json) -> Json:
-    source = call.get(_SOURCE)
+    source = call.get(SOURCE_KEY)
     is_unchanged = source and openai_call(source)["function"] == call["function"]
-    return {**call[_SOURCE], "id": call["id"]} if is_unchanged else langchain_call(call)
+    return {**call[SOURCE_KEY], "id": call["id"]} if is_unchanged else langchain_call(call)
 
 
 def count_tokens(entry: Json) -> int:

@@ -69,14 +69,25 @@ def openai_tool_choice(choice: Any) -> Any:
 
 def reply_settings(settings: Mapping[str, Any]) -> Json:
     """The parts of a request that say how to read its reply: those under `REPLY_KEYS`."""
-    wanted = settings.get("response_format") or settings.get("format")
-    if wanted and not (isinstance(wanted, dict) and wanted.get("type") in ("text", "json_object", "json_schema")):
-        wanted = {"type": "json_object"}  # a class, or a bare schema
     request = {
         "tools": openai_tools(settings.get("tools") or ()),
         "tool_choice": openai_tool_choice(settings.get("tool_choice")),
-        "response_format": wanted,
+        "response_format": _response_format(settings.get("response_format") or settings.get("format")),
         "extra_body": settings.get("extra_body"),
         "chat_template_kwargs": settings.get("chat_template_kwargs"),
     }
     return {key: value for key, value in request.items() if value}
+
+
+def _response_format(wanted: Any) -> Json | None:
+    """Chat models also take a class, a bare schema or the word `json`."""
+    if not wanted or (isinstance(wanted, dict) and wanted.get("type") in ("text", "json_object", "json_schema")):
+        return wanted or None
+    schema = wanted
+    with suppress(Exception):  # it is no pydantic class, or has a field with no schema
+        schema = wanted.model_json_schema()
+    return (
+        {"type": "json_schema", "json_schema": {"schema": schema}}
+        if isinstance(schema, dict)
+        else {"type": "json_object"}
+    )

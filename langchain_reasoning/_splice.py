@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from langchain_core.messages import AIMessageChunk
 from langchain_core.messages.ai import UsageMetadata, add_usage, subtract_usage
 
@@ -25,6 +27,7 @@ class Splice:
         self._sent_usage: UsageMetadata | None = None
         self._sent_keys: set[str] = set()
         self._held_metadata: Json = {}
+        self._first_index = self._next_index = 0
 
     def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
         """The chunks to send in place of this one, whose fields may be set."""
@@ -35,6 +38,8 @@ class Splice:
         if usage := message.usage_metadata:
             self._attempt_usage = add_usage(self._attempt_usage, usage)
             self._exchange.note_usage(openai_usage(self._attempt_usage))
+        if isinstance(message.content, list):
+            self._shift_indexes(message)
         chunks = self._stream.push(message, info)
         if self._exchange.owns_usage:
             chunks[-1].response_metadata = {**(info or {}), **chunks[-1].response_metadata}
@@ -48,11 +53,24 @@ class Splice:
 
     def after_attempt(self, step: Step) -> list[AIMessageChunk]:
         chunks = self._stream.after_attempt(step.emit)
-        self._attempt_usage = None
+        self._attempt_usage, self._first_index = None, self._next_index
         if not self._exchange.owns_usage:
             return chunks
         chunks = list(map(self._held_back, chunks))
         return [*chunks, self._last_chunk()] if isinstance(step, Done) else chunks
+
+    def _shift_indexes(self, message: AIMessageChunk) -> None:
+        """Each attempt numbers its blocks from 0, and adding chunks merges those with equal numbers."""
+
+        def shifted(block: Any) -> Any:
+            if not isinstance(block, dict) or not isinstance(block.get("index"), int):
+                return block
+            index = self._first_index + block["index"]
+            self._next_index = max(self._next_index, index + 1)
+            return {**block, "index": index}
+
+        message.content = list(map(shifted, message.content))
+        message.tool_call_chunks = list(map(shifted, message.tool_call_chunks))
 
     def _held_back(self, chunk: AIMessageChunk) -> AIMessageChunk:
         metadata = chunk.response_metadata
@@ -65,8 +83,9 @@ class Splice:
 
     def _last_chunk(self) -> AIMessageChunk:
         metadata, usage = self._held_metadata, self._exchange.usage
-        if not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
-            metadata = {**metadata, "finish_reason": "length"}
+        reason = self._exchange.ending["finish_reason"]
+        if reason and not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
+            metadata = {**metadata, "finish_reason": reason}
         metadata = {**metadata, **ending(metadata, self._exchange.ending), **attempts_in(usage)}
         unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
         return AIMessageChunk(

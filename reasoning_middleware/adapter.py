@@ -17,7 +17,7 @@ from .messages.reasoning import (
     reasoning_text,
     without_reasoning_text,
 )
-from .messages.roles import field_of
+from .messages.roles import SOURCE_KEY, field_of
 from .models.target import NativeApi, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
 from .reply.server_repair import is_cut_off
@@ -33,6 +33,7 @@ __all__ = [
     "DEFAULTS",
     "OPTION_NAMES",
     "REQUEST_FIELDS",
+    "SOURCE_KEY",
     "ChunkConverter",
     "Done",
     "Exchange",

@@ -59,5 +59,5 @@ def set_server_value(request: Json, path: tuple[str, ...], value: object) -> Non
 
 
 def output_limit(request: Json) -> int | None:
-    limit = request.get("max_completion_tokens") or request.get("max_tokens")
+    limit = server_field(request, "max_completion_tokens") or server_field(request, "max_tokens")
     return limit if type(limit) is int and limit > 0 else None

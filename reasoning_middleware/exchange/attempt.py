@@ -9,6 +9,7 @@ from functools import cached_property
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
+from ..models.continuation import prefill_of
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
 from ..parsing.context import Context, context_for
@@ -16,7 +17,8 @@ from ..reply.body import read_message
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece, Tell, text_of
 from ..reply.stream import DeltaReader
 from ..report import Reporter
-from .filters import TextFilter, WithoutEcho, WithoutFence, unfenced
+from .echo import Echo
+from .filters import TextFilter, WithoutFence, WithoutStart, unfenced
 from .plan import Plan, Prepared
 from .transcript import Transcript
 
@@ -49,8 +51,6 @@ class Attempt:
             options = options._replace(start_with_reasoning=False)
         elif self.plan.starts_in_reasoning is not None:
             options = options._replace(start_with_reasoning=self.plan.starts_in_reasoning)
-        if self.plan.said.answer:  # the space between the two halves of the answer is text
-            options = options._replace(trim_whitespace=False)
         openers = self.wording.result_openers if self.wording else ()
         context = context_for(options, self.target, self._model, self.plan.request, self.sent, openers)
         first_call_index = context.first_call_index + self.earlier_calls
@@ -60,8 +60,8 @@ class Attempt:
     def spent_tokens(self) -> int:
         """What the model wrote. A stream's usage comes late or never, so until then this is an estimate."""
         count = (self.usage or {}).get("completion_tokens")
-        if isinstance(count, int) and count:
-            return count
+        if isinstance(count, int) and count:  # of a stream that we closed, it may be the count at its first chunk
+            return max(count, self.transcript.tokens) if self.was_closed else count
         return (self.has_hit_limit and output_limit(self.sent)) or self.transcript.tokens
 
     @property
@@ -89,39 +89,53 @@ class ChoiceReader:
         self._tell = tell
         self._check = check
         self._holds_server_calls = holds_server_calls
-        self._filters: list[tuple[Kind, TextFilter]] = []
+        self._filters: list[TextFilter] = []
+        self._echo: Echo | None = None
+        self._lead_in = ""
+        """What the parser has yet to be told of the text that this reply continues."""
         if attempt.plan.is_prefilled:
-            said = attempt.plan.said
-            self._filters += [(Kind.REASONING, WithoutEcho(said.reasoning)), (Kind.ANSWER, WithoutEcho(said.answer))]
+            prefill = prefill_of(attempt.target)
+            self._echo = Echo(attempt.plan, is_expected=bool(prefill and prefill.echoes))
+            self._lead_in = attempt.plan.said.written
+            self._filters.append(WithoutStart(attempt.plan.said.answer))
 
     @cached_property
     def _deltas(self) -> DeltaReader:
         reader = DeltaReader(lambda: self._attempt.context, self._reporter, self.note, self._holds_server_calls)
         if not reader.has_failed and self._attempt.context.wants_json:
-            self._filters.append((Kind.ANSWER, WithoutFence()))
+            self._filters.append(WithoutFence())
         return reader
 
     def read_message(self, message: Json, finish_reason: str | None) -> list[Piece]:
         context = self._attempt.context
-        pieces = read_message(message, finish_reason, context, self._reporter, self.note)
+        pieces = read_message(self._continued(message, is_last=True), finish_reason, context, self._reporter, self.note)
         if context.wants_json and (plain := unfenced(answer := text_of(pieces, Kind.ANSWER))) != answer:
             pieces = [*(piece for piece in pieces if piece.kind is not Kind.ANSWER), Piece(Kind.ANSWER, plain)]
         return self._last(pieces, finish_reason)
 
     def read_delta(self, delta: Json) -> list[Piece]:
-        return self._recorded(self._filtered(self._deltas.read(delta)))
+        return self._recorded(self._filtered(self._deltas.read(self._continued(delta) if self._echo else delta)))
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
-        return self._last(self._deltas.finish(finish_reason), finish_reason)
+        held = self._deltas.read(self._continued({}, is_last=True)) if self._echo else []
+        return self._last(held + self._deltas.finish(finish_reason), finish_reason)
 
     def note_field(self) -> None:
         self._deltas.note_field()
 
+    def _continued(self, delta: Json, is_last: bool = False) -> Json:
+        if self._echo is None:
+            return delta
+        delta = self._echo.removed_from(delta, is_last)
+        if self._lead_in and isinstance(content := delta.get("content"), str) and content:
+            delta["content"], self._lead_in = self._lead_in + content, ""
+        return delta
+
     def _last(self, pieces: list[Piece], finish_reason: str | None) -> list[Piece]:
         pieces = self._filtered(pieces)
         while self._filters:
-            kind, text_filter = self._filters.pop(0)
-            pieces += self._filtered([Piece(kind, text_filter.flush())])
+            held = self._filters.pop(0).flush()
+            pieces += self._filtered([Piece(Kind.ANSWER, held)])
         pieces = self._recorded(pieces)
         if self._attempt.target.is_unknown and STRIPPED_HARMONY.match(self.transcript.opening):
             self.note(diagnose("residue", self._reporter.model, self.transcript.opening))
@@ -130,9 +144,9 @@ class ChoiceReader:
         return pieces
 
     def _filtered(self, pieces: list[Piece]) -> list[Piece]:
-        for kind, text_filter in self._filters:
+        for text_filter in self._filters:
             for piece in pieces:
-                if piece.kind is kind and piece.text:
+                if piece.kind is Kind.ANSWER and piece.text:
                     piece.text = text_filter.feed(piece.text)
         return pieces
 
@@ -155,10 +169,12 @@ class ChoiceReader:
 
     def _is_one_too_many(self, piece: Piece) -> bool:
         """No server can hold a model to one call that it writes as text."""
-        if self._attempt.plan.request.get("parallel_tool_calls") is not False or piece.kind is not Kind.TEXT_CALL:
+        if self._attempt.plan.request.get("parallel_tool_calls") is not False or piece.kind not in WHOLE_CALLS:
             return False
-        earlier = (call for call in self.transcript.calls if call.kind in WHOLE_CALLS)
-        return bool(self._attempt.earlier_calls) or self.transcript.has_streamed_call or any(earlier)
+        earlier = {call.kind for call in self.transcript.calls} - {Kind.BROKEN_CALL}
+        if self._attempt.earlier_calls or Kind.TEXT_CALL in earlier:
+            return True
+        return piece.kind is Kind.TEXT_CALL and (self.transcript.has_streamed_call or bool(earlier))
 
     def note(self, diagnostic: Diagnostic) -> None:
         if diagnostic.kind in _SHOW_MARKUP and (name := base_model_shown_by(diagnostic.excerpt, self._attempt.target)):
@@ -170,5 +186,4 @@ class ChoiceReader:
 
 def written(piece: Piece) -> str:
     """A piece as a diagnostic shows it."""
-    function = piece.data.get("function") or {}
-    return piece.text or f"{function.get('name')}({function.get('arguments')})"
+    return piece.text or f"{piece.name}({piece.arguments})"

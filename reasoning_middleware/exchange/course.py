@@ -123,12 +123,14 @@ class Course:
         """Begin the follow-up. None after a fault of ours, or if a stream's usage has since ruled it out."""
         if (plan := self._within_bill(proposal.follow_up.plan)) is None:
             return None
+        self.allowance.spend()
+        if plan.is_cut_at_budget and not self.allowance.has_follow_up:  # nothing could go on from the cut
+            plan = plan.afresh()
         try:
             attempt = self._begin(plan, self._prepared(plan, self._note))
         except Exception as error:
             self._give_up(error)
             return None
-        self.allowance.spend()
         self._unsettled.append(proposal)
         self._note("follow_up_sent", f"{proposal.cause}: {proposal.follow_up.reason}")
         return attempt

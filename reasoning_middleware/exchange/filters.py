@@ -1,8 +1,9 @@
-"""Text that is taken out of a reply as it passes: the echo of a prefill, and a fence around a JSON answer."""
+"""Text that is taken out of an answer as it passes: what has gone out already, and a fence around JSON."""
 
 from __future__ import annotations
 
 import re
+from os.path import commonprefix
 from typing import Protocol
 
 _OPENING_FENCE = re.compile(r"\s*```(?:json)?\s*(?=[\[{])", re.IGNORECASE)
@@ -18,41 +19,20 @@ class TextFilter(Protocol):
         """What was still held at the end."""
 
 
-class WithoutEcho:
-    """Some servers repeat a prefill before they continue it. Their whitespace around it may differ."""
+class WithoutStart:
+    """The parser reads a continued answer from its start, to know what is quoted. That start has gone out already."""
 
-    def __init__(self, prefill: str) -> None:
-        self._expected = prefill.strip()
-        self._trailing_space = prefill[len(prefill.rstrip()) :]
-        self._matched = 0
-        self._held: list[str] = []
+    def __init__(self, start: str) -> None:
+        self._start = start
 
     def feed(self, text: str) -> str:
-        if self._matched == len(self._expected):
-            return self._without_trailing_space(text)
-        self._held.append(text)
-        text = text if self._matched else text.lstrip()
-        expected = self._expected[self._matched : self._matched + len(text)]
-        if not text.startswith(expected):
-            self._expected, self._matched, self._trailing_space = "", 0, ""
-            return self.flush()
-        self._matched += len(expected)
-        if self._matched < len(self._expected):
-            return ""
-        self._held.clear()
-        return self._without_trailing_space(text[len(expected) :])
+        # The end of the start does not come again if it turns out to have begun a marker.
+        shared = commonprefix([text, self._start[: len(text)]])  # noqa: RUF071 (texts, not paths)
+        self._start = self._start[len(shared) :] if shared == text else ""
+        return text[len(shared) :]
 
     def flush(self) -> str:
-        held, self._held = self._held, []
-        return "".join(held)
-
-    def _without_trailing_space(self, text: str) -> str:
-        while text and self._trailing_space:
-            if text[0] != self._trailing_space[0]:
-                self._trailing_space = ""
-                break
-            text, self._trailing_space = text[1:], self._trailing_space[1:]
-        return text
+        return ""
 
 
 class WithoutFence:

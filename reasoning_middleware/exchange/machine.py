@@ -7,7 +7,7 @@ from ..diagnostics import diagnose
 from ..messages.reasoning import REASONING_FIELDS
 from ..options import Options
 from ..reply.body import written_choice
-from ..reply.pieces import Kind, Piece
+from ..reply.pieces import Piece
 from ..reply.stream import choices_of, is_unchanged
 from ..report import Observer, Reporter
 from ..schema import listed
@@ -65,6 +65,7 @@ class Exchange:
         """The whole reply that the client's is written over."""
         self._first_error: Exception | None = None
         self._was_cut_short = False
+        self._watches_reasoning = bool(self.course.policies)
 
     def start(self) -> Send:
         """The first request, as a new dict. Raises only `ThinkingOffUnsupported`.
@@ -157,6 +158,7 @@ class Exchange:
         reader, outbox = self._reader(index), self._outbox(index)
         if reader.is_over:
             return self._after_finish(outbox, delta, finish_reason)
+        thought_before = reader.transcript.reasoning_length
         read = reader.read_delta(delta)
         if finish_reason:
             read += reader.finish(finish_reason)
@@ -165,7 +167,7 @@ class Exchange:
         pieces = outbox.admit(read)
         if reader.is_over:
             pieces += self._judge(index)
-        elif read and read[-1].kind is Kind.REASONING and self.course.policies:
+        elif self._watches_reasoning and reader.transcript.reasoning_length > thought_before:
             pieces += self._watch_reasoning(reader)
         ending = outbox.ending if reader.is_over and not self.holds_finish else {"finish_reason": None}
         has_field_to_drop = self.options.reasoning_output == "drop" and not delta.keys().isdisjoint(REASONING_FIELDS)
@@ -213,6 +215,7 @@ class Exchange:
         proposals = self.course.proposals(lambda policy: policy.after_reasoning(attempt))
         self._next = self.course.choose(proposals, closes_upstream=True) if proposals else None
         if self._next is None:
+            self._watches_reasoning = not proposals  # what was ruled out now would be on every later chunk
             return []
         pieces = self._first.admit(self._cut_short(reader, "length"))
         self._first.end_attempt("length", reader.transcript.has_result, is_sound=False)
@@ -235,6 +238,8 @@ class Exchange:
             self.course.each_policy(lambda policy: policy.on_end(self.course.current))
         elif self._has_earlier_reply:  # a follow-up with nothing in it
             return self._without_follow_up()
+        elif self.options.enabled:  # a reply with no choice in it
+            self._conclude(0, has_worked=False)
         return self._step(emit)
 
     def fail(self, error: Exception) -> Step:

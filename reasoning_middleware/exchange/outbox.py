@@ -79,8 +79,7 @@ class Outbox:
 
     @property
     def _valid_calls(self) -> list[Piece]:
-        held = (piece for piece in self._standing if piece.kind in WHOLE_CALLS and not piece.fault)
-        return [*self._sent_calls, *held]
+        return [*self._sent_calls, *filter(_is_valid_call, [*self._standing, *self._fresh])]
 
     @property
     def ending(self) -> Json:
@@ -101,7 +100,7 @@ class Outbox:
         if not self._is_correction or role is Role.REWRITES:
             self._role = role
         if role is not Role.CONTINUES:
-            self._fresh.clear()
+            self._fresh = list(filter(_is_valid_call, self._fresh))  # the model is told that these stand
         self._is_follow_up = True
         self._owes_separator = self._has_reasoning and role is not Role.REPLACES
         self._earlier_calls = [] if role is Role.REPLACES else list(map(_identity, self._valid_calls))
@@ -137,10 +136,14 @@ class Outbox:
             self._standing = self._fresh
         else:
             self._standing += self._fresh
-        self._fresh, self._finish_reason = [], finish_reason
+        self._fresh = []
+        # Once a finish has been withheld, the client is owed one.
+        self._finish_reason = finish_reason or (self._finish_reason and "stop")
 
     def replace_answer(self, call: Piece) -> None:
         """The held text turned out to be this call."""
+        if self._role is Role.CONTINUES:
+            self._standing = [piece for piece in self._standing if piece.kind is not Kind.ANSWER]
         self._fresh = [*(piece for piece in self._fresh if piece.kind is not Kind.ANSWER), call]
 
     def release(self) -> list[Piece]:
@@ -242,9 +245,12 @@ def _without_reasoning(piece: Piece) -> Piece:
     return Piece(Kind.REASONING) if is_reasoning else piece
 
 
+def _is_valid_call(piece: Piece) -> bool:
+    return piece.kind in WHOLE_CALLS and not piece.fault
+
+
 def _identity(call: Piece) -> object:
-    function = call.data.get("function") or {}
     try:
-        return function.get("name"), json.dumps(json.loads(function.get("arguments") or "{}"), sort_keys=True)
-    except (ValueError, TypeError, RecursionError):
-        return function.get("name"), function.get("arguments")
+        return call.name, json.dumps(json.loads(call.arguments or "{}"), sort_keys=True)
+    except (ValueError, RecursionError):
+        return call.name, call.arguments

@@ -24,6 +24,13 @@ class Said(NamedTuple):
     reasoning: str = ""
     answer: str = ""
     tokens: int = 0
+    calls: str = ""
+    """Its valid calls as text, so that it does not make them again."""
+
+    @property
+    def written(self) -> str:
+        """All that follows the reasoning."""
+        return self.answer + self.calls
 
 
 class Plan(NamedTuple):

@@ -19,9 +19,9 @@ def prefilled(plan: Plan, target: Target, said: Said) -> Plan | None:
     region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
     if prefill is None or region is None or (dialect and dialect.messages):
         return None
-    is_plain_answer = said.answer and not said.reasoning
+    is_plain_answer = said.written and not said.reasoning
     block = "" if is_plain_answer else f"{written(region.open)}\n{said.reasoning}\n{written(region.close)}\n\n"
-    message = {"role": "assistant", "content": block + said.answer}
+    message = {"role": "assistant", "content": block + said.written}
     return plan._replace(
         continuation=(message,), fields={"extra_body": dict(prefill.fields)}, said=said, is_prefilled=True
     )

@@ -52,9 +52,9 @@ class Failure(NamedTuple):
         status = next((place for place in places if isinstance(place, int) and place), None)
         return Failure(status, f"{error} {_body_of(response)}"[:_LONGEST_ERROR_TEXT])
 
-    def shows(self, sign: Callable[[str], object], request: Json) -> bool:
-        """Whether the server says this itself. Some quote the request, in which a client can write anything."""
-        return bool(sign(self.text)) and not sign(str([request.get("messages"), request.get("tools")]))
+    def may_quote(self, sign: Callable[[str], object], request: Json) -> bool:
+        """Whether the request holds the sign too. Some servers quote it in their errors, so nothing is learnt then."""
+        return bool(sign(str([request.get("messages"), request.get("tools")])))
 
 
 def _body_of(response: Any) -> str:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from ..checks import Json
 from ..diagnostics import Diagnostic
-from ..messages.reasoning import is_reasoning_part
+from ..messages.reasoning import is_reasoning_part, reasoning_text
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece
 from .plan import Said
 
@@ -48,15 +47,16 @@ class Transcript:
         self.finish_reason: str | None = None
 
     def add(self, piece: Piece) -> None:
-        text = piece.text or _arguments_of(piece.data)
+        is_thought = piece.kind is Kind.REASONING or (piece.kind is Kind.PART and is_reasoning_part(piece.fields))
+        text = piece.text or _text_in(piece)
         tokens = _tokens_in(text)
         self.length += len(text)
         self.tokens += tokens
-        if piece.kind is Kind.REASONING:
-            self.reasoning_length += len(piece.text)
+        if is_thought:
+            self.reasoning_length += len(text)
             self.reasoning_tokens += tokens
-            if self._keeps_text:
-                self._reasoning.append(piece.text)
+            if self._keeps_text and text:
+                self._reasoning.append(text)
             return
         self.has_result = self.has_result or is_result(piece)
         self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
@@ -95,9 +95,11 @@ class Transcript:
         return "call_cut_off" in self.problems
 
 
-def _arguments_of(call: Json) -> str:
-    function = call.get("function") if isinstance(call, dict) else None
-    return str(function.get("arguments") or "") if isinstance(function, dict) else ""
+def _text_in(piece: Piece) -> str:
+    """Of a call's arguments, or of a content part that is reasoning."""
+    if not isinstance(piece.fields, dict) or piece.kind is Kind.FIELDS:
+        return ""
+    return reasoning_text({"thinking_blocks": [piece.fields]}) if piece.kind is Kind.PART else piece.arguments
 
 
 def _tokens_in(text: str) -> int:

@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -73,6 +74,7 @@ def _without_draft(node: dict[str, Any]) -> dict[str, Any]:
 @cache
 def _bounded(draft: Any, has_pattern_keys: bool) -> Any:
     keywords: dict[str, Keyword] = {**draft.VALIDATORS, "pattern": _pattern, "patternProperties": _pattern_properties}
+    keywords["multipleOf"] = _multiple_of
     keywords["uniqueItems"] = _on_short_lists(keywords["uniqueItems"])
     for name in _BUILT_ON_PATTERNS if has_pattern_keys else ():  # these run the patterns themselves, with no bound
         keywords[name] = lambda *_: iter(())
@@ -108,6 +110,12 @@ def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: An
         for pattern, member_schema in patterns.items():
             if _matches(pattern, key):
                 yield from validator.descend(member, member_schema, path=key, schema_path=pattern)
+
+
+def _multiple_of(validator: Any, step: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """By the digits as written: in binary, 19.99 is no multiple of 0.01."""
+    if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
+        yield ValidationError("is no multiple")
 
 
 def _on_short_lists(keyword: Keyword) -> Keyword:

@@ -14,6 +14,9 @@ from .reasoning import BLOCK_FIELDS
 NO_ANSWER = "(no answer)"
 """Stands in for a turn in which the model said nothing. Providers refuse an empty one, and some two users in a row."""
 
+SOURCE_KEY = "_source"
+"""Under this key an adapter may keep the object that a message or a call was made from. The core never reads it."""
+
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "invalid_tool_call")
 _CALL_LISTS = ("tool_calls", "invalid_tool_calls")

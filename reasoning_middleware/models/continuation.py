@@ -12,6 +12,8 @@ class Prefill(NamedTuple):
     source: str
     fields: Mapping[str, Any]
     """For `extra_body`."""
+    echoes: bool = False
+    """Its reply begins with the prefill."""
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -20,7 +22,7 @@ _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
 _PREFILLS = {
     "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
     "sglang": Prefill("SGLang 1.0.1, protocol.py", {"continue_final_message": True}),
-    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}),
+    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, echoes=True),
     "ollama": Prefill("Ollama's chat handler; run on SmolLM3-3B", {}),
 }
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)

@@ -57,6 +57,10 @@ def _written_message(message: Json, pieces: list[Piece]) -> Json:
     if reasoning := text_of(pieces, Kind.REASONING):
         written["reasoning_content"] = reasoning
 
+    for piece in pieces:  # a follow-up may be what the model refuses
+        if piece.kind is Kind.FIELDS and piece.data.get("refusal"):
+            written["refusal"] = piece.data["refusal"]
+
     # An index belongs to streams. Where a whole reply has them and nothing changed, they stay as they were.
     calls = [_without_index(piece.data) for piece in pieces if piece.kind in WHOLE_CALLS]
     if calls != [_without_index(call) for call in message.get("tool_calls") or ()]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,6 +10,7 @@ from enum import Enum, auto
 from ..checks import Json
 from ..diagnostics import Diagnostic
 from ..events import BrokenCall, Event, InventedResult, ReasoningText, Text, ToolCall
+from ..fields import dict_at
 from ..report import Reporter
 from .server_calls import CallMerger
 
@@ -49,6 +51,16 @@ class Piece:
     @property
     def data(self) -> Json:
         return self.fields or {}
+
+    @property
+    def name(self) -> str:
+        return str(dict_at(self.data, "function").get("name") or "")
+
+    @property
+    def arguments(self) -> str:
+        """As text, though some servers give an object."""
+        given = dict_at(self.data, "function").get("arguments") or ""
+        return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
 
 
 def pieces_of(events: Iterable[Event], calls: CallMerger, reporter: Reporter, tell: Tell) -> list[Piece]:

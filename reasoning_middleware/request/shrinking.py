@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..checks import Json
+from ..fields import dict_at, merge
 from ..messages.roles import role_of
 from ..schema import listed
 from .history.trimming import estimate_tokens, trimmed
@@ -20,8 +21,11 @@ def estimated_prompt(request: Json) -> int:
 
 def with_limit(request: Json, limit: int) -> Json:
     """Under the name that the request already uses for it."""
-    names = [name for name in _LIMIT_FIELDS if request.get(name)] or ["max_tokens"]
-    return {**request, **dict.fromkeys(names, limit)}
+    in_extra_body = [name for name in _LIMIT_FIELDS if dict_at(request, "extra_body").get(name)]
+    names = [name for name in _LIMIT_FIELDS if request.get(name)] or ([] if in_extra_body else ["max_tokens"])
+    changed = {**request, **dict.fromkeys(names, limit)}
+    merge(changed, {"extra_body": dict.fromkeys(in_extra_body, limit)})
+    return changed
 
 
 def shrunk(request: Json, excess: int, context: int) -> Json:

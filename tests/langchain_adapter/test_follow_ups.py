@@ -21,7 +21,19 @@ from reasoning_middleware import NoUsableReply
 from tests.support.follow_ups import CALL, OLD_TURN, RUNAWAY, SCENARIOS, THOUGHT, as_text, circles, fresh_name
 from tests.support.model_server import Reply
 
-from .support import BOTH_WAYS, EVERY_WAY, astream, calls, get_tide, kinds, litellm, ollama, openai, reasoning
+from .support import (
+    BOTH_WAYS,
+    EVERY_WAY,
+    anthropic,
+    astream,
+    calls,
+    get_tide,
+    kinds,
+    litellm,
+    ollama,
+    openai,
+    reasoning,
+)
 
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
 HISTORY = [*OLD_TURN, {"role": "user", "content": "And tomorrow?"}]
@@ -196,3 +208,21 @@ def test_messages_that_we_did_not_make_keep_their_blocks():
         "Hi.", additional_kwargs={"reasoning_content": "Hm."}, response_metadata={"model_provider": "openai"}
     )
     assert theirs.content_blocks == [{"type": "text", "text": "Hi."}]
+
+
+@pytest.mark.parametrize("make", [openai, ollama])
+def test_structured_output_that_breaks_its_schema_is_asked_for_again(server, make):
+    server.script(Reply('{"port": 1}'), Reply('```json\n{"harbour": "North Quay"}\n```'))
+    assert with_reasoning(make(server)).with_structured_output(Tide).invoke("Where?") == Tide(harbour="North Quay")
+
+
+async def test_a_follow_ups_blocks_are_not_merged_into_the_first_attempts(server):
+    bad_call = Reply(None, THOUGHT, [{"name": "get_tide", "arguments": {}}], "tool_calls")
+    server.script(bad_call, Reply("Which harbour?"))
+    reply = await astream(bound(server, anthropic), "When?")
+    assert (reasoning(reply), reply.text, reply.tool_calls) == (THOUGHT, "Which harbour?", [])
+
+
+async def test_an_estimated_prompt_counts_each_message_once(server):
+    server.script(circles(), RUNAWAY.second)
+    assert 1000 < (await astream(with_reasoning(openai(server)), "word" * 1000)).usage_metadata["input_tokens"] < 1100

@@ -54,7 +54,7 @@ class Identity(Policy):
 
 
 def _server_in(evidence: Json | str, attempt: Attempt) -> str:
-    is_only_quoted = isinstance(evidence, str) and not Failure(None, evidence).shows(server_shown_by, attempt.sent)
+    is_only_quoted = isinstance(evidence, str) and Failure(None, evidence).may_quote(server_shown_by, attempt.sent)
     return "" if is_only_quoted else server_shown_by(evidence)
 
 

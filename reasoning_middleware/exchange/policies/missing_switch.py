@@ -39,8 +39,9 @@ class MissingSwitch(Policy):
             return None
         if plan.is_prefilled and plan.said == Said():
             return FollowUp("the server refuses a prefill", plan.afresh(), lessons=(REFUSES_PREFILL,))
-        if plan.options.thinking is not None and failure.shows(NO_THINKING_SWITCH.search, attempt.sent):
-            return FollowUp("the server has no thinking switch", _without_option(plan), lessons=(_REFUSED,))
+        if plan.options.thinking is not None and NO_THINKING_SWITCH.search(failure.text):
+            lessons = () if failure.may_quote(NO_THINKING_SWITCH.search, attempt.sent) else (_REFUSED,)
+            return FollowUp("the server has no thinking switch", _without_option(plan), lessons=lessons)
         return None
 
     def on_end(self, attempt: Attempt) -> None:

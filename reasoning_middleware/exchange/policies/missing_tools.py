@@ -44,9 +44,10 @@ class MissingTools(Policy):
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
         if failure.status not in NO_TOOLS_STATUSES or not offered_functions(attempt.sent.get("tools")):
             return None
-        if not failure.shows(NO_TOOLS.search, attempt.sent):
+        if not NO_TOOLS.search(failure.text):
             return None
-        return FollowUp("the server refuses tools", _prompted(attempt.plan), lessons=(_REFUSES,))
+        lessons = () if failure.may_quote(NO_TOOLS.search, attempt.sent) else (_REFUSES,)
+        return FollowUp("the server refuses tools", _prompted(attempt.plan), lessons=lessons)
 
     def after_reply(self, attempt: Attempt) -> FollowUp | None:
         if self.turn.streams or not self.turn.has_one_choice or not self._were_dropped(attempt):

@@ -38,15 +38,16 @@ class Shrink(Policy):
         return (size and self._fitted(plan, size)) or plan
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
-        if failure.status not in _STATUSES or not failure.shows(overflow_in, attempt.sent):
+        overflow = overflow_in(failure.text) if failure.status in _STATUSES else None
+        if overflow is None:
             return None
-        overflow = overflow_in(failure.text) or Overflow(None, None, None)
         size = _size_in(overflow, attempt.sent)
         plan = self._fitted(attempt.plan, size)
         if plan is None:
             return None
         meaning = f"its context is {size.context} tokens. To pin this, set max_history_tokens below that"
-        lessons = (Lesson(_FACT, size, meaning),) if overflow.context_size else ()
+        is_certain = overflow.context_size and not failure.may_quote(overflow_in, attempt.sent)
+        lessons = (Lesson(_FACT, size, meaning),) if is_certain else ()
         return FollowUp("the request is too long", plan, lessons=lessons)
 
     def _fitted(self, plan: Plan, size: Size) -> Plan | None:

@@ -13,7 +13,7 @@ from ...models.servers import takes_grammar
 from ...parsing.calls.coercion import coerced
 from ...parsing.context import main_dialect
 from ...reply.pieces import Kind, Piece
-from ...request.prompted import Wording, wording_of
+from ...request.prompted import Wording, plain_wording, wording_of
 from ...schema import listed, parameters_by_name
 from ..attempt import Attempt, written
 from ..filters import unfenced
@@ -27,6 +27,7 @@ _UNREADABLE = "A call could not be read. Write each call in exactly this form, o
 _TRY_AGAIN = "Write the corrected call now. If you cannot, say why in plain text."
 _OTHERS_STAND = "Your other calls were accepted: do not repeat them."
 _MUST_CALL = "You must call {what} now, and not answer in text."
+_NO_RESULTS = "Never write a function's result yourself. Call a function, or answer in plain text."
 _BAD_ANSWER = "Your answer is not in the required JSON format: {problems}. Write it again, as JSON and nothing else."
 _MOST_NAMES_SHOWN = 40
 _NOT_JSON: Any = object()
@@ -53,8 +54,7 @@ class Reask(Policy):
             return
         if not self._schemas or call.data.get("type") not in (None, "", "function"):
             return
-        function = dict_at(call.data, "function")
-        name, arguments = str(function.get("name") or ""), str(function.get("arguments") or "")
+        name, arguments = call.name, call.arguments
         call.fault = self._fault_in(name, arguments)
         if call.fault and call.kind is Kind.SERVER_CALL:  # those read from text are coerced already
             mended_name, mended = coerced(name, arguments, attempt.context.offered)
@@ -70,7 +70,12 @@ class Reask(Policy):
         only_tool = next(iter(self._schemas)) if len(self._schemas) == 1 else ""
         name = self._demand.name or only_tool
         transcript = attempt.transcript
-        if not self._demand.needs_call or _has_call(attempt) or transcript.finish_reason != "stop" or not name:
+        if (
+            not self._demand.needs_call
+            or _has_call(attempt)
+            or transcript.finish_reason not in (None, "stop")
+            or not name
+        ):
             return None
         text = unfenced(transcript.answer).strip()
         value = _loaded(text)
@@ -95,7 +100,8 @@ class Reask(Policy):
         if "call_unreadable" in transcript.problems and not faults:  # its text has gone out, as in an open fence
             faults.append(_UNREADABLE.format(example=self._wording.example))
         has_valid_call = bool(attempt.earlier_calls) or any(not call.fault for call in transcript.calls)
-        if faults:
+        has_its_one_call = has_valid_call and self.turn.request.get("parallel_tool_calls") is False
+        if faults and not has_its_one_call:
             advice = [*dict.fromkeys(faults), _TRY_AGAIN, *([_OTHERS_STAND] if has_valid_call else [])]
             return self._ask(attempt, "a call is unreadable or invalid", "\n".join(advice), Role.CORRECTS)
         if has_valid_call:
@@ -103,6 +109,8 @@ class Reask(Policy):
         if self._demand.needs_call:
             advice_text = _MUST_CALL.format(what=self._wording.inert(self._demand.name) or "a function")
             return self._ask(attempt, "the demanded call did not come", advice_text, Role.REWRITES)
+        if "result_invented" in transcript.problems and not transcript.has_result:
+            return self._ask(attempt, "the model wrote a result itself", _NO_RESULTS, Role.REWRITES)
         if not self.turn.streams and transcript.answer.strip() and (problems := self._answer_problems(attempt)):
             advice_text = _BAD_ANSWER.format(problems=self._wording.inert("; ".join(problems)))
             return self._ask(attempt, "the answer breaks response_format", advice_text, Role.REWRITES)
@@ -131,8 +139,7 @@ class Reask(Policy):
 
     @cached_property
     def _wording(self) -> Wording:
-        dialect = main_dialect(self.turn.options, self.turn.target)
-        return wording_of(None if dialect and dialect.messages else dialect)  # templates refuse framing in content
+        return plain_wording(main_dialect(self.turn.options, self.turn.target))
 
     def _fault_in(self, name: str, arguments: str) -> str:
         if name not in self._schemas:
@@ -149,6 +156,10 @@ class Reask(Policy):
 
     def _answer_problems(self, attempt: Attempt) -> list[str]:
         wanted = dict_at(self.turn.request, "response_format")
+        if schema_of := getattr(
+            self.turn.request.get("response_format"), "model_json_schema", None
+        ):  # a pydantic class
+            wanted = {"type": "json_schema", "json_schema": {"schema": schema_of()}}
         if wanted.get("type") not in ("json_object", "json_schema"):
             return []
         value = _loaded(attempt.transcript.answer)
@@ -169,10 +180,8 @@ class Reask(Policy):
         return FollowUp(reason, plan, role)
 
     def _as_written(self, call: Piece) -> str:
-        function = dict_at(call.data, "function")
-        arguments = _loaded(str(function.get("arguments") or "{}"))
-        if call.kind is not Kind.BROKEN_CALL and isinstance(arguments, dict):
-            return self._wording.calls([(str(function.get("name")), arguments)])
+        if call.kind is not Kind.BROKEN_CALL and isinstance(arguments := _loaded(call.arguments or "{}"), dict):
+            return self._wording.calls([(call.name, arguments)])
         dialect = main_dialect(self.turn.options, self.turn.target)
         return wording_of(dialect).inert(written(call)) if dialect and dialect.messages else written(call).strip()
 

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
 
+from ...checks import Json
 from ...fields import dict_at
 from ...models.capabilities import thinking_of
 from ...models.errors import overflow_in
 from ...models.servers import enforces_budget
+from ...parsing.context import main_dialect
+from ...reply.pieces import Kind, Piece
+from ...request.prompted import plain_wording
 from ..attempt import Attempt
 from ..outbox import Role
 from ..plan import Plan, Said
@@ -18,6 +23,7 @@ from ..steps import Failure
 
 WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
 AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
+CALLS_STAND = "The calls above have been made: do not repeat them."
 
 MOST_EXTRA_TOKENS = 1024
 SMALLEST_LIMIT_WITH_EXTRA = 128
@@ -26,7 +32,6 @@ _SLACK_FOR_A_SERVERS_BUDGET = 2
 _LOOP_CHECK_INTERVAL = 256
 _LONGEST_UNFINISHED_SENTENCE = 300
 _SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
-_MAY_BE_QUOTING = re.compile(r"```|~~~|<code|<pre|^\s*>.*\Z|[`\"“'].{0,200}\Z", re.MULTILINE)
 
 
 class Runaway(Policy):
@@ -60,6 +65,11 @@ class Runaway(Policy):
             return plan
         return plan._replace(limit=budget, is_cut_at_budget=True)
 
+    def check_call(self, attempt: Attempt, call: Piece) -> None:
+        """The parser drops a call that was cut, but a server hands over what it had."""
+        if call.kind is Kind.SERVER_CALL and _arguments_in(call) is None:
+            call.fault = "The arguments are not a JSON object."
+
     def after_reasoning(self, attempt: Attempt) -> FollowUp | None:
         transcript = attempt.transcript
         if self._budget and transcript.reasoning_tokens >= self._budget and transcript.is_only_reasoning:
@@ -83,6 +93,8 @@ class Runaway(Policy):
         is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
         if transcript.has_streamed_call or not (is_our_cut or is_crowded_out):
             return None
+        if transcript.calls and not (_has_cut_call(attempt) or is_our_cut):  # only words after its calls were cut
+            return None
         return self._go_on(attempt, "the reasoning left no room for the answer", is_capped=not is_our_cut)
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
@@ -102,17 +114,27 @@ class Runaway(Policy):
 
     def _go_on(self, attempt: Attempt, reason: str, is_capped: bool = True) -> FollowUp | None:
         """Have the model finish its turn: by a prefill where that works, and else by a further turn."""
-        spent = attempt.plan.said.tokens + attempt.spent_tokens
-        room = self._room(spent, is_capped)
-        if room is not None and room < _LEAST_ROOM:
-            return None
-        base = attempt.plan.afresh()._replace(limit=room, said=Said(tokens=spent))
-        by_notes = _by_notes(attempt, base, reason)
+        by_notes = self._within_room(_by_notes(attempt, reason), attempt, is_capped)
         has_thought_again = attempt.plan.is_prefilled and attempt.transcript.is_only_reasoning
         if has_thought_again or REFUSES_PREFILL.fact in self.turn.facts:
             return by_notes
         self._instead_of_prefill = by_notes
-        return _by_prefill(attempt, base, reason) or by_notes
+        return self._within_room(_by_prefill(attempt, reason), attempt, is_capped) or by_notes
+
+    def _within_room(self, follow_up: FollowUp | None, attempt: Attempt, is_capped: bool) -> FollowUp | None:
+        if follow_up is None:
+            return None
+        spent, transcript = attempt.spent_tokens, attempt.transcript
+        if attempt.plan.is_cut_at_budget and follow_up.role is not Role.CONTINUES:
+            # What our own cut has made useless is written again, and must not count twice.
+            spent = spent * transcript.reasoning_length // max(1, transcript.length)
+        spent += attempt.plan.said.tokens
+        room = self._room(spent, is_capped)
+        if room is not None and room < _LEAST_ROOM:
+            self._budget = None  # it would be no different at the next chunk
+            return None
+        plan = follow_up.plan
+        return follow_up._replace(plan=plan._replace(limit=room, said=plan.said._replace(tokens=spent)))
 
     def _room(self, spent: int, is_capped: bool) -> int | None:
         limit = self.turn.limit
@@ -123,12 +145,24 @@ class Runaway(Policy):
 
 
 def _has_cut_call(attempt: Attempt) -> bool:
-    """The parser drops a call that was cut, but a server hands over what it had."""
     calls = attempt.transcript.calls
     return attempt.transcript.has_cut_call or bool(calls and calls[-1].fault)
 
 
-def _by_notes(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
+def _arguments_in(call: Piece) -> Json | None:
+    try:
+        arguments = json.loads(call.arguments or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _calls_as_text(attempt: Attempt) -> str:
+    calls = [(call.name, _arguments_in(call) or {}) for call in attempt.transcript.calls if not call.fault]
+    return plain_wording(main_dialect(attempt.plan.options, attempt.target)).calls(calls)
+
+
+def _by_notes(attempt: Attempt, reason: str) -> FollowUp | None:
     transcript = attempt.transcript
     if _has_cut_call(attempt):
         role = Role.CORRECTS
@@ -138,24 +172,22 @@ def _by_notes(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
         role = Role.REWRITES
     else:
         return None  # only a prefill can continue an answer
-    notes = _finished(transcript.reasoning)
-    turns = ({"role": "assistant", "content": notes}, {"role": "user", "content": AFTER_NOTES}) if notes else ()
-    plan = base._replace(continuation=turns, said=base.said._replace(reasoning=notes))
+    notes, calls = _finished(transcript.reasoning), _calls_as_text(attempt)
+    said = {"role": "assistant", "content": f"{notes}\n{calls}".strip()}
+    advice = {"role": "user", "content": f"{AFTER_NOTES} {CALLS_STAND}" if calls else AFTER_NOTES}
+    plan = attempt.plan.afresh()._replace(continuation=(said, advice) if notes or calls else (), said=Said(notes))
     return FollowUp(reason, plan.without_thinking(attempt.target), role)
 
 
-def _by_prefill(attempt: Attempt, base: Plan, reason: str) -> FollowUp | None:
+def _by_prefill(attempt: Attempt, reason: str) -> FollowUp | None:
     transcript = attempt.transcript
     if transcript.is_only_reasoning:
-        reasoning, answer = f"{_finished(transcript.reasoning)}\n\n{WRAP_UP}", ""
+        said = Said(f"{_finished(transcript.reasoning)}\n\n{WRAP_UP}")
     else:
-        reasoning, answer = transcript.reasoning, transcript.answer
-    if answer and (attempt.context.wants_json or base.options.enforce_tool_calls):
+        said = Said(transcript.reasoning, transcript.answer, calls=_calls_as_text(attempt))
+    if said.written and (attempt.context.wants_json or attempt.plan.options.enforce_tool_calls):
         return None  # the server's constraint would begin a second value in the middle of the first
-    if _MAY_BE_QUOTING.search(answer) and not _has_cut_call(attempt):
-        # The parser starts afresh, and would take a quoted call for a real one.
-        base = base._replace(options=base.options._replace(tool_calls=False))
-    plan = prefilled(base, attempt.target, Said(reasoning, answer, base.said.tokens))
+    plan = prefilled(attempt.plan.afresh(), attempt.target, said)
     return plan and FollowUp(reason, plan, Role.CORRECTS if _has_cut_call(attempt) else Role.CONTINUES)
 
 

@@ -21,9 +21,10 @@ class StrictTemplate(Policy):
         return plan._replace(mends_history=_STRICT.fact in self.turn.facts)
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
-        if failure.status not in _STATUSES or not failure.shows(is_history_refusal, attempt.sent):
+        if failure.status not in _STATUSES or not is_history_refusal(failure.text):
             return None
         plan = attempt.plan._replace(mends_history=True, keeps_messages=False)
         if self.turn.preview(plan).request.get("messages") == attempt.sent.get("messages"):
             return None
-        return FollowUp("the chat template refuses the history", plan, lessons=(_STRICT,))
+        lessons = () if failure.may_quote(is_history_refusal, attempt.sent) else (_STRICT,)
+        return FollowUp("the chat template refuses the history", plan, lessons=lessons)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...diagnostics import Diagnostic, diagnose
 from ...messages.reasoning import is_reasoning_part, is_text_part
 from ...messages.roles import (
+    SOURCE_KEY,
     call_ids,
     field_of,
     is_blank,
@@ -32,7 +33,7 @@ _CHARACTERS_PER_TOKEN = 4
 _TOKENS_PER_MESSAGE = 4
 _CHARACTERS_PER_IMAGE = 4000
 _MEDIA = ("image", "image_url", "input_image", "input_audio", "file", "input_file", "document")
-_UNCOUNTED_KEYS = ("role", "signature", "encrypted_content")
+_UNCOUNTED_KEYS = ("role", "signature", "encrypted_content", SOURCE_KEY)
 _COUNTED_FIELDS = ("content", "tool_calls", "additional_kwargs")
 
 

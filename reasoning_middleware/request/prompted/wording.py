@@ -78,3 +78,8 @@ def _markers_of(dialect: Dialect) -> list[str]:
 
 
 wording_of = lru_cache(maxsize=256)(Wording)
+
+
+def plain_wording(dialect: Dialect | None) -> Wording:
+    """For calls that stand in a message beside the server's own tools. Templates refuse framing in a content."""
+    return wording_of(None if dialect and dialect.messages else dialect)

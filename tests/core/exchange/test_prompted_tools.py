@@ -132,10 +132,25 @@ def test_a_refusal_switches_it_on_and_only_the_first_request_pays(stream, error)
     assert ["tools" in request for request in model.requests] == [False]
 
 
-def test_an_error_that_only_quotes_the_request_is_no_refusal(stream):
+def test_an_error_that_may_only_quote_the_request_teaches_nothing(stream):
     model = Model(stream)
-    with pytest.raises(Refused):
-        model.ask({**WITH_TOOLS, "messages": [{"role": "user", "content": NO_TOOLS.error}]}, NO_TOOLS, CALLS)
+    request = {**WITH_TOOLS, "messages": [{"role": "user", "content": NO_TOOLS.error}]}
+    assert model.ask(request, NO_TOOLS, CALLS).calls == [OBAN]
+    model.ask(WITH_TOOLS, CALLS)
+    assert "tools" in model.requests[0]
+
+
+def test_a_reply_that_opens_with_an_invented_result_is_asked_for_again(stream):
+    outcome = Model(stream, prompt_tools=True).ask(WITH_TOOLS, Reply("<tool_response>\nTwo.\n</tool_response>"), CALLS)
+    assert (outcome.content, outcome.calls) == ("", [OBAN])
+
+
+def test_where_one_call_is_allowed_neither_the_servers_nor_a_correction_adds_another(stream):
+    model, request = Model(stream), {**WITH_TOOLS, "parallel_tool_calls": False}
+    assert model.ask(request, Reply(as_text(OBAN, MULL), tool_calls=[{"name": "berths", "arguments": {}}])).calls == [
+        OBAN
+    ]
+    assert model.ask(request, Reply(f"<tool_call>{{broken}}</tool_call>{as_text(OBAN)}")).calls == [OBAN]
     assert len(model.requests) == 1
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reasoning_middleware import NoUsableReply
+from reasoning_middleware import Normalizer, NoUsableReply
 from reasoning_middleware.exchange.validation import problems_with
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
@@ -181,3 +181,24 @@ def test_patterns_and_references_are_checked():
     assert problems_with({"codes": ["OBN", "mull"]}, schema) == [
         'at codes/1: expected pattern "^[A-Z]{3}$", but got "mull"'
     ]
+
+
+def test_a_call_that_a_partly_right_correction_mended_is_kept(stream):
+    unknown = ("berth", {})
+    replies = [Reply(as_text(*calls)) for calls in ([WRONG, unknown], [OBAN, unknown], [BERTHS])]
+    assert Model(stream).ask(WITH_TOOLS, *replies).calls == [OBAN, BERTHS]
+
+
+def test_decimals_are_multiples_by_their_digits():
+    assert [bool(problems_with(amount, {"multipleOf": 0.01})) for amount in (19.99, 20, 19.995)] == [False, False, True]
+
+
+def test_arguments_that_a_server_gives_as_an_object_are_valid():
+    call = {"id": "n", "type": "function", "function": {"name": "tide", "arguments": {"port": "Oban"}}}
+    body = {"choices": [{"message": {"content": None, "tool_calls": [call]}, "finish_reason": "tool_calls"}]}
+    assert Normalizer(recover=True).wrap_generate(lambda _: body, WITH_TOOLS) is body
+
+
+def test_a_reply_with_no_choice_is_no_usable_reply():
+    with pytest.raises(NoUsableReply):
+        Normalizer(on_failure="raise").wrap_generate(lambda _: {"choices": []}, WITH_TOOLS)

@@ -11,7 +11,7 @@ from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
 
-from .samples import OBAN, QWEN, TOOLS, as_text
+from .samples import MULL, OBAN, QWEN, TOOLS, as_text
 
 THOUGHT = "Three trays of eight. " * 4 + "So there are"
 FINISHED = ("Three trays of eight. " * 4).strip()
@@ -78,10 +78,79 @@ def test_an_answer_that_reasoning_left_no_room_for_is_continued(stream, rest):
     assert model.requests[1]["messages"][-1]["content"].endswith("</think>\n\nThere are")
 
 
-def test_a_call_in_a_continued_code_fence_stays_text(stream):
-    first = Reply(f"<think>{THOUGHT}</think>Like so:\n```\n", finish_reason="length", usage=(200, 400))
-    outcome = Model(stream).ask({**ASKED, "tools": TOOLS}, first, Reply(f"{as_text(OBAN)}\n```"))
-    assert (outcome.calls, outcome.content) == ([], f"Like so:\n```\n{as_text(OBAN)}\n```")
+def cut_after(answer):
+    return Reply(f"<think>{THOUGHT * 9}</think>{answer}", finish_reason="length", usage=(200, 400))
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        ("Like so:\n```\n", f"{as_text(OBAN)}\n```"),
+        ("I'll check the", f" tide.\n{as_text(OBAN)}"),
+        ("Write `" + "so " * 90, as_text(OBAN).replace("\n", "") + "` there."),
+        ("Like so:\n```xml\n", "<think>sample</think>\n```"),
+        ("Use the tag", " <think> to open a block."),
+        ("1", "1 pots."),
+    ],
+    ids=["fence", "apostrophe", "inline code", "block in a fence", "mention", "same digit"],
+)
+def test_a_continued_answer_reads_as_if_it_had_not_been_cut(stream, first, rest):
+    request = {**ASKED, "tools": TOOLS}
+    continued = Model(stream).ask(request, cut_after(first), Reply(rest))
+    uncut = Model(stream).ask(request, Reply(cut_after(first + rest).content, usage=(200, 400)))
+    assert (continued.content, continued.calls, continued.reasoning) == (uncut.content, uncut.calls, uncut.reasoning)
+
+
+@pytest.mark.parametrize("model_name", [QWEN, "openai/qwen3"])
+def test_calls_before_a_cut_one_are_shown_to_the_model_and_go_out_once(stream, model_name):
+    model, request = Model(stream), {**ASKED, "model": model_name, "tools": TOOLS}
+    outcome = model.ask(request, cut_after(as_text(OBAN, MULL)[:-25]), Reply(as_text(MULL)))
+    assert outcome.calls == [OBAN, MULL]
+    assert any(as_text(OBAN) in message["content"] for message in model.requests[1]["messages"])
+
+
+def test_a_servers_cut_call_does_not_go_out_beside_its_rewrite():
+    cut = Reply(None, THOUGHT, [{"name": "tide", "arguments": '{"port": "Ob'}], "length", usage=(200, 400))
+    assert Model(False, recover=["thinking"]).ask({**ASKED, "tools": TOOLS}, cut, Reply(as_text(OBAN))).calls == [OBAN]
+
+
+def test_a_follow_up_with_no_finish_reason_still_ends_the_stream():
+    assert Model(True).ask(ASKED, CUT, Reply("24 pots.", finish_reason=None)).finish == "stop"
+
+
+@pytest.mark.parametrize(
+    "delta",
+    [
+        {"reasoning_content": "Hm. ", "role": "assistant", "refusal": None},
+        {"content": [{"type": "thinking", "thinking": "Hm. "}]},
+    ],
+    ids=["beside other fields", "as parts"],
+)
+def test_a_budget_sees_reasoning_in_any_form(delta):
+    model = Model(True, thinking=50)
+    model.replies, model.requests, model.closed_early = [Reply(deltas=repeat(delta, 500)), ANSWER], [], 0
+    chunks = list(model.normalizer.wrap_stream(model.send, {**request_to(QWEN), "stream": True}))
+    assert (len(model.requests), model.closed_early) == (2, 1) and len(chunks) < 70
+
+
+def test_what_our_own_cut_wasted_is_not_charged_and_the_last_attempt_is_not_cut():
+    model, request = Model(False, thinking=600), request_to(QWEN, max_tokens=1000, tools=TOOLS)
+    long_call = as_text(("tide", {"port": "O" * 3000}))
+    model.ask(
+        request,
+        Reply(f"<think>Hm.</think>{long_call[:2400]}", finish_reason="length", usage=(200, 600)),
+        Reply(long_call),
+    )
+    assert model.requests[1]["max_tokens"] > 990
+    model = Model(False, thinking=600, max_attempts=2)
+    model.ask(request, refusal("m does not support tools"), ANSWER)
+    assert [sent["max_tokens"] for sent in model.requests] == [600, 1000]
+
+
+def test_a_limit_in_extra_body_is_the_limit(stream):
+    model = Model(stream)
+    model.ask(request_to(QWEN, extra_body={"max_tokens": 400}), CUT, ANSWER)
+    assert (model.requests[1]["extra_body"]["max_tokens"], "max_tokens" in model.requests[1]) == (200, False)
 
 
 def test_a_cut_call_is_written_again_after_the_same_reasoning(stream):
@@ -151,7 +220,8 @@ def test_a_budget_holds_for_a_whole_reply_and_never_shortens_its_answer(model_na
     assert model.ask(request, Reply(CUT.content, finish_reason="length", usage=(20, 50)), ANSWER).content == "24 pots."
     assert [sent["max_tokens"] for sent in model.requests] == [50, 350]
     cut_answer = Reply("<think>Hm.</think>There are", finish_reason="length", usage=(20, 50))
-    assert model.ask(request, cut_answer, Reply("There are 24 pots.")).content == "There are 24 pots."
+    rest = Reply(" 24 pots." if model_name.startswith("hosted_vllm/") else "There are 24 pots.")  # a prefill goes on
+    assert model.ask(request, cut_answer, rest).content == "There are 24 pots."
 
 
 def test_reasoning_in_circles_is_stopped_and_continued_without_the_repeats():
