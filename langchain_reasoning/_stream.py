@@ -78,7 +78,7 @@ class MessageStream:
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
             steps = self.exchange.push({}, reason) if reason else self.exchange.flush()
             pieces += self._last_pieces(steps or [])
-            changes = ending(metadata, steps[-1] if steps else {})
+            changes = ending(metadata, steps[-1] if steps else {"finish_reason": reason})
         chunks = self._chunks(message, pieces, changes)
         if first:
             chunks[0].response_metadata = {**chunks[0].response_metadata, **self._mark}

@@ -32,14 +32,19 @@ class Ledger(CustomLogger):
     def __init__(self):
         super().__init__()
         self.rows, self.failures = {}, []
+        self.opened = time.time()
+
+    def is_ours(self, record):
+        """LiteLLM logs in the background, so an earlier test's record may still arrive."""
+        return record["startTime"] >= self.opened
 
     def log_success_event(self, kwargs, response_obj, start_time, end_time):
-        if record := kwargs.get("standard_logging_object"):
+        if (record := kwargs.get("standard_logging_object")) and self.is_ours(record):
             self.rows.setdefault(record["litellm_call_id"], (record["prompt_tokens"], record["completion_tokens"]))
 
     async def async_log_success_event(self, kwargs, response_obj, start_time, end_time):
-        record = kwargs["standard_logging_object"]
-        self.rows[len(self.rows)] = record["prompt_tokens"], record["completion_tokens"]
+        if self.is_ours(record := kwargs["standard_logging_object"]):
+            self.rows[len(self.rows)] = record["prompt_tokens"], record["completion_tokens"]
 
     async def async_log_failure_event(self, kwargs, response_obj, start_time, end_time):
         self.failures.append(kwargs["exception"])
