@@ -75,12 +75,24 @@ def show_reasoning_in_content_blocks() -> None:
 def _translated(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
     if NORMALIZED not in message.response_metadata:
         return translate(message)
-    blocks = _with_reasoning_first(translate(message), message)
     if not message.response_metadata[NORMALIZED]:  # a chunk in mid-stream, whose calls have their blocks
-        return blocks
+        return _with_reasoning_first(translate(message), message)
+    blocks = _with_reasoning_first(_with_invalid_calls_as_such(translate, message), message)
     # Some translators show only the calls that have a block of the provider's, which those read from text lack.
     shown = {block.get("id") for block in blocks if is_call(block)}
     return blocks + [dict(call) for call in message.tool_calls if call["id"] not in shown]
+
+
+def _with_invalid_calls_as_such(translate: Callable[[AIMessage], list[Any]], message: AIMessage) -> list[Any]:
+    """A translator may show an invalid call's block as a valid call, even with another call's arguments."""
+    is_unfinished = isinstance(message, AIMessageChunk) and not message.chunk_position
+    if not message.invalid_tool_calls or isinstance(message.content, str) or is_unfinished:
+        return translate(message)
+    ids = {call["id"] for call in message.invalid_tool_calls} - {call["id"] for call in message.tool_calls}
+    content = [block for block in message.content if not (is_call(block) and call_id_of(block) in ids)]
+    blocks = translate(message.model_copy(update={"content": content}))
+    ids -= {block.get("id") for block in blocks}
+    return blocks + [dict(call) for call in message.invalid_tool_calls if call["id"] in ids]
 
 
 def _with_reasoning_first(blocks: list[Any], message: AIMessage) -> list[Any]:

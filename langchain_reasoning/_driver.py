@@ -15,7 +15,7 @@ from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
 from . import _internals
 from ._chat_models import settings_of
 from ._exchange import LangChainExchange
-from ._history import to_dicts, to_message
+from ._history import to_dicts, to_message, without_spoiled_calls
 from ._messages import in_step_with, parse_arguments
 from ._splice import Splice
 from ._whole import WholeReply
@@ -34,7 +34,7 @@ class Call:
         """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
         self._model, self._kwargs = model, kwargs
         self._settings = settings = settings_of(model, kwargs)
-        self._asked = {**held, **settings.request(), "messages": to_dicts(messages)}
+        self._asked = {**held, **settings.request(), "messages": to_dicts(without_spoiled_calls(messages))}
         self._exchange = LangChainExchange(options, self._asked, settings.base_url(), settings.caller(), streams)
         self._first_step = self._exchange.start()
         self._first: tuple[ChatResult, WholeReply] | None = None

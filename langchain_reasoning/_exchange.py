@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from reasoning_middleware.adapter import Exchange, Json, Memory, Options, Surface
+from reasoning_middleware.adapter import Exchange, Json, Memory, Options, Passage, Surface
 
 from ._history import count_tokens
 from ._messages import NORMALIZED
@@ -26,7 +26,9 @@ class LangChainExchange(Exchange):
     ) -> None:
         owns_call = caller is not None
         memory = MEMORY if owns_call else None
-        # LangChain completes half-written arguments into a call that runs, so it gets only whole ones.
-        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, holds_server_calls=True)
+        # LangChain completes half-written arguments into a call that runs. Where the model is not ours to call,
+        # its own events show the pieces as they come, and we may get no chance to end them.
+        passage = Passage.GUARDED if owns_call else Passage.HELD
+        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, server_calls=passage)
         super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

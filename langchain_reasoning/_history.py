@@ -3,16 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
-from reasoning_middleware.adapter import SOURCE_KEY, Json, reasoning_text, without
+from reasoning_middleware.adapter import SOURCE_KEY, Json, is_spoiled, reasoning_text, without
 
 from ._blocks import call_id_of, is_call, is_standard
 from ._messages import langchain_call, openai_call, reasoning_fields, with_reasoning_fields
 
 _ROLES = {"human": "user", "HumanMessageChunk": "user", "SystemMessageChunk": "system"}
+
+
+def without_spoiled_calls(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A call that failed as it streamed stays in its message. Servers refuse one that nothing has answered."""
+    kept = list(messages)
+    for at, message in enumerate(messages):
+        if not (isinstance(message, AIMessage) and message.invalid_tool_calls):
+            continue
+        results = takewhile(lambda later: not isinstance(later, AIMessage), messages[at + 1 :])
+        answered = {result.tool_call_id for result in results if isinstance(result, ToolMessage)}
+        entry = _to_dict(message)
+        calls = [call for call in entry["tool_calls"] if call["id"] in answered or not _is_spoiled(call)]
+        kept[at] = message if len(calls) == len(entry["tool_calls"]) else to_message({**entry, "tool_calls": calls})
+    return kept
+
+
+def _is_spoiled(call: Json) -> bool:
+    return is_spoiled(call["function"]["arguments"])
 
 
 def to_dicts(messages: Sequence[BaseMessage]) -> list[Json]:

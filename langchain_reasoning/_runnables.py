@@ -16,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from reasoning_middleware.adapter import Json, OptionArguments, Options, Send, Step, bad_value, drivers
 
 from ._exchange import WITH_TOOLS, LangChainExchange
-from ._history import to_dicts, to_message
+from ._history import to_dicts, to_message, without_spoiled_calls
 from ._messages import NORMALIZED
 from ._request import PARAMETER_OPTIONS, checked_options, model_name
 from ._splice import Splice
@@ -49,7 +49,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
         return self._clean(prompt)
 
     def _clean_messages(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-        request: Json = {"model": self._options.base_model, "messages": to_dicts(messages)}
+        request: Json = {"model": self._options.base_model, "messages": to_dicts(without_spoiled_calls(messages))}
         # Some models need more of their reasoning back when tools are offered. Earlier calls are the only sign of that.
         if names := {call["name"] for message in messages for call in getattr(message, "tool_calls", ())}:
             request["tools"] = [{"type": "function", "function": {"name": name}} for name in names]

@@ -9,24 +9,18 @@ from langchain_core.messages import AIMessageChunk, merge_content
 
 from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
 
-from ._blocks import as_standard, blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._blocks import as_standard, blocks_of, is_standard, reasoning_block
+from ._calls import StreamedCalls, whole_call
 from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
     NORMALIZED,
     ending,
     finish_reason_in,
-    openai_call,
-    parse_arguments,
     reasoning_fields,
     with_reasoning_fields,
 )
 
-UNREADABLE = "unreadable: "
-"""Goes before arguments that are not JSON. Without it, adding chunks would complete them into a call that runs."""
-
-# Blocks and calls share one numbering in list content, where equal indexes merge. This is past any block's.
-_FIRST_INDEX_AMONG_BLOCKS = 1000
 _BLANKS_THAT_HIDE_A_FIELD = 8
 _FINISH_KEYS = frozenset(FINISH_KEYS)
 FORMAT_KEYS = ("model_provider", "output_version")
@@ -35,12 +29,11 @@ _STILL_OURS = {NORMALIZED: ""}
 
 
 class MessageStream:
-    """The server's calls are held until the reply ends, so that one that was cut off never comes out.
-
-    A chunk's fields may be set, since a copy costs more than the parsing: give it a copy of one that is shared.
+    """A chunk's fields may be set, since a copy costs more than the parsing: give it a copy of one that is shared.
     `becomes_blocks` says that content will be turned into standard blocks later.
     `may_lose_field` says that the chat model may have dropped the server's reasoning field.
-    A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields.
+    A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields. Until it has
+    become `tool_call_chunks`, an entry of the core's `tool_calls` is a `call`.
     """
 
     def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
@@ -52,12 +45,9 @@ class MessageStream:
         self._blank_chunks = 0 if may_lose_field else _BLANKS_THAT_HIDE_A_FIELD
         self._text_block: Json | None = None
         """The type and index for text that comes out, while text comes in as blocks."""
-        self._held_blocks: list[Any] = []
-        """Everything from the first call's block on, since providers check the order of blocks."""
+        self._calls = StreamedCalls()
         self._dropped: list[Json] = []
         """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
-        self._server_indexes: dict[Any, int] = {}
-        self._calls_without_index = 0
 
     def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
         """The chunks to send in place of this one. The last has its metadata and usage."""
@@ -121,23 +111,23 @@ class MessageStream:
             self._text_block = None
             pieces += self._feed({"content": message.content})
         if message.tool_call_chunks:
-            pieces += self._feed({"tool_calls": [self._numbered(dict(call)) for call in message.tool_call_chunks]})
+            entries = [self._calls.entry(call) for call in message.tool_call_chunks]
+            pieces += self._calls.passing(self._feed({"tool_calls": entries}), self._is_among_blocks)
         return pieces
 
     def _read_block(self, block: Json, beside_calls: bool) -> list[Json]:
-        if is_call(block) and (beside_calls or self._held_blocks):
-            self._held_blocks.append(block)
+        if self._calls.takes(block, beside_calls):
             return []
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             return self._read_other_block(block)
         self._text_block = {key: block[key] for key in ("type", "index") if key in block}
         steps = self.exchange.push({"content": block["text"]})
         if steps is None:
-            return self._in_order([block])
+            return self._calls.in_order([block])
         pieces = self._pieces(steps)
         # Citations and ids go out once, however the text is cut.
         has_more = len(block) > len(self._text_block) + 1
-        return pieces + self._in_order([{**block, "text": ""}]) if has_more else pieces
+        return pieces + self._calls.in_order([{**block, "text": ""}]) if has_more else pieces
 
     def _read_other_block(self, block: Json) -> list[Json]:
         steps = self.exchange.push({"content": [block]})
@@ -146,14 +136,7 @@ class MessageStream:
             return []
         start = [each for each in self._dropped if "index" in each and each["index"] == block.get("index")]
         self._dropped.clear()
-        return self._in_order([*merge_content([], [*start, block])])
-
-    def _numbered(self, call: Json) -> Json:
-        if call.get("index") is None:  # such a call is whole
-            call["index"] = self._calls_without_index
-            self._calls_without_index += 1
-        self._server_indexes.setdefault(call.get("id"), call["index"])
-        return {**openai_call(call), "index": call["index"]}
+        return self._calls.in_order([*merge_content([], [*start, block])])
 
     def _feed(self, delta: Json) -> list[Json]:
         return self._pieces(self.exchange.push(delta) or [{"delta": delta}])
@@ -166,57 +149,32 @@ class MessageStream:
                 pieces.append(fields)
             if content := delta.get("content"):
                 if isinstance(content, list):
-                    pieces += self._in_order(content)
+                    pieces += self._calls.in_order(content)
                 elif self._text_block:
-                    pieces += self._in_order([{**self._text_block, "text": content}])
+                    pieces += self._calls.in_order([{**self._text_block, "text": content}])
                 else:
                     pieces.append({"content": content})
-            for call in delta.get("tool_calls") or ():
-                pieces.append({"tool_call_chunks": [self._call_chunk(call)]})
+            pieces += [{"call": call} for call in delta.get("tool_calls") or ()]
         return pieces
 
-    def _in_order(self, blocks: list[Any]) -> list[Json]:
-        if not self._held_blocks:
-            return [{"content": blocks}]
-        self._held_blocks += blocks
-        return []
-
-    def _call_chunk(self, call: Json) -> Json:
-        function = call.get("function") or {}
-        arguments = function.get("arguments") or ""
-        if parse_arguments(arguments) is None and not arguments.startswith(UNREADABLE):
-            arguments = UNREADABLE + arguments
-        among_blocks = self._becomes_blocks or (self._latest is not None and isinstance(self._latest.content, list))
-        index = call["index"] + (_FIRST_INDEX_AMONG_BLOCKS if among_blocks else 0)
-        return {"name": function.get("name"), "args": arguments, "id": call.get("id"), "index": index}
+    @property
+    def _is_among_blocks(self) -> bool:
+        return self._becomes_blocks or (self._latest is not None and isinstance(self._latest.content, list))
 
     def _last_pieces(self, steps: list[Json]) -> list[Json]:
-        """The last steps, with each call that survived beside its block again."""
         self._ended = True
-        pieces = self._pieces(steps)
-        if not self._held_blocks:
-            return pieces
-        calls = [call for piece in pieces for call in piece.get("tool_call_chunks", ())]
-        pieces = [piece for piece in pieces if "tool_call_chunks" not in piece]
-        held_blocks, self._held_blocks = self._held_blocks, []
-        block: Any
-        for block in merge_content([], held_blocks):
-            if not is_call(block):
-                pieces.append({"content": [block]})
-            elif call := next((each for each in calls if each["id"] == call_id_of(block)), None):
-                calls.remove(call)
-                index = self._server_indexes.pop(call["id"], call["index"])
-                block = {**block, "args": call["args"]} if block["type"] == "tool_call_chunk" else block
-                pieces.append({"content": [block], "tool_call_chunks": [{**call, "index": index}]})
-        return pieces + [{"tool_call_chunks": [call]} for call in calls]
+        return self._calls.last(self._pieces(steps), self._is_among_blocks)
 
     def _chunks(self, message: AIMessageChunk, pieces: list[Json], changes: Json) -> list[AIMessageChunk]:
-        # Calls need a new chunk, whose validator parses them.
-        last = pieces.pop() if pieces and "tool_call_chunks" not in pieces[-1] else {}
+        pieces = [whole_call(piece["call"], self._is_among_blocks) if "call" in piece else piece for piece in pieces]
+        # Any calls but its own need a new chunk, whose validator parses them.
+        calls = pieces[-1].get("tool_call_chunks") if pieces else None
+        keeps_calls = calls == message.tool_call_chunks
+        last = pieces.pop() if pieces and (keeps_calls or not calls) else {}
         message.content = _content(message, last)
         message.additional_kwargs = with_reasoning_fields(message, last)
         message.additional_kwargs.pop("tool_calls", None)  # adding chunks would bring held calls back from here
-        if message.tool_call_chunks:
+        if message.tool_call_chunks and not keeps_calls:
             message.tool_call_chunks, message.tool_calls, message.invalid_tool_calls = [], [], []
         message.response_metadata = {**_STILL_OURS, **message.response_metadata, **changes}
         return [*(self._new_chunk(message, piece) for piece in pieces), message]

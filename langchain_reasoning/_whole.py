@@ -7,7 +7,7 @@ from typing import Any, cast
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.utils.json import parse_partial_json
 
-from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, is_cut_off, listed
+from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, is_cut_off, is_spoiled, listed
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
@@ -108,6 +108,8 @@ def _cut_calls(message: AIMessage, maybe_streamed: bool) -> list[Json]:
     """The calls inside which the token limit may have ended the reply. LangChain keeps valid and invalid ones apart."""
     if NORMALIZED in message.response_metadata and not message.invalid_tool_calls:
         return []
+    if NORMALIZED in message.response_metadata and is_spoiled(message.invalid_tool_calls[-1]["args"] or ""):
+        return []  # the wrapper has ended the cut call, so the others are whole
     valid = [openai_call(call) for call in message.tool_calls[-1:]]
     invalid = [openai_call(call) for call in message.invalid_tool_calls[-1:]]
     kept = listed(message.additional_kwargs.get("tool_calls"))

@@ -20,7 +20,9 @@ from .messages.reasoning import (
 from .messages.roles import SOURCE_KEY, field_of
 from .models.target import NativeApi, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
+from .reply.server_calls import Passage
 from .reply.server_repair import is_cut_off
+from .reply.spoiling import is_spoiled, spoiler
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
 from .request.thinking.control import ThinkingOffUnsupported
@@ -44,6 +46,7 @@ __all__ = [
     "Observer",
     "OptionArguments",
     "Options",
+    "Passage",
     "Raise",
     "Reporter",
     "Send",
@@ -59,12 +62,14 @@ __all__ = [
     "estimate_tokens",
     "field_of",
     "is_cut_off",
+    "is_spoiled",
     "listed",
     "logger",
     "prepare_native",
     "reasoning_of",
     "reasoning_text",
     "refuse_unknown",
+    "spoiler",
     "switch",
     "target_of",
     "warn_once",

@@ -15,6 +15,7 @@ from ..models.target import Target
 from ..parsing.context import Context, context_for
 from ..reply.body import read_message
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece, Tell, text_of
+from ..reply.server_calls import Passage
 from ..reply.stream import DeltaReader
 from ..report import Reporter
 from .echo import Echo
@@ -79,7 +80,7 @@ class ChoiceReader:
         reporter: Reporter,
         tell: Tell,
         check: Callable[[Piece], None],
-        holds_server_calls: bool,
+        server_calls: Passage,
     ) -> None:
         self.transcript = transcript
         self.is_over = False
@@ -88,7 +89,7 @@ class ChoiceReader:
         self._reporter = reporter
         self._tell = tell
         self._check = check
-        self._holds_server_calls = holds_server_calls
+        self._server_calls = server_calls
         self._filters: list[TextFilter] = []
         self._echo: Echo | None = None
         self._lead_in = ""
@@ -101,7 +102,7 @@ class ChoiceReader:
 
     @cached_property
     def _deltas(self) -> DeltaReader:
-        reader = DeltaReader(lambda: self._attempt.context, self._reporter, self.note, self._holds_server_calls)
+        reader = DeltaReader(lambda: self._attempt.context, self._reporter, self.note, self._server_calls)
         if not reader.has_failed and self._attempt.context.wants_json:
             self._filters.append(WithoutFence())
         return reader

@@ -10,6 +10,7 @@ from ..checks import Json
 from ..models.continuation import closing_stops_generation
 from ..models.target import Target, target_of
 from ..options import CAUSES, Options
+from ..reply.server_calls import Passage
 from ..report import Note, Reporter
 from ..request.thinking.control import ThinkingOffUnsupported
 from .allowance import Allowance
@@ -33,8 +34,7 @@ class Surface(NamedTuple):
     """The caller's key, or whatever else keeps tenants apart."""
     count_tokens: Callable[[Any], int] | None = None
     """Counts one message."""
-    holds_server_calls: bool = False
-    """In a stream the server's own calls come whole at the end, and one that `length` cut does not come."""
+    server_calls: Passage = Passage.AS_THEY_COME
 
 
 class Proposal(NamedTuple):

@@ -8,6 +8,7 @@ from ..messages.reasoning import REASONING_FIELDS
 from ..options import Options
 from ..reply.body import written_choice
 from ..reply.pieces import Piece
+from ..reply.server_calls import Passage
 from ..reply.stream import choices_of, is_unchanged
 from ..report import Observer, Reporter
 from ..schema import listed
@@ -54,7 +55,7 @@ class Exchange:
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
         self._streams = streams
-        self._holds_server_calls = surface.holds_server_calls
+        self._server_calls = surface.server_calls
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
         self._first = self._outbox(0)
@@ -367,17 +368,15 @@ class Exchange:
             course.accept()
         if index != 0:  # policies judge only a reply that has one choice
             transcript = Transcript(Said(), keeps_text=False)
-            return ChoiceReader(
-                attempt, transcript, self.reporter, outbox.tell, lambda _: None, self._holds_server_calls
-            )
+            return ChoiceReader(attempt, transcript, self.reporter, outbox.tell, lambda _: None, self._server_calls)
 
         def check(call: Piece) -> None:
             course.each_policy(lambda policy: policy.check_call(attempt, call))
 
         outbox.holds_answer = any(policy.holds_answer(attempt) for policy in course.policies)
         # A follow-up's calls must be whole before it shows whether they repeat an earlier one.
-        holds_server_calls = self._holds_server_calls or self._has_earlier_reply
-        return ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, holds_server_calls)
+        server_calls = Passage.HELD if self._has_earlier_reply else self._server_calls
+        return ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, server_calls)
 
     def _note_once(self, kind: str, excerpt: str) -> None:
         """Each attempt's request is prepared anew, and would say the same again."""

@@ -10,7 +10,7 @@ from ..parsing.choice_parser import ChoiceParser
 from ..parsing.context import Context
 from ..report import Reporter
 from .pieces import WHOLE_CALLS, Kind, Piece, Tell, call_pieces, pieces_of, text_of
-from .server_calls import CallMerger
+from .server_calls import CallMerger, Passage
 from .stream import READ_FIELDS
 
 
@@ -27,7 +27,7 @@ def read_message(
         events += parser.note_native_call()
     events += parser.finish(finish_reason)
 
-    merger = CallMerger(context, tell, False)
+    merger = CallMerger(context, tell, Passage.AS_THEY_COME)
     pieces = pieces_of(events, merger, reporter, tell)
     numbered = [{**call, "index": at} for at, call in enumerate(server_calls)]
     pieces += call_pieces(Kind.SERVER_CALL, [*merger.from_server(numbered), *merger.finish(finish_reason)])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Hashable
+from enum import Enum, auto
 from typing import Any
 
 from ..checks import Json
@@ -15,8 +16,19 @@ from ..parsing.calls.literals import decode
 from ..parsing.calls.values import Number, Unreadable
 from ..parsing.context import Context
 from .server_repair import is_cut_off, is_json_object, repaired
+from .spoiling import spoiler
 
 _DIGITS_OF_A_DOUBLE = 15
+
+
+class Passage(Enum):
+    """How the server's own calls pass through a stream. `repair_native_calls` always holds them."""
+
+    AS_THEY_COME = auto()
+    GUARDED = auto()
+    """Piece by piece, for a client that would complete half a call and run it: one that is cut ends in a spoiler."""
+    HELD = auto()
+    """They come whole at the end, and one that is cut does not come."""
 
 
 class _ServerCall:
@@ -28,6 +40,8 @@ class _ServerCall:
         self.pieces: list[str] = []
         self.index: int | None = None
         """None while it is held."""
+        self.has_begun = False
+        """Some of it has gone out under guard."""
         self.has_twin = False
         """The same call came as text."""
         self.name_came_again = False
@@ -59,11 +73,15 @@ class _ServerCall:
 class CallMerger:
     """Takes and returns the entries of a delta's `tool_calls`."""
 
-    def __init__(self, context: Context, tell: Callable[[Diagnostic], None], hold: bool) -> None:
+    def __init__(self, context: Context, tell: Callable[[Diagnostic], None], passage: Passage) -> None:
         self._context = context
         self._tell = tell
         self._repairs = context.options.repair_native_calls
-        self._holds_all = hold or self._repairs
+        self._guards = passage is Passage.GUARDED
+        # To raise, it must be known whether a call is valid before any of it has gone out.
+        must_judge = self._guards and context.options.on_failure == "raise"
+        self._holds_all = passage is Passage.HELD or self._repairs or must_judge
+        self._came_whole: set[int] = set()
         self._server_calls: list[_ServerCall] = []
         self._by_server_index: dict[Any, _ServerCall] = {}
         self._text_calls: list[ToolCall] = []
@@ -93,13 +111,30 @@ class CallMerger:
                 passed.append(part)
                 continue
             piece = _arguments_of(part)
-            call = self._call_of(part, piece)
+            call, news = self._call_of(part, piece)
             if piece:
                 call.pieces.append(piece)
                 call.name_came_again = False
-            if call.index is not None:
+            if call.index is None:
+                continue
+            if self._guards:
+                passed += self._guarded(call, call.index, news)
+            else:
                 passed.append(part if part.get("index", call.index) == call.index else {**part, "index": call.index})
         return passed
+
+    def came_whole(self, entry: Json) -> bool:
+        """Whether this entry from `from_server` is all of a guarded call, which can then be checked before it goes."""
+        return entry.get("index") in self._came_whole
+
+    def spoilers(self, finish_reason: str | None) -> list[Json]:
+        """Before `finish`: the entry that ends a guarded call, if the reply ended inside one."""
+        streamed = [call for call in self._server_calls if self._guards and call.index is not None]
+        return [
+            {"index": call.index, "function": {"arguments": spoiler(call.arguments)}}
+            for call in streamed
+            if self._checked(call, finish_reason) is None
+        ]
 
     def finish(self, finish_reason: str | None) -> list[Json]:
         """The calls that were held, each whole."""
@@ -107,7 +142,7 @@ class CallMerger:
         in_text = Counter(self._identity(call.name, call.arguments) for call in self._text_calls if held)
         released = []
         for call in held:
-            whole = self._checked(call, finish_reason) if self._holds_all else call.whole()
+            whole = self._checked(call, finish_reason) if self._holds_all or self._guards else call.whole()
             if whole is None:
                 continue
             identity = in_text and self._identity(str(whole["function"].get("name")), whole["function"]["arguments"])
@@ -131,16 +166,20 @@ class CallMerger:
 
     # Putting the server's calls together
 
-    def _call_of(self, part: Json, piece: str) -> _ServerCall:
+    def _call_of(self, part: Json, piece: str) -> tuple[_ServerCall, Json]:
+        """The call that this part belongs to, and the part less whatever it only repeats of that call."""
         key = part.get("index")
         function = {name: value for name, value in (part.get("function") or {}).items() if value}
         function.pop("arguments", None)
         head = {**{name: value for name, value in part.items() if value is not None}, "function": function}
         call = self._by_server_index.get(key)
         if call and not self._begins_another(call, head, piece):
-            if call.index is None or function:
-                call.add_head(head)
-            return call
+            if not (call.index is None or function or head.get("id")):
+                return call, part
+            known_name, known_id = call.name, call.head.get("id")
+            call.add_head(head)
+            news = {"name": call.name.removeprefix(known_name) or None, "arguments": piece}
+            return call, {**part, "id": None if known_id else part.get("id"), "function": news}
         if call and not function:
             function["name"] = call.name
         self._by_server_index[key] = call = _ServerCall(head)
@@ -149,7 +188,17 @@ class CallMerger:
         # After a call from text, this one may be the same again, which shows only once it is whole.
         if not (self._holds_all or self._text_calls):
             call.index = self._take_index(key)
-        return call
+        return call, part
+
+    def _guarded(self, call: _ServerCall, index: int, news: Json) -> list[Json]:
+        if not (news.get("id") or any((news.get("function") or {}).values())):
+            return []
+        if not call.has_begun and call.name and call.is_complete:
+            self._came_whole.add(index)
+        else:
+            self._came_whole.discard(index)
+        call.has_begun = True
+        return [{**news, "index": index}]
 
     def _begins_another(self, call: _ServerCall, head: Json, piece: str) -> bool:
         """Some servers give every call the same index, or none. Some of those give no ids either."""

@@ -12,6 +12,7 @@ _CLOSERS = {"{": "}", "[": "]"}
 _MISMATCHES = {"}": "]", "]": "}"}
 _ESCAPE_OR_SIGN = re.compile(r'\\u[0-9a-fA-F]{0,3}\Z|\\["\\]|\\\Z|["{}\[\]]')
 _UNICODE_ESCAPE_LENGTH = len(r"\u0000")
+_LONGEST_SPOILER = len('0000"]')
 
 
 def spoiler(arguments: str) -> str:
@@ -39,3 +40,8 @@ def _rest_of_escape(last_token: str) -> str:
     if last_token == "\\":
         return "\\"
     return "0" * (_UNICODE_ESCAPE_LENGTH - len(last_token)) if last_token.startswith("\\u") else ""
+
+
+def is_spoiled(arguments: str) -> bool:
+    """Whether these end in the spoiler of what comes before it."""
+    return any(spoiler(arguments[:-length]) == arguments[-length:] for length in range(1, _LONGEST_SPOILER + 1))

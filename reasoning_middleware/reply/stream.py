@@ -12,27 +12,22 @@ from ..parsing.choice_parser import ChoiceParser
 from ..parsing.context import Context
 from ..report import Reporter
 from .pieces import Kind, Piece, Tell, call_pieces, pieces_of
-from .server_calls import CallMerger
+from .server_calls import CallMerger, Passage
 
 READ_FIELDS = frozenset(("content", "tool_calls", *REASONING_FIELDS))
 TEXT_FIELDS = {Kind.REASONING: "reasoning_content", Kind.ANSWER: "content", Kind.BROKEN_CALL: "content"}
 
 
 class DeltaReader:
-    """No method raises: after a fault of ours, held text is flushed and the rest passes as it comes.
+    """No method raises: after a fault of ours, held text is flushed and the rest passes as it comes."""
 
-    With `holds_server_calls` the server's calls come whole at the end, and one that `length` cut does not come.
-    """
-
-    def __init__(
-        self, context: Callable[[], Context], reporter: Reporter, tell: Tell, holds_server_calls: bool
-    ) -> None:
+    def __init__(self, context: Callable[[], Context], reporter: Reporter, tell: Tell, server_calls: Passage) -> None:
         self._reporter = reporter
         self._tell = tell
         self.has_failed = False
         try:
             self._parser = ChoiceParser(context())
-            self._calls = CallMerger(context(), tell, holds_server_calls)
+            self._calls = CallMerger(context(), tell, server_calls)
         except Exception as error:
             self._note_failure(error)
 
@@ -55,6 +50,7 @@ class DeltaReader:
         pieces: list[Piece] = []
         try:
             pieces += self._pieces(self._parser.finish(finish_reason))
+            pieces += call_pieces(Kind.CALL_FRAGMENT, self._calls.spoilers(finish_reason))
             pieces += call_pieces(Kind.SERVER_CALL, self._calls.finish(finish_reason))
         except Exception as error:
             self._note_failure(error)
@@ -79,7 +75,10 @@ class DeltaReader:
             pieces += self._pieces(self._parser.feed(content))
         if calls:
             pieces += self._pieces(self._parser.note_native_call())
-            pieces += call_pieces(Kind.CALL_FRAGMENT, self._calls.from_server(calls))
+            for call in self._calls.from_server(calls):
+                pieces.append(
+                    Piece(Kind.SERVER_CALL if self._calls.came_whole(call) else Kind.CALL_FRAGMENT, fields=call)
+                )
         if not READ_FIELDS.issuperset(delta):
             pieces.append(Piece(Kind.FIELDS, fields={key: delta[key] for key in delta if key not in READ_FIELDS}))
 

@@ -219,7 +219,7 @@ def test_structured_output_that_breaks_its_schema_is_asked_for_again(server, mak
 async def test_a_follow_ups_blocks_are_not_merged_into_the_first_attempts(server):
     bad_call = Reply(None, THOUGHT, [{"name": "get_tide", "arguments": {}}], "tool_calls")
     server.script(bad_call, Reply("Which harbour?"))
-    reply = await astream(bound(server, anthropic), "When?")
+    reply = await astream(bound(server, anthropic, repair_native_calls=True), "When?")
     assert (reasoning(reply), reply.text, reply.tool_calls) == (THOUGHT, "Which harbour?", [])
 
 

@@ -6,7 +6,7 @@ import random
 import pytest
 from langchain_core.messages import AIMessageChunk
 
-from reasoning_middleware.reply.spoiling import spoiler
+from reasoning_middleware.reply.spoiling import is_spoiled, spoiler
 from tests.support.replies import ROUNDS
 
 AWKWARD = ['"', "\\", "{", "}", "[", "]", ",", ":", " ", "\n", "u", "a", "1", "é", "😀", "\\u"]
@@ -39,6 +39,7 @@ def added(*pieces):
 def assert_never_runs(arguments):
     with pytest.raises(json.JSONDecodeError):
         json.loads(arguments + spoiler(arguments), strict=False)
+    assert is_spoiled(arguments + spoiler(arguments))
     total = added(arguments, spoiler(arguments))
     assert (total.tool_calls, len(total.invalid_tool_calls)) == ([], 1), arguments
 
@@ -67,6 +68,7 @@ def test_no_prefix_of_an_object_runs_once_spoiled():
     rng = random.Random(16)
     for _ in range(40 * ROUNDS):
         whole = json.dumps(random_object(rng), ensure_ascii=rng.random() < 0.5, indent=rng.choice([None, 1]))
+        assert not is_spoiled(whole)
         for length in range(len(whole) + 1):
             assert_never_runs(whole[:length])
 
