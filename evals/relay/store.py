@@ -23,17 +23,22 @@ class ReplyStore:
         self._folder = folder
 
     def get(self, path: str, request: Json) -> KeptReply | None:
-        file = self._file(path, request)
-        return KeptReply(**json.loads(file.read_bytes())["reply"]) if file.exists() else None
+        """The reply to this request, or to the same with a lower output limit that it did not reach."""
+        if (file := self._file(path, request)).exists():
+            return KeptReply(**json.loads(file.read_bytes())["reply"])
+        if "max_tokens" in request and (file := self._file(path, _with_any_limit(request))).exists():
+            kept = json.loads(file.read_bytes())
+            if kept["request"]["max_tokens"] <= request["max_tokens"]:
+                return KeptReply(**kept["reply"])
+        return None
 
     def put(self, path: str, request: Json, reply: KeptReply) -> None:
         if not _is_greedy(request):
             return
-        file = self._file(path, request)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        partial = file.with_suffix(f".{os.getpid()}")  # another run may be reading the same folder
-        partial.write_text(json.dumps({"path": path, "request": request, "reply": asdict(reply)}))
-        partial.replace(file)
+        text = json.dumps({"path": path, "request": request, "reply": asdict(reply)})
+        _write(self._file(path, request), text)
+        if "max_tokens" in request and '"length"' not in reply.body:
+            _write(self._file(path, _with_any_limit(request)), text)
 
     def _file(self, path: str, request: Json) -> Path:
         text = json.dumps([path, request])
@@ -44,6 +49,17 @@ class ReplyStore:
         path, fields = json.loads(text)
         digest = hashlib.sha256(json.dumps([path, sorted(fields.items())]).encode()).hexdigest()
         return self._folder / f"{digest[:32]}.json"
+
+
+def _write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_suffix(f".{os.getpid()}")  # another run may be reading the same folder
+    partial.write_text(text)
+    partial.replace(file)
+
+
+def _with_any_limit(request: Json) -> Json:
+    return {**request, "max_tokens": "any"}
 
 
 def _is_greedy(request: Json) -> bool:

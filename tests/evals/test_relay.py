@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from evals.relay.server import Relay
-from evals.relay.store import ReplyStore
+from evals.relay.store import KeptReply, ReplyStore
 from tests.support.model_server import Reply
 
 CHAT = "/v1/chat/completions"
@@ -94,3 +94,12 @@ async def test_a_stream_that_dies_does_not_look_finished(server, client, tmp_pat
     with pytest.raises(aiohttp.ClientPayloadError):
         await ask(client, request("Why?", stream=True))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("finish", "limit", "is_kept"), [("stop", 600, True), ("stop", 200, False), ("length", 600, False)]
+)
+def test_a_reply_that_ended_by_itself_serves_a_higher_limit(tmp_path, finish, limit, is_kept):
+    store, reply = ReplyStore(tmp_path), KeptReply({}, f'{{"finish_reason": "{finish}"}}')
+    store.put("/", {"temperature": 0, "max_tokens": 400}, reply)
+    assert store.get("/", {"temperature": 0, "max_tokens": limit}) == (reply if is_kept else None)
