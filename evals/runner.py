@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from . import clients
 from .plan import Plan
@@ -18,6 +19,8 @@ async def run(plans: Sequence[Plan], setting: Setting, relay: Relay, relay_port:
             if tasks := plan.to_do():
                 async with clients.opened(plan.arm, setting, relay_url) as client:
                     queue = iter(tasks)
+                    if plan.arm.plugin and tasks[0].tools:  # so that one item pays for what the plugin learns
+                        await _work(islice(queue, 1), client, plan, relay)
                     await asyncio.gather(*(_work(queue, client, plan, relay) for _ in range(jobs)))
     if relay.ledger.strays:
         print(f"{relay.ledger.strays} requests held no item's question, and were not counted.", file=sys.stderr)

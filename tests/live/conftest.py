@@ -1,6 +1,5 @@
 """Real servers on loopback. What they need is fetched into .cache/ on the first run."""
 
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -10,22 +9,9 @@ from pathlib import Path
 import pytest
 
 from evals.model.gguf_file import write_gguf
-from tests.support.proxy import ROOT, free_port, running
+from tests.support.proxy import free_port, running
 
-CACHE = ROOT / ".cache"
-PACKAGES = {"llama-server": "llama.cpp=*=cpu*", "redis-server": "redis-server"}
-
-
-def program(name: str) -> str:
-    """From PATH, or else from conda-forge."""
-    prefix = CACHE / "programs"
-    if found := shutil.which(name) or shutil.which(name, path=prefix / "bin"):
-        return found
-    if not shutil.which("micromamba"):
-        pytest.exit(f"{name} is not on PATH. Install it, or install micromamba so that it can be fetched.", 1)
-    action = "install" if prefix.exists() else "create"
-    subprocess.run(["micromamba", action, "-y", "-q", "-p", prefix, "-c", "conda-forge", PACKAGES[name]], check=True)
-    return str(prefix / "bin" / name)
+from .programs import CACHE, program
 
 
 @pytest.fixture(scope="session")

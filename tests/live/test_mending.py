@@ -17,7 +17,7 @@ from reasoning_middleware.request.history.mending import is_history_refusal
 from tests.core.test_mending import USER, call, random_history, result, say, sent
 from tests.support.proxy import free_port, running
 
-from .conftest import program
+from .programs import program
 
 # A model's name, its template, and whether that has a place for calls.
 MODELS = [

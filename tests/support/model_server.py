@@ -77,8 +77,8 @@ def sse(events: Iterable[Json], named: bool = False) -> Iterator[bytes]:
         yield b"data: [DONE]\n\n"
 
 
-def openai_chat(request: Request, reply: Reply) -> Response:
-    head = {"id": "chatcmpl-1", "created": 1, "model": request.body.get("model")}
+def openai_chat(request: Request, reply: Reply, reply_id: str = "chatcmpl-1") -> Response:
+    head = {"id": reply_id, "created": 1, "model": request.body.get("model")}
     if request.body.get("stream"):
         head["object"] = "chat.completion.chunk"
         return Response(sse({**head, **chunk} for chunk in _chunks(request, reply)), dies_after=reply.dies_after)
