@@ -138,7 +138,8 @@ class StreamedCalls:
 def whole_call(call: Json, is_among_blocks: bool) -> Json:
     """The piece for a call that was read from text, or held."""
     chunk = _call_chunk(call, _own_index(call, is_among_blocks))
-    if parse_arguments(chunk["args"]) is None and not chunk["args"].startswith(UNREADABLE):
+    is_fragment = not (chunk["name"] or chunk["id"])  # under `stream_arguments`; the core spoils one that fails
+    if not is_fragment and parse_arguments(chunk["args"]) is None and not chunk["args"].startswith(UNREADABLE):
         chunk["args"] = UNREADABLE + chunk["args"]
     return {"tool_call_chunks": [chunk]}
 

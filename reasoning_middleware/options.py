@@ -41,6 +41,7 @@ class OptionArguments(TypedDict, total=False):
     reasoning_output: Literal["field", "drop"]
     tool_calls: Switch | Literal["auto"]
     repair_native_calls: Switch
+    stream_arguments: Switch
     history: Literal["auto", "strip", "keep"]
     max_history_messages: int | None
     max_history_tokens: int | None
@@ -69,6 +70,7 @@ class Options(NamedTuple):
     reasoning_output: Literal["field", "drop"] = "field"
     tool_calls: bool | Literal["auto"] = "auto"
     repair_native_calls: bool = False
+    stream_arguments: bool = False
     history: Literal["auto", "strip", "keep"] = "auto"
     max_history_messages: int | None = None
     max_history_tokens: int | None = None
@@ -180,6 +182,7 @@ _CHECKS: dict[str, Check] = {
     "reasoning_output": _one_of("field", "drop"),
     "tool_calls": switch("auto"),
     "repair_native_calls": switch(),
+    "stream_arguments": switch(),
     "history": _one_of("auto", "strip", "keep"),
     "max_history_messages": check_limit,
     "max_history_tokens": check_limit,

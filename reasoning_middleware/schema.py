@@ -239,6 +239,9 @@ class Toolbox:
     def __bool__(self) -> bool:
         return bool(self._parameters)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parameters)
+
     def has_prefix(self, text: str) -> bool:
         return any(name.startswith(text) for name in self._parameters)
 

@@ -12,7 +12,8 @@ from evals.task import Json, Task, Turn
 from .shop import Shop
 
 SYSTEM = (
-    "Make one tool call, then wait for its result. Never guess an id. At the end, answer in one sentence. /no_think"
+    "Never guess an id. After each result, make the next tool call at once, until all steps are done. "
+    "Only then answer, in one sentence. /no_think"
 )
 MAX_TOKENS = 128
 SPARE_TURNS = 2  # one for the answer, and one for a mistake

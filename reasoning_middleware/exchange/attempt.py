@@ -21,6 +21,7 @@ from ..report import Reporter
 from .echo import Echo
 from .filters import TextFilter, WithoutFence, WithoutStart, unfenced
 from .plan import Plan, Prepared
+from .streamed_arguments import StreamedArguments
 from .transcript import Transcript
 
 _SHOW_MARKUP = ("residue", "call_unreadable")
@@ -92,6 +93,7 @@ class ChoiceReader:
         self._server_calls = server_calls
         self._filters: list[TextFilter] = []
         self._echo: Echo | None = None
+        self._arguments: StreamedArguments | None = None
         self._lead_in = ""
         """What the parser has yet to be told of the text that this reply continues."""
         if attempt.plan.is_prefilled:
@@ -115,11 +117,24 @@ class ChoiceReader:
         return self._last(pieces, finish_reason)
 
     def read_delta(self, delta: Json) -> list[Piece]:
-        return self._recorded(self._filtered(self._deltas.read(self._continued(delta) if self._echo else delta)))
+        delta = self._continued(delta) if self._echo else delta
+        pieces = self._recorded(self._filtered(self._deltas.read(delta)))
+        return self._with_arguments(pieces, delta.get("content")) if self._arguments else pieces
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         held = self._deltas.read(self._continued({}, is_last=True)) if self._echo else []
-        return self._last(held + self._deltas.finish(finish_reason), finish_reason)
+        pieces = self._last(held + self._deltas.finish(finish_reason), finish_reason)
+        return self._with_arguments(pieces, is_last=True)
+
+    def stream_arguments(self) -> None:
+        if not self._deltas.has_failed:
+            attempt = self._attempt
+            self._arguments = StreamedArguments(
+                self._deltas, attempt.context, attempt.plan.request, self.transcript, self._reporter.failure
+            )
+
+    def _with_arguments(self, pieces: list[Piece], content: object = "", is_last: bool = False) -> list[Piece]:
+        return self._arguments.around(pieces, content, is_last) if self._arguments else pieces
 
     def note_field(self) -> None:
         self._deltas.note_field()

@@ -376,7 +376,11 @@ class Exchange:
         outbox.holds_answer = any(policy.holds_answer(attempt) for policy in course.policies)
         # A follow-up's calls must be whole before it shows whether they repeat an earlier one.
         server_calls = Passage.HELD if self._has_earlier_reply else self._server_calls
-        return ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, server_calls)
+        reader = ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, server_calls)
+        may_stream_calls = self._streams and course.turn.has_one_choice and not self._has_earlier_reply
+        if self.options.stream_arguments and may_stream_calls:
+            reader.stream_arguments()
+        return reader
 
     def _note_once(self, kind: str, excerpt: str) -> None:
         """Each attempt's request is prepared anew, and would say the same again."""

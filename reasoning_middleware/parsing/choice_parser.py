@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..events import Event, ReasoningText, Text, joined
 from ..options import DEFAULTS, OptionArguments
+from .calls.reader import OpenCall
 from .context import Context
 from .emitter import Emitter
 from .parser import Parser, plain_context
@@ -71,6 +72,17 @@ class ChoiceParser(Parser):
     @property
     def has_block(self) -> bool:
         return self._emitter.has_block
+
+    @property
+    def open_call(self) -> OpenCall | None:
+        """The call in the answer whose body is being read, unless it may yet prove to be talk of one."""
+        call = self._reader.answer.calls.open_call
+        is_certain = call and call.envelope.has_begun and not call.envelope.cursor.in_sentence
+        return call if is_certain and not (self._emitter.withholding or self._emitter.is_over) else None
+
+    def text_of(self, call: OpenCall) -> str:
+        self._catch_up()
+        return self._reader.source.arrived_from(call.start)
 
     def note_field(self) -> None:
         """The server has separated the reasoning itself, so the content does not start in it."""

@@ -27,7 +27,7 @@ class Kind(Enum):
     SERVER_CALL = auto()
     """A whole call of the server's."""
     CALL_FRAGMENT = auto()
-    """A little of a call that the server is streaming."""
+    """A little of a call that is being streamed."""
     PART = auto()
     """A content part that is not text."""
     FIELDS = auto()
@@ -47,6 +47,8 @@ class Piece:
     """The call, the part or the fields."""
     fault: str = ""
     """What is wrong with this call, in words for the model."""
+    sent_ahead: int = 0
+    """How many characters of this call's arguments the client has already."""
 
     @property
     def data(self) -> Json:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from ..checks import Json
 from ..events import Event
 from ..messages.reasoning import REASONING_FIELDS, is_text_part, reasoning_of
+from ..parsing.calls.reader import OpenCall
 from ..parsing.choice_parser import ChoiceParser
 from ..parsing.context import Context
 from ..report import Reporter
@@ -61,6 +62,13 @@ class DeltaReader:
         """The server has separated the reasoning, though its field does not reach us."""
         if not self.has_failed:
             self._parser.note_field()
+
+    @property
+    def open_call(self) -> OpenCall | None:
+        return None if self.has_failed else self._parser.open_call
+
+    def text_of(self, call: OpenCall) -> str:
+        return self._parser.text_of(call)
 
     def _read(self, delta: Json, pieces: list[Piece]) -> None:
         content, calls = delta.get("content"), delta.get("tool_calls")
@@ -156,8 +164,11 @@ def _deltas_of(pieces: Iterable[Piece]) -> list[Json]:
             texts.append(piece.text)
         elif piece.kind is Kind.PART:
             deltas.append({"content": [piece.data]})
-        elif piece.kind is Kind.CALL_FRAGMENT and deltas and "tool_calls" in deltas[-1]:
+        elif piece.kind is Kind.CALL_FRAGMENT and deltas and _has_other_call(deltas[-1], piece):
             deltas[-1]["tool_calls"].append(piece.data)
+        elif piece.sent_ahead:
+            rest = {"arguments": piece.arguments[piece.sent_ahead :]}
+            deltas.append({"tool_calls": [{"index": piece.data["index"], "function": rest}]})
         else:
             deltas.append({"tool_calls": [piece.data]})
     if text_field:
@@ -165,3 +176,8 @@ def _deltas_of(pieces: Iterable[Piece]) -> list[Json]:
     if other_fields:
         deltas[:1] = [other_fields | (deltas[0] if deltas else {})]
     return deltas
+
+
+def _has_other_call(delta: Json, fragment: Piece) -> bool:
+    """Clients expect one entry for each call in a delta."""
+    return "tool_calls" in delta and delta["tool_calls"][-1].get("index", "none") != fragment.data.get("index")

@@ -226,3 +226,13 @@ async def test_a_follow_ups_blocks_are_not_merged_into_the_first_attempts(server
 async def test_an_estimated_prompt_counts_each_message_once(server):
     server.script(circles(), RUNAWAY.second)
     assert 1000 < (await astream(with_reasoning(openai(server)), "word" * 1000)).usage_metadata["input_tokens"] < 1100
+
+
+@pytest.mark.parametrize("make", [openai, ollama, lambda *given: openai(*given, output_version="v1")])
+@pytest.mark.parametrize(("end", "finish_reason"), [(None, "stop"), (-60, "length")], ids=["whole", "cut"])
+def test_streamed_arguments_add_up_to_the_call_or_to_none_that_runs(server, make, end, finish_reason):
+    arguments = {"harbour": "North Quay " * 30}
+    server.script(Reply(as_text(CALL[0], arguments)[:end], finish_reason=finish_reason))
+    chunks = list(bound(server, make, stream_arguments=True).stream("When?"))
+    assert sum(bool(chunk.tool_call_chunks) for chunk in chunks) > 10
+    assert [call["args"] for call in sum(chunks[1:], chunks[0]).tool_calls] == ([] if end else [arguments])

@@ -73,6 +73,7 @@ def proxy(model_server: ModelServer, witness_file: Path) -> Iterator[Proxy]:
             deployment("gpt-dropping", "openai/gpt-5", url, drops),
             deployment("always-thinks", "hosted_vllm/deepseek-ai/DeepSeek-R1", url, {"thinking": "off"}),
             deployment("raising", QWEN, url, {"on_failure": "raise"}),
+            deployment("streaming-arguments", QWEN, url, {"stream_arguments": True}),
             deployment("hosted_vllm/*", "hosted_vllm/*", url),  # a name of its own gives a test a memory of its own
             deployment("flaky", "hosted_vllm/flaky", url, {"history": "strip"}),
             deployment("keeping", QWEN, url, {"history": "keep", "separator": " / "}),

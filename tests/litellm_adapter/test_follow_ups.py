@@ -333,3 +333,10 @@ async def test_concurrent_streams_do_not_mix_when_a_third_need_follow_ups(proxy,
         replies = await asyncio.gather(*(ask(client, number) for number in range(200)))
     assert replies == [(f"Thought {number}.", f"Answer {number}.") for number in range(200)]
     assert len(server.requests) == 200 + 67
+
+
+@each_endpoint
+def test_streamed_arguments_add_up_to_the_call_on_each_endpoint(proxy, server, endpoint):
+    call = (CALL[0], {"harbour": "North Quay", "port": WORDS})
+    server.script(Reply(f"<think>{THOUGHT}</think>{as_text(*call)}\n{as_text(*CALL)}"))
+    assert endpoint(proxy, "streaming-arguments", True).say().calls == [call, CALL]

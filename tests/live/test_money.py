@@ -25,7 +25,7 @@ AFTER_A_REFUSAL, AFTER_A_BAD_REPLY = (3000, 20), (3900, 520)
 """The prompt and completion tokens of all attempts."""
 SPEND = """
     select coalesce(sum(prompt_tokens), 0), coalesce(sum(completion_tokens), 0), coalesce(sum(row.spend), 0), key.spend
-    from "LiteLLM_VerificationToken" key left join "LiteLLM_SpendLogs" row on api_key = token
+    from "LiteLLM_VerificationToken" key left join "LiteLLM_SpendLogs" row on api_key = token and row.spend > 0
     where token = %s group by key.spend
 """
 each_way = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])

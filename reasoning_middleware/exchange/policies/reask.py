@@ -39,8 +39,8 @@ class Reask(Policy):
 
     @classmethod
     def applies(cls, turn: Turn) -> bool:
-        # To raise, it must be known whether a call is valid, even if it is not asked for again.
-        is_wanted = super().applies(turn) or turn.options.on_failure == "raise"
+        # To raise, or to end a streamed call, it must be known whether it is valid, even if it is not asked for again.
+        is_wanted = super().applies(turn) or turn.options.on_failure == "raise" or turn.options.stream_arguments
         return (
             is_wanted and turn.has_one_choice and bool(turn.request.get("tools") or turn.request.get("response_format"))
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from ...schema import Toolbox
 from ..scan.lexicon import Lexicon
@@ -39,15 +40,27 @@ class Outcome:
     """Nobody knows where it ends, so `raw` is the rest of the turn. If it was too large to hold, nothing was read."""
 
 
+class OpenCall(NamedTuple):
+    """An envelope that is being read, with what it takes to read it again."""
+
+    envelope: Envelope
+    read: Read
+    start: int
+    in_section: bool
+
+
 class CallReader:
     """Reads the calls of one text. Where a method returns None there was no call, and the source has not moved."""
 
-    def __init__(self, source: Source, tools: Toolbox, place: Place, patience: Patience) -> None:
+    def __init__(
+        self, source: Source, tools: Toolbox, place: Place, patience: Patience, in_section: bool = False
+    ) -> None:
         self.source = source
         self.tools = tools
         self.patience = patience
         self._place = place
-        self._in_section = False
+        self._in_section = in_section
+        self.open_call: OpenCall | None = None
 
     def cursor(self, syntax: Syntax, lexicon: Lexicon) -> Cursor:
         return Cursor(self.source, syntax, self.tools, lexicon, self._place, self.patience)
@@ -111,7 +124,10 @@ class CallReader:
             source.limit = start + LARGEST_CALL
             for syntax, read in attempts:
                 source.starved = False
-                outcome = yield from self._attempt(Envelope(self.cursor(syntax, lexicon), self._in_section), read)
+                envelope = Envelope(self.cursor(syntax, lexicon), self._in_section)
+                self.open_call = OpenCall(envelope, read, start, self._in_section)
+                outcome = yield from self._attempt(envelope, read)
+                self.open_call = None
                 if outcome:
                     break
                 failures, starved = failures + 1, starved or source.starved
