@@ -23,5 +23,5 @@ agent = create_agent(model, [get_tide], middleware=[ReasoningMiddleware()])
 messages = agent.invoke({"messages": [("user", "When is high water at North Quay?")]})["messages"]
 for message in messages:
     print(f"{message.type}: {message.text or message.tool_calls}")
-for diagnostic in messages[-1].response_metadata.get("diagnostics", []):
+for diagnostic in messages[-1].response_metadata.get("reasoning_diagnostics", []):
     print(f"{diagnostic['kind']}: {diagnostic['remedy']}")

@@ -11,17 +11,27 @@ if find_spec("langchain_core") is None:
         name="langchain_core",
     )
 
+from . import _internals
 from ._blocks import show_reasoning_in_content_blocks
 from ._callback import ReasoningCallbackHandler
+from ._model import ReasoningChatModel
 from ._runnables import HistoryCleaner, ReasoningExtractor
 from ._wrapper import with_reasoning
 
 if TYPE_CHECKING:
     from ._middleware import ReasoningMiddleware
 
-__all__ = ["HistoryCleaner", "ReasoningCallbackHandler", "ReasoningExtractor", "ReasoningMiddleware", "with_reasoning"]
+__all__ = [
+    "HistoryCleaner",
+    "ReasoningCallbackHandler",
+    "ReasoningChatModel",
+    "ReasoningExtractor",
+    "ReasoningMiddleware",
+    "with_reasoning",
+]
 
 show_reasoning_in_content_blocks()
+_internals.count_among_integrations(ReasoningChatModel.lc_id())
 
 
 def _import_middleware(name: str) -> Any:

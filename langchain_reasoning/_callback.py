@@ -13,7 +13,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
 
-from reasoning_middleware.adapter import Json, OptionArguments, SettingError, bad_value, switch
+from reasoning_middleware.adapter import Json, OptionArguments, SettingError, bad_value, switch, with_old_reasoning
 
 from ._blocks import as_standard, is_standard, reasoning_in
 from ._exchange import LangChainExchange
@@ -85,8 +85,9 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
         self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url))
         if self._strips_history:
-            # An exchange of its own, since nothing else that it prepares will be sent.
-            for entry in LangChainExchange(self._options, request, base_url).start().request["messages"]:
+            # This step alone: the others add, merge and renumber messages, which cannot be done in place.
+            target = LangChainExchange(self._options, request, base_url).course.turn.target
+            for entry in with_old_reasoning(request["messages"], request, target, self._options):
                 _overwrite(source_of(entry), to_message(entry))
 
     def on_llm_new_token(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import merge_content
+from langchain_core.messages import AIMessageChunk, merge_content
 
 from reasoning_middleware.adapter import Json, spoiler
 
@@ -62,6 +62,17 @@ class StreamedCalls:
         self._server_indexes.setdefault(call.get("id"), index)
         return {**openai_call(call), "index": index}
 
+    def go_on_in(self, message: AIMessageChunk) -> bool:
+        """Whether its calls are only more arguments of an open one, which goes out under the server's own index."""
+        if len(message.tool_call_chunks) != 1 or self._held_blocks:
+            return False
+        call = message.tool_call_chunks[0]
+        opened = self._open.get(index) if (index := call.get("index")) is not None else None
+        return opened is not None and opened.index == index and not (call.get("id") or call.get("name"))
+
+    def note_passed(self, entry: Json) -> None:
+        self._open[entry["index"]].arguments.append(entry["function"]["arguments"])
+
     def takes(self, block: Json, beside_calls: bool) -> bool:
         """A call's block waits until it shows whether the core passes the call."""
         if is_taken := is_call(block) and (beside_calls or bool(self._held_blocks)):
@@ -89,7 +100,7 @@ class StreamedCalls:
             opened.arguments.append(call["function"]["arguments"])
             passed.append({"tool_call_chunks": [_call_chunk(call, opened.index)]})
             if place is not None:
-                opened.block = blocks[place]
+                opened.block = blocks[place] = _in_step(blocks[place], passed[-1]["tool_call_chunks"][0])
                 passed[-1]["content"], blocks = blocks[: place + 1], blocks[place + 1 :]
         return [*passed, {"content": blocks}] if blocks else passed
 
@@ -130,8 +141,7 @@ class StreamedCalls:
             elif call := next((each for each in calls if each["id"] == call_id_of(block)), None):
                 calls.remove(call)
                 index = self._server_indexes.pop(call["id"], call["index"])
-                block = {**block, "args": call["args"]} if block["type"] == "tool_call_chunk" else block
-                pieces.append({"content": [block], "tool_call_chunks": [{**call, "index": index}]})
+                pieces.append({"content": [_in_step(block, call)], "tool_call_chunks": [{**call, "index": index}]})
         return pieces + [{"tool_call_chunks": [call]} for call in calls]
 
 
@@ -142,6 +152,13 @@ def whole_call(call: Json, is_among_blocks: bool) -> Json:
     if not is_fragment and parse_arguments(chunk["args"]) is None and not chunk["args"].startswith(UNREADABLE):
         chunk["args"] = UNREADABLE + chunk["args"]
     return {"tool_call_chunks": [chunk]}
+
+
+def _in_step(block: Json, call: Json) -> Json:
+    """A standard block is the call itself to whoever reads blocks, so it must say what the core made of it."""
+    if block["type"] != "tool_call_chunk" or (block.get("args") or "") == call["args"]:
+        return block
+    return {**block, "args": call["args"]}
 
 
 def _own_index(call: Json, is_among_blocks: bool) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -33,6 +33,8 @@ class Settings:
     may_complete_calls: ClassVar[bool] = True
     """Whether a whole reply may be a sum of chunks, in which LangChain has completed cut-off arguments."""
     always_reports_tokens: ClassVar[bool] = False
+    refuses_cut_json: ClassVar[bool] = False
+    """Whether its client raises on a reply that has a `response_format` and ends on the token limit."""
     schema: Any = None
     """The class that the chat model would have parsed the answer into, had we let it."""
 
@@ -88,7 +90,7 @@ class Settings:
 
 
 class _OpenAI(Settings):
-    makes_new_chunks = keeps_field = True
+    makes_new_chunks = keeps_field = refuses_cut_json = True
     may_complete_calls = False
 
     def name(self) -> str:
@@ -128,10 +130,15 @@ class _OpenAI(Settings):
 
     def _on_payload(self, payload: Json, messages: list[BaseMessage]) -> None:
         if "messages" not in payload:  # the Responses API, whose reasoning is in the content
+            if _is_class(schema := self.get("response_format")):
+                self.schema = schema
+                if payload.pop("text_format", None):
+                    wanted = {"type": "json_schema", **response_format_for(schema)["json_schema"]}
+                    payload["text"] = _with(payload.get("text"), "format", wanted)
             return
         _send_fields(payload["messages"], messages, ALL_REASONING_FIELDS)
         # Given a class, the client parses the raw text itself, and raises on the first tag.
-        if isinstance(schema := payload.get("response_format"), type) and issubclass(schema, BaseModel):
+        if _is_class(schema := payload.get("response_format")):
             self.schema, payload["response_format"] = schema, response_format_for(schema)
 
 
@@ -200,6 +207,10 @@ class _LiteLLM(Settings):
             _send_fields(payload[0], messages, ("reasoning", "reasoning_details"))
 
         return watched(super().model(), litellm_payload=on_payload)
+
+
+def _is_class(schema: Any) -> TypeGuard[type[BaseModel]]:
+    return isinstance(schema, type) and issubclass(schema, BaseModel)
 
 
 def _send_fields(sent: list[Json], messages: list[BaseMessage], names: tuple[str, ...]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,10 +14,12 @@ from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
 
 from . import _internals
 from ._chat_models import settings_of
+from ._cut_json import CutJson
 from ._exchange import LangChainExchange
 from ._history import to_dicts, to_message, without_spoiled_calls
 from ._messages import in_step_with, parse_arguments
 from ._splice import Splice
+from ._trace import Trace, TracedRun
 from ._whole import WholeReply
 
 
@@ -30,6 +32,7 @@ class Call:
         kwargs: Json,
         held: Json,
         streams: bool,
+        run: TracedRun | None,
     ) -> None:
         """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
         self._model, self._kwargs = model, kwargs
@@ -39,30 +42,54 @@ class Call:
         self._first_step = self._exchange.start()
         self._first: tuple[ChatResult, WholeReply] | None = None
         self._answer: list[str] = []
+        self._cut = CutJson()
+        self._trace = Trace(run, self._exchange)
 
     def generate(self) -> ChatResult:
         def send(request: Json) -> ChatResult:
-            return _internals.generate(*self._arguments(request))
+            model, messages, kwargs = self._arguments(request)
+            with self._trace.attempt(request, messages) as record:
+                try:
+                    return record(_internals.generate(model, messages, kwargs))
+                except Exception as error:
+                    return record(self._cut.result_in(error, model))
 
         return self._result(drivers.generate(self._exchange, self._first_step, send, self._receive))
 
     async def agenerate(self) -> ChatResult:
         async def send(request: Json) -> ChatResult:
-            return await _internals.agenerate(*self._arguments(request))
+            model, messages, kwargs = self._arguments(request)
+            with self._trace.attempt(request, messages) as record:
+                try:
+                    return record(await _internals.agenerate(model, messages, kwargs))
+                except Exception as error:
+                    return record(self._cut.result_in(error, model))
 
         return self._result(await drivers.agenerate(self._exchange, self._first_step, send, self._receive))
 
     def stream(self, becomes_blocks: bool) -> Generator[ChatGenerationChunk, None, None]:
         self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
-        return drivers.stream(
-            self._exchange, self._first_step, lambda sent: _internals.stream(*self._arguments(sent)), self
-        )
+
+        def send(request: Json) -> Iterator[ChatGenerationChunk]:
+            model, messages, kwargs = self._arguments(request)
+            chunks = _internals.stream(model, messages, kwargs)
+            return self._trace.stream(request, messages, self._cut.stream(chunks) if self._may_refuse_cut else chunks)
+
+        return drivers.stream(self._exchange, self._first_step, send, self)
 
     def astream(self, becomes_blocks: bool) -> AsyncGenerator[ChatGenerationChunk, None]:
         self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
-        return drivers.astream(
-            self._exchange, self._first_step, lambda sent: _internals.astream(*self._arguments(sent)), self
-        )
+
+        def send(request: Json) -> AsyncIterator[ChatGenerationChunk]:
+            model, messages, kwargs = self._arguments(request)
+            chunks = _internals.astream(model, messages, kwargs)
+            return self._trace.astream(request, messages, self._cut.astream(chunks) if self._may_refuse_cut else chunks)
+
+        return drivers.astream(self._exchange, self._first_step, send, self)
+
+    @property
+    def _may_refuse_cut(self) -> bool:
+        return self._settings.refuses_cut_json and "response_format" in self._asked
 
     def _arguments(self, sent: Json) -> tuple[BaseChatModel, list[BaseMessage], Json]:
         self._settings = settings = settings_of(self._model, self._kwargs)
@@ -82,6 +109,9 @@ class Call:
     def _result(self, body: Json | None) -> ChatResult:
         assert self._first is not None  # without a reply the driver raises
         result, reply = self._first
+        self._cut.raise_if_still_cut(
+            [choice.get("finish_reason") for choice in body["choices"]] if body else ["length"]
+        )
         generations = []
         for generation, message in zip(result.generations, reply.messages(body), strict=True):
             if self._settings.schema and isinstance(message, AIMessage):
@@ -102,6 +132,7 @@ class Call:
         messages = self._splice.push(raw, chunk.generation_info)
         if self._settings.schema:
             self._answer += [message.text for message in messages]
+            messages[-1].additional_kwargs.pop("parsed", None)  # ours follows, made of the clean text
         if (last := messages.pop()) is not raw:
             chunk.message = last
         if last.content is not content:
@@ -111,13 +142,16 @@ class Call:
             chunk.generation_info = None if self._exchange.owns_usage else in_step_with(chunk.generation_info, last)
         return [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
 
-    def after_attempt(self, step: Step) -> list[ChatGenerationChunk]:
+    def after_attempt(self, step: Step) -> Iterator[ChatGenerationChunk]:
         messages = self._splice.after_attempt(step)
         if self._settings.schema:
             self._answer += [message.text for message in messages]
-            if isinstance(step, Done):
-                messages.append(AIMessageChunk(content="", additional_kwargs=self._parsed("".join(self._answer))))
-        return [ChatGenerationChunk(message=message) for message in messages]
+        yield from (ChatGenerationChunk(message=message) for message in messages)
+        if isinstance(step, Done):
+            self._cut.raise_if_still_cut([self._exchange.ending["finish_reason"]])
+            if self._settings.schema:
+                parsed = self._parsed("".join(self._answer))
+                yield ChatGenerationChunk(message=AIMessageChunk(content="", additional_kwargs=parsed))
 
     def _parsed(self, answer: str) -> Json:
         """Where the chat model's output parser looks. Given a plain dict, it reports what does not fit the schema."""

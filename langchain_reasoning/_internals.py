@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import partial
+from importlib import import_module
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.callbacks import AsyncCallbackHandler, BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel, LangSmithParams
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.configurable import DynamicRunnable
 from pydantic import BaseModel
 
 from reasoning_middleware.adapter import Json, warn_once
+
+if TYPE_CHECKING:
+    from langchain.chat_models.base import _ConfigurableModel
+
+    FromInitChatModel = _ConfigurableModel
 
 Watcher = Callable[[Any, Any], None]
 """Gets what a method returned, which it may change, and the method's first argument."""
@@ -64,6 +72,11 @@ def uses_responses_api(openai_model: Any, kwargs: Json) -> bool:
     return bool(getattr(openai_model, "use_responses_api", False))
 
 
+def openai_result(openai_model: Any, completion: Any) -> ChatResult | None:
+    convert = _private(openai_model, WATCHABLE["openai_result"], "structured output that is cut gets no follow-up")
+    return convert(completion) if convert else None
+
+
 def response_format_for(schema: type[BaseModel]) -> Any:
     """The same JSON schema that the OpenAI client would send for this class."""
     try:
@@ -74,6 +87,39 @@ def response_format_for(schema: type[BaseModel]) -> Any:
         )
         return {"type": "json_schema", "json_schema": {"name": schema.__name__, "schema": schema.model_json_schema()}}
     return type_to_response_format_param(schema)
+
+
+def count_among_integrations(class_path: list[str]) -> None:
+    """Let `allowed_objects="all"` cover this class, as LangChain's standard tests expect of a chat model.
+
+    Nothing loads unasked: the caller must still name our package in `valid_namespaces`.
+    """
+    loader = import_module("langchain_core.load.load")
+    known = _private(loader, "ALL_SERIALIZABLE_MAPPINGS", "loads needs ReasoningChatModel in allowed_objects")
+    if known is not None:
+        known[tuple(class_path)] = tuple(class_path)
+        getattr(loader, "_default_class_paths_cache", {}).pop("all", None)  # older versions keep none
+
+
+def is_from_init_chat_model(runnable: object) -> bool:
+    """What `init_chat_model` returns when the model is left to the config. By name, since `langchain` is optional."""
+    return type(runnable).__name__ == "_ConfigurableModel"
+
+
+def model_chosen_by(configurable: Any, config: RunnableConfig) -> Any:
+    """The model that a result of `init_chat_model` would call. Without the method it stays as it is, unwrapped."""
+    choose = _private(type(configurable), "_model", "the model that it chooses is not wrapped")
+    return choose(configurable, config) if choose else configurable
+
+
+class ChoosesByConfig(DynamicRunnable[Any, Any]):
+    """LangChain's base for a runnable that is another one for each config."""
+
+    def chosen(self, config: RunnableConfig | None) -> tuple[Runnable[Any, Any], RunnableConfig]:
+        raise NotImplementedError
+
+    def _prepare(self, config: RunnableConfig | None = None) -> tuple[Runnable[Any, Any], RunnableConfig]:
+        return self.chosen(config)
 
 
 # A model's public methods would start a second run, with raw tokens and a second usage count.

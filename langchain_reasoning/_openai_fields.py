@@ -9,6 +9,8 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.adapter import ALL_REASONING_FIELDS, BLOCK_FIELDS, Json, reasoning_of
 
+from ._messages import diagnostics_for
+
 _WATCHED = frozenset(ALL_REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")
 
@@ -65,7 +67,8 @@ def _keep_text(fields: Json, message: BaseMessage) -> None:
 def _keep_diagnostics(choice: Json, message: BaseMessage) -> None:
     """Those of a proxy that runs the LiteLLM plugin."""
     if isinstance(found := choice.get("diagnostics"), list):
-        message.response_metadata["diagnostics"] = [each for each in found if isinstance(each, dict)]
+        kept = [each for each in found if isinstance(each, dict)]
+        message.response_metadata.update(diagnostics_for(message.response_metadata, kept))
 
 
 def _join(blocks: list[Json], fragment: Any) -> None:

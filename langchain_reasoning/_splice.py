@@ -10,7 +10,7 @@ from langchain_core.messages.ai import UsageMetadata, add_usage, subtract_usage
 from reasoning_middleware.adapter import Done, Json, Step, without
 
 from ._exchange import LangChainExchange
-from ._messages import FINISH_KEYS, NORMALIZED, ending
+from ._messages import FINISH_KEYS, NORMALIZED, SHARED_KEY, diagnostics_in
 from ._stream import FORMAT_KEYS, MessageStream
 from ._usage import attempts_in, langchain_usage, openai_usage
 
@@ -34,7 +34,9 @@ class Splice:
         if info or len(message.response_metadata) > 1:
             metadata = {**(info or {}), **message.response_metadata}
             self._exchange.note_evidence(metadata)
-            self._exchange.note_earlier_diagnostics(metadata.get("diagnostics"))
+            if SHARED_KEY in metadata:
+                self._exchange.note_earlier_diagnostics(diagnostics_in(metadata))
+                self._stream.note_shared_key(metadata)
         if usage := message.usage_metadata:
             self._attempt_usage = add_usage(self._attempt_usage, usage)
             self._exchange.note_usage(openai_usage(self._attempt_usage))
@@ -86,7 +88,7 @@ class Splice:
         reason = self._exchange.ending["finish_reason"]
         if reason and not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
             metadata = {**metadata, "finish_reason": reason}
-        metadata = {**metadata, **ending(metadata, self._exchange.ending), **attempts_in(usage)}
+        metadata = {**metadata, **self._stream.ending(metadata, self._exchange.ending), **attempts_in(usage)}
         unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
         return AIMessageChunk(
             content="", id=self._id, response_metadata=metadata, usage_metadata=unsent, chunk_position="last"

@@ -13,6 +13,7 @@ from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_bloc
 from ._exchange import LangChainExchange
 from ._messages import (
     NORMALIZED,
+    diagnostics_in,
     ending,
     finish_reason_in,
     langchain_call,
@@ -59,7 +60,7 @@ class WholeReply:
         except Exception as error:
             self._exchange.reporter.failure(error)
             return Done()
-        self._exchange.note_earlier_diagnostics(self._metadata[0].get("diagnostics"))
+        self._exchange.note_earlier_diagnostics(diagnostics_in(self._metadata[0]))
         return self._exchange.receive({**self._metadata[0], "choices": self._choices, "usage": usage})
 
     def messages(self, body: Json | None) -> list[BaseMessage]:

@@ -1,6 +1,7 @@
 """All that the adapters may import from the core. It is not public: the three packages are released together."""
 
 from .checks import Json, SettingError, bad_value, refuse_unknown
+from .dialects.file_format import to_mapping as dialect_mapping
 from .dialects.registry import built_in_names
 from .exchange import drivers
 from .exchange.chunks import ChunkConverter
@@ -25,6 +26,7 @@ from .reply.server_repair import is_cut_off
 from .reply.spoiling import is_spoiled, spoiler
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
+from .request.pipeline import _with_old_reasoning as with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import listed
 
@@ -57,6 +59,7 @@ __all__ = [
     "ThinkingOffUnsupported",
     "bad_value",
     "built_in_names",
+    "dialect_mapping",
     "dict_at",
     "drivers",
     "estimate_tokens",
@@ -73,6 +76,7 @@ __all__ = [
     "switch",
     "target_of",
     "warn_once",
+    "with_old_reasoning",
     "without",
     "without_reasoning_text",
 ]

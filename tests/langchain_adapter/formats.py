@@ -72,6 +72,7 @@ def openai_responses(request: Request, reply: Reply) -> Response:
     body = {
         **{"id": "resp_1", "object": "response", "created_at": 1, "model": request.body["model"], "status": status},
         **{"output": [whole for whole, _, _ in items], "parallel_tool_calls": True, "tool_choice": "auto", "tools": []},
+        "text": request.body.get("text"),
         "incomplete_details": {"reason": "max_output_tokens"} if status == "incomplete" else None,
     }
     if not request.body.get("stream"):

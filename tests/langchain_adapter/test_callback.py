@@ -3,7 +3,7 @@ import itertools
 import pytest
 from langchain.agents import create_agent
 from langchain_core.caches import InMemoryCache
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from langchain_reasoning import ReasoningCallbackHandler
 from tests.langchain_adapter.support import (
@@ -86,6 +86,21 @@ def test_history_is_edited_only_on_request(server):
     for strips, expected in ((False, "<think>Old.</think>Two."), (True, "Two.")):
         openai(server, callbacks=[ReasoningCallbackHandler(strip_history=strips)]).invoke(history)
         assert server.bodies[-1]["messages"][1]["content"] == history[1].content == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["Qwen/Qwen3.5-9B", "google/gemma-2-9b-it", "mistralai/Mistral-Nemo", "Kimi-K2-Instruct"]
+)
+def test_stripping_neither_adds_nor_merges_nor_renumbers(server, caplog, name):
+    def history(thought):
+        asked = [{"name": "get_tide", "args": {}, "id": call_id} for call_id in ("a", "unanswered")]
+        turn = [HumanMessage("One?"), HumanMessage("Two?"), AIMessage(thought + "Wait.", tool_calls=asked)]
+        rest = [ToolMessage("14:10", tool_call_id="a"), AIMessage(thought + "At two."), AIMessage("Or so.")]
+        return [SystemMessage("Be brief."), SystemMessage("Be kind."), *turn, *rest, HumanMessage("And?")]
+
+    messages, handler = history(THOUGHT), ReasoningCallbackHandler(strip_history=True)
+    openai(server, name).invoke(messages, {"callbacks": [handler]})
+    assert (messages, caplog.text) == (history(""), "")
 
 
 def test_a_cached_reply_is_cleaned_once(server):

@@ -12,7 +12,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from langchain_reasoning import with_reasoning
 from langchain_reasoning._internals import WATCHABLE, StandIn
-from langchain_reasoning._wrapper import ReasoningChatModel
+from langchain_reasoning._model import ReasoningChatModel
 from tests.langchain_adapter.support import openai
 from tests.support.model_server import Reply
 
@@ -68,6 +68,19 @@ from langchain_reasoning import ReasoningMiddleware"""
     result = without("langchain", code)
     assert result.stdout == "Hi.\n"
     assert "ReasoningMiddleware needs the langchain package" in result.stderr
+
+
+@pytest.mark.slow
+def test_a_wrapper_loads_even_if_something_was_loaded_before_our_import():
+    code = """from langchain_core.load import dumps, loads
+loads("1", allowed_objects="all")
+from langchain_anthropic import ChatAnthropic
+from langchain_reasoning import with_reasoning
+saved = dumps(with_reasoning(ChatAnthropic(model="mine", api_key="unused")))
+secrets = {"ANTHROPIC_API_KEY": "unused"}
+print(loads(saved, allowed_objects="all", valid_namespaces=["langchain_reasoning"], secrets_map=secrets).model)"""
+    result = without("langchain", code)
+    assert result.stdout == "mine\n", result.stderr
 
 
 def test_a_missing_private_name_is_one_warning_and_the_call_goes_on(server, monkeypatch, caplog):

@@ -2,9 +2,9 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelFallbackMiddleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain.chat_models import init_chat_model
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 
 from langchain_reasoning import ReasoningMiddleware, with_reasoning
@@ -130,7 +130,7 @@ def test_middleware_listed_earlier_still_knows_the_model(server):
 
 
 def test_a_model_that_cannot_be_wrapped_still_answers(server):
-    model = init_chat_model("openai:local", configurable_fields=["model"], base_url=server.base_url, api_key="unused")
+    model = RunnableLambda(openai(server).invoke)
     with pytest.warns(UserWarning, match="left the model as it is"):
         state = create_agent(model, middleware=[ReasoningMiddleware()]).invoke(ask("Hi"))
     assert state["messages"][-1].text == "Hello."

@@ -4,12 +4,12 @@ import json
 import re
 
 import pytest
+from langchain_core.load import dumpd
 from langchain_openai import ChatOpenAI
 from langchain_tests.integration_tests import ChatModelIntegrationTests
 from langchain_tests.unit_tests import ChatModelUnitTests
 
-from langchain_reasoning import with_reasoning
-from langchain_reasoning._wrapper import ReasoningChatModel
+from langchain_reasoning import ReasoningChatModel, with_reasoning
 from tests.langchain_adapter.support import QWEN, THOUGHT, as_text
 from tests.support.model_server import Reply
 
@@ -63,6 +63,16 @@ class TestUnit(OnTheWrapper, ChatModelUnitTests):
         """Run once, untimed."""
         benchmark.disabled = True
         return benchmark
+
+    @pytest.fixture
+    def snapshot(self, model, monkeypatch):
+        """What is saved, worked out here: a file would hold the server's port and the packages' versions."""
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        shared = ("disable_streaming", "metadata", "output_version", "profile")
+        fields = {name: value for name, value in dumpd(model)["kwargs"].items() if name in shared}
+        kwargs = {**fields, "inner": dumpd(model.inner), "reasoning_options": {}}
+        path = ["langchain_reasoning", "ReasoningChatModel"]
+        return lambda name: {"lc": 1, "type": "constructor", "id": path, "name": "ChatOpenAI", "kwargs": kwargs}
 
 
 class TestIntegration(OnTheWrapper, ChatModelIntegrationTests):

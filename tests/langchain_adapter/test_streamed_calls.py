@@ -1,6 +1,7 @@
 """The server's own calls stream through the wrapper, and one that fails on the way never runs."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 from langchain.agents import create_agent
@@ -83,6 +84,19 @@ def test_a_cut_call_is_invalid_in_chunks_and_in_protocol_events(server, make, se
         assert (calls(reply), kinds(reply)) == ([TIDE_CALL], ["call_cut_off"])
         assert [call["args"] for call in reply.invalid_tool_calls] == [SPOILED if written else "]"]
         assert [block["type"] for block in reply.content_blocks].count("tool_call") == 1
+
+
+@pytest.mark.parametrize(("make", "route", "events"), [(openai, "/chat/completions", 4), (anthropic, "/messages", 5)])
+def test_an_interrupted_call_is_ended_before_the_error(server, make, route, events):
+    answer = server.routes[route]
+    server.routes[route] = lambda *asked: replace(answer(*asked), dies_after=events)
+    server.script(Reply(tool_calls=[TIDE_CALL], chunk_size=5))
+    chunks = []
+    with pytest.raises(Exception, match=r"(?i)connection|closed"):
+        for chunk in bound(make(server)).stream("Hi"):
+            chunks.append(chunk)
+    assert added(chunks[:-2]).tool_calls, "until then, it would have run"
+    assert (calls(added(chunks)), kinds(added(chunks))) == ([], ["call_cut_off"])
 
 
 @versions

@@ -1,21 +1,27 @@
 import json
 
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from openai import LengthFinishReasonError
 from pydantic import BaseModel, ValidationError
 
 from langchain_reasoning import with_reasoning
 from tests.langchain_adapter.support import (
+    EVERY_WAY,
     QWEN,
     added,
     anthropic,
     as_text,
     deepseek,
+    get_tide,
     litellm,
     ollama,
     openai,
     reasoning,
+    responses,
 )
+from tests.support.follow_ups import fresh_name
 from tests.support.model_server import Reply
 
 DRAFT = '<think>Perhaps {"harbour": "Draft", "hour": 1}</think>\n'
@@ -92,3 +98,62 @@ def test_a_cut_off_answer_is_not_completed(server):
     server.script(Reply(DRAFT + '{"harbour": "Mar', finish_reason="length"))
     with pytest.raises(LengthFinishReasonError):
         with_reasoning(openai(server)).with_structured_output(Tide.model_json_schema()).invoke("Hi")
+
+
+FENCED = f"```json\n{ANSWER.model_dump_json()}\n```"
+ONLY_THOUGHT = Reply("<think>The tide at Marlow.", finish_reason="length")
+
+
+@pytest.mark.filterwarnings("ignore:Unrecognized structured output method")
+@pytest.mark.parametrize("method", ["json_schema", "json_mode", "function_calling"])
+@pytest.mark.parametrize("make", [openai, deepseek, ollama, litellm, anthropic, responses])
+def test_every_method_reads_fenced_json_in_one_request(server, make, method):
+    server.script(Reply(DRAFT + FENCED))
+    model = with_reasoning(make(server, QWEN) if make in (anthropic, responses) else make(server))
+    typed = model.with_structured_output(Tide, method=method)
+    assert (typed.invoke("Hi"), list(typed.stream("Hi"))[-1], len(server.requests)) == (ANSWER, ANSWER, 2)
+
+
+@pytest.mark.parametrize("strategy", [ProviderStrategy, ToolStrategy])
+def test_an_agent_reads_fenced_json(server, strategy):
+    server.script(Reply(DRAFT + FENCED))
+    agent = create_agent(with_reasoning(openai(server)), response_format=strategy(Tide))
+    assert agent.invoke({"messages": ["Hi"]})["structured_response"] == ANSWER
+
+
+@pytest.mark.parametrize("run", EVERY_WAY)
+async def test_the_responses_api_gets_the_schema_that_it_would_without_us(server, run):
+    server.script(Reply(ANSWER.model_dump_json()))
+    plain = await run(responses(server), "Hi", response_format=Tide)
+    wrapped = await run(with_reasoning(responses(server)), "Hi", response_format=Tide)
+    assert server.bodies[0] == server.bodies[1]
+    assert wrapped.additional_kwargs["parsed"] == plain.additional_kwargs["parsed"] == ANSWER
+
+
+@pytest.mark.parametrize("run", EVERY_WAY)
+@pytest.mark.parametrize("tools", [[], [get_tide]], ids=["alone", "strict tools"])
+async def test_reasoning_that_fills_the_limit_gets_its_forced_answer(server, run, tools):
+    server.script(ONLY_THOUGHT, Reply(ANSWER.model_dump_json()))
+    model = with_reasoning(openai(server, fresh_name()))
+    reply = await run(model.bind_tools(tools, strict=True) if tools else model, "Hi", response_format=Tide)
+    assert (reply.additional_kwargs["parsed"], reasoning(reply)) == (ANSWER, "The tide at Marlow.")
+    assert (reply.response_metadata["finish_reason"], len(server.requests)) == ("stop", 2)
+
+
+@pytest.mark.parametrize("method", ["json_schema", "json_mode"])
+def test_with_structured_output_gets_the_forced_answer(server, method):
+    server.script(ONLY_THOUGHT, Reply(FENCED))
+    assert (
+        with_reasoning(openai(server, fresh_name())).with_structured_output(Tide, method=method).invoke("Hi") == ANSWER
+    )
+
+
+@pytest.mark.parametrize("run", EVERY_WAY)
+@pytest.mark.parametrize(
+    "second", [Reply('{"harbour": "Mar', finish_reason="length"), Reply(status=503)], ids=["cut", "503"]
+)
+async def test_the_client_s_error_stands_if_no_follow_up_finishes(server, run, second):
+    server.script(ONLY_THOUGHT, second)
+    with pytest.raises(LengthFinishReasonError):
+        await run(with_reasoning(openai(server, fresh_name())), "Hi", response_format={"type": "json_object"})
+    assert len(server.requests) > 1

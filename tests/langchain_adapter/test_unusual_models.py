@@ -105,10 +105,11 @@ async def test_a_switch_among_the_model_kwargs_is_seen(server):
     assert (reasoning(reply), reply.text) == ("", "At three.")
 
 
-def test_a_configurable_model_is_refused_also_beside_others(server):
+def test_a_configurable_model_is_wrapped_also_beside_others(server):
+    server.script(Reply(THOUGHT + "Yes."))
     configurable = openai(server).configurable_fields(temperature=ConfigurableField("heat"))
-    with pytest.raises(TypeError, match="configurable_alternatives"):
-        with_reasoning(configurable.with_fallbacks([openai(server)]))
+    model = with_reasoning(configurable.with_fallbacks([openai(server)]))
+    assert (model.invoke("Hi", {"configurable": {"heat": 0.3}}).text, server.bodies[0]["temperature"]) == ("Yes.", 0.3)
 
 
 def test_a_copy_with_other_settings_sends_them(server):

@@ -44,7 +44,8 @@ async def test_there_is_one_run_and_one_usage_count(server, run):
     reply = await run(model, "Hi")
 
     (traced,) = runs.traced_runs
-    assert (traced.name, traced.child_runs, traced.tags) == ("ChatOpenAI", [], ["mine"])
+    assert (traced.name, traced.tags) == ("ChatOpenAI", ["mine"])
+    assert [(child.name, child.run_type) for child in traced.child_runs] == [("request", "chain")]
     assert "<think>" not in repr((traced.outputs, traced.events))
     assert [each["total_tokens"] for each in (reply.usage_metadata, *usage.usage_metadata.values())] == [12, 12]
     assert reply.response_metadata["model_provider"] == traced.extra["metadata"]["ls_provider"] == "openai"
