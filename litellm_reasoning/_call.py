@@ -6,11 +6,12 @@ from typing import Any
 
 import litellm
 
-from reasoning_middleware.adapter import Exchange, Json, Memory, NativeApi, Options, Surface
+from reasoning_middleware.adapter import Detour, Exchange, Json, Memory, NativeApi, Options, Reading, Surface
 
 from . import _internals
 from ._deployment import api_base_of, model_of
 from ._driver import Run
+from ._logs import log_diagnostics_of_stream
 
 
 class Call:
@@ -24,6 +25,13 @@ class Call:
         """The call goes to this API as it is, and never becomes a chat call."""
         self.request_diagnostics: list[Json] = []
         """Those of a native call."""
+        self.reading: Reading | None = None
+        """Reads the reply of a native Responses call to an open model."""
+        self.detour: Detour | None = None
+        self.left_out: str | None = None
+        """Set once a Responses request is on its detour: what the chat API could not carry."""
+        self.opening: Json | None = None
+        """The response that a Responses stream has announced."""
         self._memory = memory
         self._run: Run | None = None
 
@@ -37,7 +45,9 @@ class Call:
 
     @property
     def diagnostics(self) -> list[Json]:
-        return self._run.exchange.diagnostics if self._run else self.request_diagnostics
+        if self._run:
+            return self._run.exchange.diagnostics
+        return [*self.request_diagnostics, *(self.reading.diagnostics if self.reading else ())]
 
     def check(self, kwargs: Json) -> None:
         """Raise `ThinkingOffUnsupported` now. Further in, LiteLLM would take it for a failed connection."""
@@ -48,6 +58,8 @@ class Call:
     def begin(self, kwargs: Json, can_resend: bool) -> Run:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
         self._run = Run(self.options, kwargs, self._memory if can_resend else None, self.bridged)
+        if self.left_out is not None:
+            self._run.exchange.course.turn.note("request_rerouted", self.left_out)
         return self._run
 
     def unread_run(self) -> Run | None:
@@ -70,6 +82,7 @@ class Call:
 
         def run(completion: Any, inner_kwargs: Json) -> Any:
             _internals.leave_call(inner_kwargs["litellm_logging_obj"], self)
+            log_diagnostics_of_stream(inner_kwargs)
             return self.begin(inner_kwargs, can_resend=True).run(completion)
 
         if client := _internals.client(run):

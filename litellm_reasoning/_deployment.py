@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING
 
 import litellm
 
-from reasoning_middleware.adapter import Json, dict_at, target_of
+from reasoning_middleware.adapter import Json, Options, Target, dict_at, needs_responses_api, target_of
 
 if TYPE_CHECKING:
     from ._settings import Settings
 
 _OPENAI = "https://api.openai.com/v1"
-_NATIVE_FIELDS = ("previous_response_id", "conversation", "store", "background", "prompt")
-_CLIENT_TOOLS = ("function", "custom", "namespace", None)  # Anthropic leaves the type out
 
 
 def model_of(kwargs: Json) -> str:
@@ -48,12 +46,21 @@ def model_named_by_group(kwargs: Json) -> str | None:
     return group if target.family is None and target.server != "hosted" else None
 
 
-def should_reroute(kwargs: Json, settings: Settings) -> bool:
-    """Whether a Responses call goes to a self-hosted server, and the chat API can carry all of it."""
-    if not (settings.reroute and settings.options.enabled) or _is_set_up_as_native(kwargs) or _needs_native(kwargs):
+def target_of_call(kwargs: Json, options: Options) -> Target:
+    model = model_of(kwargs)
+    return target_of(model, options.base_model, api_base_of(kwargs, model), options.server)
+
+
+def may_reroute(kwargs: Json, settings: Settings) -> bool:
+    """Whether a Responses call goes to a self-hosted server, whose chat API the operator lets us use."""
+    if not (settings.reroute and settings.options.enabled) or _is_set_up_as_native(kwargs):
         return False
     model = model_of(kwargs)
     return target_of(model, settings.options.base_model, api_base_of(kwargs, model)).self_hosted
+
+
+def should_reroute(kwargs: Json, settings: Settings) -> bool:
+    return may_reroute(kwargs, settings) and not needs_responses_api(kwargs)
 
 
 def _is_set_up_as_native(kwargs: Json) -> bool:
@@ -62,16 +69,4 @@ def _is_set_up_as_native(kwargs: Json) -> bool:
         or bool(kwargs.get("acompletion"))  # a chat call that LiteLLM sends by the Responses API
         or (kwargs.get("model_info") or {}).get("mode") == "responses"
         or "responses" in str(kwargs.get("model")).split("/")
-    )
-
-
-def _needs_native(kwargs: Json) -> bool:
-    def types(name: str) -> list[object]:
-        items = kwargs.get(name)
-        return [item.get("type") for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-    return (
-        any(kwargs.get(field) for field in _NATIVE_FIELDS)
-        or any(kind not in _CLIENT_TOOLS for kind in types("tools"))
-        or "item_reference" in types("input")
     )

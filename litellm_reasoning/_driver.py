@@ -16,7 +16,7 @@ from ._billing import Bill
 from ._errors import as_litellm_error
 from ._internals import streams
 from ._metrics import observer_for
-from ._request import request_in, surface_of, with_request
+from ._request import request_id_of, request_in, surface_of, with_request
 from ._stream import StreamRun
 from ._whole import as_body, write_back
 
@@ -30,6 +30,7 @@ class Run:
             options = options._replace(recover=(), on_overflow="pass")
         surface, observer = surface_of(kwargs, request["model"], memory), observer_for(request["model"])
         self.exchange = Exchange(options, request, surface, streams=bool(kwargs.get("stream")), observer=observer)
+        self.exchange.reporter.request_id = request_id_of(kwargs)
         self.bridged = bridged
         self.awaits_reply = True
         self._kwargs = kwargs

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
+from litellm.types.llms.openai import ResponsesAPIResponse
 from litellm.types.utils import CallTypes, ModelResponse
 
 from reasoning_middleware.adapter import (
@@ -20,6 +22,7 @@ from reasoning_middleware.adapter import (
     Switch,
     ThinkingOffUnsupported,
     drivers,
+    warn_once,
     without,
 )
 
@@ -28,10 +31,15 @@ from ._billing import Receipt
 from ._cache import with_cache_namespace
 from ._call import Call
 from ._chunks import Converter
+from ._heartbeat import pulse_for, with_heartbeat
+from ._internals import responses
+from ._logs import log_diagnostics_of_stream, redact_excerpts
 from ._metrics import observer_for
 from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
-from ._native.reply import drop_from_reply, drop_from_stream, whole_events
+from ._native.reply import drop_from_reply, drop_from_stream, read_response, whole_events
 from ._native.request import prepare_if_native
+from ._native.responses import send as send_responses
+from ._oversights import is_missed_sync_call, name_stray_sections
 from ._settings import Layers, Settings, without_request_options
 
 if TYPE_CHECKING:
@@ -55,8 +63,10 @@ class ReasoningHook(CustomLogger):
         super().__init__()
         self._layers = Layers(dict(options))
         self._layers.check_config(_internals.configured_deployments())
+        name_stray_sections(_internals.proxy_config())
         self._memory = Memory()
         _internals.install()
+        responses.wrap(send_responses)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -71,13 +81,14 @@ class ReasoningHook(CustomLogger):
         try:
             settings = self._layers.of_call(kwargs)
             kwargs = with_cache_namespace(kwargs, settings)
+            log_diagnostics_of_stream(kwargs)
             if call_type is CallTypes.acompletion:
                 return _leave_chat_call(kwargs, settings, self._memory)
             if "model" not in kwargs:  # passed by position, where we cannot see it
                 return kwargs
             if call_type is CallTypes.aresponses:
-                return await prepare_if_native("responses", prepare_responses(kwargs, settings), settings.options)
-            return await prepare_if_native("messages", prepare_messages(kwargs, settings), settings.options)
+                return await prepare_if_native("responses", prepare_responses(kwargs, settings), settings, self._memory)
+            return await prepare_if_native("messages", prepare_messages(kwargs, settings), settings, self._memory)
         except (SettingError, ThinkingOffUnsupported) as error:
             raise _refusal(error, kwargs) from None
         except Exception as error:
@@ -93,6 +104,8 @@ class ReasoningHook(CustomLogger):
             if isinstance(response, ModelResponse) and (run := call.unread_run()):
                 run.normalize(response)
         elif call and call_type in _CALL_TYPES:
+            if call.reading and not call.reading.has_begun and isinstance(response, ResponsesAPIResponse):
+                read_response(response, call.reading)
             if call.owes_drop:
                 drop_from_reply(response)
             if call.diagnostics:
@@ -105,20 +118,46 @@ class ReasoningHook(CustomLogger):
         logging_obj = request_data.get("litellm_logging_obj")
         call = _internals.find_call(logging_obj)
         if call and (call.bridged or call.native):
-            if call.owes_drop:
-                response = drop_from_stream(whole_events(response), signs_text=call.native == "messages")
-            elif call.native and call.diagnostics:
-                response = whole_events(response)
-            async for event in response:
-                diagnostics = (_internals.find_call(logging_obj) or call).diagnostics  # a fallback may have taken over
-                yield event_with_diagnostics(event, diagnostics) if diagnostics else event
-            return
-        if call and (run := call.unread_run()):  # we could not take the stream over, so logs and cache stay raw
+            response = _with_options_and_diagnostics(response, call, logging_obj)
+        elif call and (run := call.unread_run()):  # we could not take the stream over, so logs and cache stay raw
             run.exchange.course.allowance.exhaust()
             raw = response
             response = drivers.astream(run.exchange, Send({}), lambda _: raw, Converter(run.exchange))
-        async for chunk in response:
-            yield chunk
+        pulse = pulse_for(logging_obj) if call and (call.is_chat or call.reading) else None
+        if pulse is None or registered_hook() not in (self, None):
+            async for event in response:
+                yield event
+            return
+        async with aclosing(with_heartbeat(response, pulse)) as events:
+            async for event in events:
+                yield event
+
+    def log_pre_api_call(self, model: str, messages: Any, kwargs: Json) -> None:
+        """The one hook that LiteLLM runs for a sync call. It cannot change the reply."""
+        if self._layers.is_enabled and is_missed_sync_call(kwargs):
+            warn_once(
+                "A sync LiteLLM call was not normalized, since LiteLLM runs no hook for those. "
+                "Use litellm_reasoning.completion, or an async call."
+            )
+
+    def logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
+        redact_excerpts(kwargs, result)
+        return kwargs, result
+
+    async def async_logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
+        redact_excerpts(kwargs, result)
+        return kwargs, result
+
+
+async def _with_options_and_diagnostics(events: Any, call: Call, logging_obj: Any) -> AsyncGenerator[Any, None]:
+    """Of a Messages or a Responses stream."""
+    if call.owes_drop:
+        events = drop_from_stream(whole_events(events), signs_text=call.native == "messages")
+    elif call.native and call.diagnostics:
+        events = whole_events(events)
+    async for event in events:
+        diagnostics = (_internals.find_call(logging_obj) or call).diagnostics  # a fallback may have taken over
+        yield event_with_diagnostics(event, diagnostics) if diagnostics else event
 
 
 def registered_hook() -> ReasoningHook | None:
@@ -140,6 +179,8 @@ def _leave_chat_call(kwargs: Json, settings: Settings, memory: Memory) -> Json:
     positional = {name: getattr(logging_obj, name) for name in ("model", "messages") if name not in kwargs}
     call = Call(settings.options, memory, bridged=logging_obj.call_type != CallTypes.acompletion.value)
     call.check(kwargs | positional)
+    if (outer := _internals.find_call(logging_obj)) and outer.native:
+        call.left_out, outer.left_out = outer.left_out, None
     _internals.leave_call(logging_obj, call)
     if _internals.can_intercept() or not call.is_chat:
         return kwargs

@@ -41,6 +41,11 @@ def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:
     return Surface(memory is not None, memory, api_base_of(kwargs, model), caller, partial(count_tokens, model))
 
 
+def request_id_of(kwargs: Json) -> str:
+    """The proxy's `x-litellm-call-id`."""
+    return str(getattr(kwargs.get("litellm_logging_obj"), "litellm_call_id", None) or "")
+
+
 def _plain(message: Any) -> Any:
     return message.model_dump(exclude_none=True) if isinstance(message, BaseModel) else message
 

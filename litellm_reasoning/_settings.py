@@ -77,6 +77,10 @@ class Layers:
         self._own = own
         self._checked: dict[str, Settings] = {}
 
+    @property
+    def is_enabled(self) -> bool:
+        return self._of_deployment("", {}).options.enabled
+
     def check_config(self, deployments: Iterable[Json]) -> None:
         self._of_deployment("", {})
         for deployment in deployments:

@@ -13,6 +13,7 @@ from ._cache import with_cache_namespace
 from ._call import Call
 from ._deployment import model_of
 from ._hook import default_hook, registered_hook
+from ._oversights import handling_sync_call
 
 _PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
 
@@ -33,10 +34,12 @@ def completion(model: str, messages: list[Any] | None = None, *args: Any, **kwar
     )
     for call in earlier:
         try:
-            return _complete(call)
+            with handling_sync_call():
+                return _complete(call)
         except Exception as error:
             logger.warning("Model %r raised %s; trying the next fallback", call["model"], type(error).__name__)
-    return _complete(last)
+    with handling_sync_call():
+        return _complete(last)
 
 
 def _fallback(first: Json, given: Json) -> Json:

@@ -9,6 +9,11 @@ from .exchange.course import Surface
 from .exchange.machine import REQUEST_FIELDS, Exchange
 from .exchange.memory import Memory
 from .exchange.native import prepare_native
+from .exchange.responses.detour import Detour, for_chat, needs_responses_api
+from .exchange.responses.items import arguments_in
+from .exchange.responses.reading import Reading
+from .exchange.responses.stream import EventConverter
+from .exchange.responses.writer import LAST_EVENTS, EventWriter
 from .exchange.steps import Done, NoUsableReply, Raise, Send, Step
 from .fields import dict_at, without
 from .messages.reasoning import (
@@ -19,7 +24,7 @@ from .messages.reasoning import (
     without_reasoning_text,
 )
 from .messages.roles import SOURCE_KEY, field_of
-from .models.target import NativeApi, target_of
+from .models.target import NativeApi, Target, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
 from .reply.server_calls import Passage
 from .reply.server_repair import is_cut_off
@@ -35,11 +40,15 @@ __all__ = [
     "BLOCK_FIELDS",
     "COUNTERS",
     "DEFAULTS",
+    "LAST_EVENTS",
     "OPTION_NAMES",
     "REQUEST_FIELDS",
     "SOURCE_KEY",
     "ChunkConverter",
+    "Detour",
     "Done",
+    "EventConverter",
+    "EventWriter",
     "Exchange",
     "Json",
     "Memory",
@@ -50,13 +59,16 @@ __all__ = [
     "Options",
     "Passage",
     "Raise",
+    "Reading",
     "Reporter",
     "Send",
     "SettingError",
     "Step",
     "Surface",
     "Switch",
+    "Target",
     "ThinkingOffUnsupported",
+    "arguments_in",
     "bad_value",
     "built_in_names",
     "dialect_mapping",
@@ -64,10 +76,12 @@ __all__ = [
     "drivers",
     "estimate_tokens",
     "field_of",
+    "for_chat",
     "is_cut_off",
     "is_spoiled",
     "listed",
     "logger",
+    "needs_responses_api",
     "prepare_native",
     "reasoning_of",
     "reasoning_text",

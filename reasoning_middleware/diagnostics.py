@@ -102,6 +102,10 @@ KINDS = {
         "The request was too long for the model. max_tokens was lowered, or old results and turns were left out.",
         "Compact the conversation, or serve the model with a larger context.",
     ),
+    "request_rerouted": (
+        "The server has no Responses API, so the request went to its chat API. The excerpt names what was left out.",
+        "Turn hosted tools and storage off in the client, or serve the model with a Responses API.",
+    ),
     "internal_error": (
         "The middleware failed; the request or reply was passed on as it came.",
         "Report it, with the output of `reasoning-middleware parse` for the raw reply.",

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from .diagnostics import Diagnostic, diagnose
+from .diagnostics import KINDS, Diagnostic, diagnose
 from .events import Event, ReasoningEnd, ToolCall
 
 logger = logging.getLogger("reasoning_middleware")
@@ -55,6 +55,8 @@ class Reporter:
         self, model: str, on_diagnostic: Callable[[Diagnostic], object] | None = None, observer: Observer | None = None
     ) -> None:
         self.model = model
+        self.request_id = ""
+        """The host's own, by which its log of the request is found."""
         self._on_diagnostic = on_diagnostic
         self._observer = observer
 
@@ -73,7 +75,8 @@ class Reporter:
         if diagnostic.kind == "call_repaired":
             self.count("calls_repaired")
         if _is_due(diagnostic.kind, self.model):
-            logger.warning("%s from model %r. %s", diagnostic.kind, self.model, diagnostic.remedy)
+            meaning = KINDS[diagnostic.kind][0]
+            logger.warning("%s from %s. %s What to do: %s", diagnostic.kind, self._origin, meaning, diagnostic.remedy)
         logger.debug("%s: %r", diagnostic.kind, diagnostic.excerpt)
         if self._on_diagnostic:
             try:
@@ -91,8 +94,13 @@ class Reporter:
         self._log_error("the middleware", error)
         return diagnose("internal_error", self.model, type(error).__name__)
 
+    @property
+    def _origin(self) -> str:
+        # A client may choose the id, so it is quoted and cut.
+        return f"model {self.model!r}" + (f", request {self.request_id[:100]!r}" if self.request_id else "")
+
     def _log_error(self, where: str, error: Exception) -> None:
         # An error's message may quote the conversation, so only its type is logged above debug level.
         if _is_due(where, self.model):
-            logger.error("%s raised %s on model %r; debug level has the trace", where, type(error).__name__, self.model)
+            logger.error("%s raised %s on %s; debug level has the trace", where, type(error).__name__, self._origin)
         logger.debug("%s failed", where, exc_info=error)

@@ -1,4 +1,4 @@
-"""All use of LiteLLM's private API: `calls` for a call, `streams` for its stream. Importing this patches nothing."""
+"""All use of LiteLLM's private API: chat calls, their streams, Responses and logs. Importing it patches nothing."""
 
 from .calls import (
     can_intercept,
@@ -8,6 +8,7 @@ from .calls import (
     goes_native,
     install,
     leave_call,
+    proxy_config,
     quiet_logging,
     upstream_body,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "goes_native",
     "install",
     "leave_call",
+    "proxy_config",
     "quiet_logging",
     "upstream_body",
 ]

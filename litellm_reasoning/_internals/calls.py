@@ -131,10 +131,14 @@ def _keep_upstream_body(logging_obj: Any) -> None:
     logging_obj.post_call = post_call
 
 
+def proxy_config() -> Json:
+    """That of the proxy that is loading us. Its router does not exist yet."""
+    holder = getattr(sys.modules.get("litellm.proxy.proxy_server"), "proxy_config", None)
+    return dict(getattr(holder, "config", {}))
+
+
 def configured_deployments() -> list[Json]:
-    """The `model_list` of the proxy that is loading us. Its router does not exist yet."""
-    config = getattr(sys.modules.get("litellm.proxy.proxy_server"), "proxy_config", None)
-    return list(getattr(config, "config", {}).get("model_list") or ())
+    return list(proxy_config().get("model_list") or ())
 
 
 def goes_native(api: NativeApi, kwargs: Json) -> bool:

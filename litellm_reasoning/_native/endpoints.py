@@ -5,20 +5,33 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import Json
+from reasoning_middleware.adapter import LAST_EVENTS, Json, Options, dict_at, listed
 
-from .._deployment import model_of, should_reroute
+from .. import _internals
+from .._deployment import model_of, should_reroute, target_of_call
 from .._settings import KEY, Settings, request_options, without_request_options
 
-_DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
+DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"
-_LAST_EVENTS = ("response.completed", "response.incomplete")
 
 
 def prepare_messages(kwargs: Json, settings: Settings) -> Json:
-    """For `openai/`, the way to the chat API leads through the Responses format, which lacks these two parameters."""
-    if not model_of(kwargs).startswith("openai/") or not should_reroute(kwargs, settings):
+    if not model_of(kwargs).startswith("openai/"):
+        return _with_limit_on_calls(kwargs, settings.options)
+    return _with_chat_parameters(kwargs) if should_reroute(kwargs, settings) else kwargs
+
+
+def _with_limit_on_calls(kwargs: Json, options: Options) -> Json:
+    """LiteLLM's translation to chat loses it. It is for us alone, since not every provider takes the parameter."""
+    is_limited = options.enabled and dict_at(kwargs, "tool_choice").get("disable_parallel_tool_use") is True
+    if not is_limited or target_of_call(kwargs, options).closed or _internals.goes_native("messages", kwargs):
         return kwargs
+    dropped = [*listed(kwargs.get("additional_drop_params")), "parallel_tool_calls"]
+    return {**kwargs, "parallel_tool_calls": False, "additional_drop_params": dropped}
+
+
+def _with_chat_parameters(kwargs: Json) -> Json:
+    """For `openai/`, the way to the chat API leads through the Responses format, which lacks these two."""
     kwargs = dict(kwargs)
     if stop := kwargs.get("stop_sequences"):
         kwargs["stop"] = stop
@@ -39,16 +52,16 @@ def prepare_responses(kwargs: Json, settings: Settings) -> Json:
 def add_diagnostics(reply: Any, diagnostics: list[Json]) -> None:
     """These formats have no choices, so the diagnostics go at the top level."""
     if isinstance(reply, dict):
-        reply[_DIAGNOSTICS] = diagnostics
+        reply[DIAGNOSTICS] = diagnostics
     else:
-        setattr(reply, _DIAGNOSTICS, diagnostics)
+        setattr(reply, DIAGNOSTICS, diagnostics)
 
 
 def event_with_diagnostics(event: Any, diagnostics: list[Json]) -> Any:
     """The event that says why the reply ended carries them."""
     if isinstance(event, bytes) and event.startswith(_MESSAGE_DELTA):
-        field = f'"{_DIAGNOSTICS}": {json.dumps(diagnostics)}, '.encode()
+        field = f'"{DIAGNOSTICS}": {json.dumps(diagnostics)}, '.encode()
         return _MESSAGE_DELTA + field + event.removeprefix(_MESSAGE_DELTA)
-    if getattr(event, "type", None) in _LAST_EVENTS:
+    if getattr(event, "type", None) in LAST_EVENTS:
         add_diagnostics(event.response, diagnostics)
     return event

@@ -1,4 +1,4 @@
-"""`reasoning_output: drop` for the reply of a provider's own Messages or Responses API. What is signed stays."""
+"""The reply of a provider's own Messages or Responses API. Under `reasoning_output: drop`, what is signed stays."""
 
 from __future__ import annotations
 
@@ -7,12 +7,28 @@ import re
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
+from litellm.types.llms.openai import ResponsesAPIResponse
 from pydantic import BaseModel
 
-from reasoning_middleware.adapter import Json, field_of, listed, without, without_reasoning_text
+from reasoning_middleware.adapter import Json, Reading, field_of, listed, without, without_reasoning_text
 
 _EVENT_END = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
-_PING = b'event: ping\ndata: {"type": "ping"}\n\n'
+PING = b'event: ping\ndata: {"type": "ping"}\n\n'
+
+
+def read_response(response: ResponsesAPIResponse, reading: Reading) -> None:
+    try:
+        fields = response.model_dump(include={"output", "status", "incomplete_details"}, exclude_unset=True)
+        if (output := reading.output_of(fields)) != fields["output"]:
+            response.output = as_items(output)
+    except Exception as error:
+        reading.reporter.failure(error)
+
+
+def as_items(output: list[Json]) -> list[Any]:
+    """In the classes that LiteLLM gives a server's items."""
+    fields: Json = {"id": "", "created_at": 0, "output": output}
+    return list(ResponsesAPIResponse(**fields).output)
 
 
 def drop_from_reply(reply: Any) -> None:
@@ -62,7 +78,7 @@ class _ThinkingBlocks:
             return [*held, event]
         if body.get("type") == "thinking_delta" and not self._is_signed:
             self._held.append(event)
-            return [_PING]  # keeps the stream alive
+            return [PING]  # keeps the stream alive
         return [event]
 
 
@@ -79,9 +95,9 @@ def _shown_of_responses(event: Any) -> list[Any]:
     if is_reasoning_part or (isinstance(kind, str) and kind.startswith("response.reasoning")):
         return []
     if (item := field_of(event, "item")) is not None:
-        return [_updated(event, item=_without_text(item))]
+        return [updated(event, item=_without_text(item))]
     if output := listed(field_of(response := field_of(event, "response"), "output")):
-        return [_updated(event, response=_updated(response, output=list(map(_without_text, output))))]
+        return [updated(event, response=updated(response, output=list(map(_without_text, output))))]
     return [event]
 
 
@@ -89,8 +105,8 @@ def _without_text(item: Any) -> Any:
     """The item itself stays, with its id and encrypted content: the server wants it back."""
     if field_of(item, "type") != "reasoning" or field_of(item, "signature"):
         return item
-    return _updated(item, summary=[], **({"content": []} if field_of(item, "content") else {}))
+    return updated(item, summary=[], **({"content": []} if field_of(item, "content") else {}))
 
 
-def _updated(holder: BaseModel | Json, **fields: Any) -> Any:
+def updated(holder: BaseModel | Json, **fields: Any) -> Any:
     return holder.model_copy(update=fields) if isinstance(holder, BaseModel) else {**holder, **fields}

@@ -1,30 +1,64 @@
-"""The options that are set, for a call that goes to a provider's own Messages or Responses API."""
+"""A call that goes to a provider's own Messages or Responses API: the options that are set, and who reads its reply."""
 
 from __future__ import annotations
 
 import asyncio
 from typing import Any
 
-from reasoning_middleware.adapter import Json, NativeApi, Options, field_of, prepare_native, without
+from reasoning_middleware.adapter import (
+    Detour,
+    Json,
+    Memory,
+    NativeApi,
+    Reading,
+    Target,
+    field_of,
+    prepare_native,
+    without,
+)
 
 from .. import _internals
 from .._call import Call
+from .._deployment import may_reroute, model_of, target_of_call
 from .._metrics import observer_for
-from .._request import request_in, surface_of, with_request
+from .._request import request_id_of, request_in, surface_of, with_request
+from .._settings import Settings
 
 _SYSTEM_FIELDS = {"messages": "system", "responses": "instructions"}
 
 
-async def prepare_if_native(api: NativeApi, kwargs: Json, options: Options) -> Json:
+async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, memory: Memory) -> Json:
     if kwargs.get("acompletion"):  # a chat call that LiteLLM sends by the Responses API is prepared already
         return kwargs
-    logging_obj = kwargs["litellm_logging_obj"]
+    logging_obj, options = kwargs["litellm_logging_obj"], settings.options
     trims = options.max_history_messages or options.max_history_tokens
     has_work = trims or options.history == "strip" or options.thinking is not None or options.reasoning_output == "drop"
-    if not (options.enabled and has_work and _internals.goes_native(api, kwargs)):
+    is_read = api == "responses" and _is_open(target_of_call(kwargs, options))
+    may_detour = api == "responses" and may_reroute(kwargs, settings)
+    if not (options.enabled and (has_work or is_read or may_detour) and _internals.goes_native(api, kwargs)):
         if _internals.find_call(logging_obj):  # a fallback must not inherit the failed deployment's
             _internals.leave_call(logging_obj, Call(options._replace(enabled=False)))
         return kwargs
+    native, model = Call(options, native=api), model_of(kwargs)
+    if has_work:
+        kwargs = await _with_options(api, kwargs, native)
+    if is_read:
+        request = request_in(_as_chat(without(kwargs, "input")))
+        request |= {name: kwargs.get(name) for name in ("input", "text")}
+        surface = surface_of(kwargs, model, None)
+        native.reading = Reading(options, request, surface, observer_for(model), request_id_of(kwargs))
+    if may_detour:
+        native.detour = Detour(options, model, kwargs, surface_of(kwargs, model, memory))
+    _internals.leave_call(logging_obj, native)
+    return kwargs
+
+
+def _is_open(target: Target) -> bool:
+    """On a hosted provider, a name that says nothing is most often an alias for the vendor's own model."""
+    return not target.closed and (target.family is not None or target.server != "hosted")
+
+
+async def _with_options(api: NativeApi, kwargs: Json, native: Call) -> Json:
     call = _as_chat(kwargs) if api == "responses" else kwargs
     # As in chat, the system prompt counts toward the limits.
     system = kwargs.get(_SYSTEM_FIELDS[api]) if isinstance(call.get("messages"), list) else None
@@ -34,12 +68,10 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, options: Options) -> J
     surface = surface_of(call, request["model"], None)
     if api == "responses":  # LiteLLM cannot count its items
         surface = surface._replace(count_tokens=None)
-    native = Call(options, native=api)
     # Counting the tokens of a long history would stall every other stream.
     sent, native.request_diagnostics = await asyncio.to_thread(
-        prepare_native, api, options, request, surface, observer_for(request["model"])
+        prepare_native, api, native.options, request, surface, observer_for(request["model"]), request_id_of(kwargs)
     )
-    _internals.leave_call(logging_obj, native)
     prepared = with_request(call, sent)
     if system:
         prepared["messages"] = prepared["messages"][1:]

@@ -1,4 +1,4 @@
-"""A request for a provider's own Messages or Responses API. It is sent once, and its reply is not read."""
+"""A request for a provider's own Messages or Responses API. Only the options that are set change it."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from .course import Surface, history_changes
 
 
 def prepare_native(
-    api: NativeApi, options: Options, request: Json, surface: Surface, observer: Observer | None
+    api: NativeApi, options: Options, request: Json, surface: Surface, observer: Observer | None, request_id: str
 ) -> tuple[Json, list[Json]]:
     """The request to send, and its diagnostics. Raises only `ThinkingOffUnsupported`."""
     model = str(request.get("model") or "")
     reporter = Reporter(model, options.on_diagnostic, observer)
+    reporter.request_id = request_id
     target = target_of(model, options.base_model, surface.api_base, options.server).behind(api)
     diagnostics: list[Diagnostic] = []
 

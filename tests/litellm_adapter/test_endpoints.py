@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.support.model_server import Reply, Response
+from tests.support.model_server import Reply, Response, sse
 
 from .clients import ENDPOINTS, Chat, Messages, Responses, Turn
-from .samples import ANSWER, CALL, CALLS, CUT_CALL, THINKS, THOUGHT, TIDE
+from .samples import ANSWER, CALL, CALLS, CUT_CALL, FUNCTION, QUESTION, SCHEMA, THINKS, THOUGHT, TIDE, TOOLS
 
 each_endpoint = pytest.mark.parametrize("endpoint", ENDPOINTS)
 streamed_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
@@ -125,3 +125,62 @@ def test_a_held_call_keeps_the_chat_stream_alive(proxy, server):
     chunks = list(create(model="vllm", messages=[{"role": "user", "content": "Go"}], tools=tools, stream=True))
     assert len(chunks) >= len(CALL) // 2
     assert chunks[-1].choices[0].finish_reason == "tool_calls"
+
+
+WIND = {**FUNCTION, "name": "get_wind"}
+NAMED = {
+    Chat: {"type": "function", "function": {"name": "get_tide"}},
+    Messages: {"type": "tool", "name": "get_tide"},
+    Responses: {"type": "function", "name": "get_tide"},
+}
+
+
+@each_endpoint
+@streamed_or_not
+@pytest.mark.parametrize("model", ["vllm", "openai"])
+def test_a_tool_that_is_demanded_by_name_is_the_one_called(proxy, server, endpoint, stream, model):
+    server.script(Reply(CALL.replace("get_tide", "get_wind")), Reply(CALL))
+    tools = {
+        Chat: [{"type": "function", "function": each} for each in (FUNCTION, WIND)],
+        Messages: [{"name": each["name"], "input_schema": SCHEMA} for each in (FUNCTION, WIND)],
+        Responses: [{"type": "function", **each} for each in (FUNCTION, WIND)],
+    }
+    turn = endpoint(proxy, model, stream, tools=tools[endpoint], tool_choice=NAMED[endpoint]).say()
+    assert (turn.calls, turn.diagnostics) == ([TIDE], ["call_invalid", "follow_up_sent", "left_out"])
+
+
+@each_endpoint
+@streamed_or_not
+@pytest.mark.parametrize("model", ["vllm", "openai"])
+def test_without_parallel_calls_only_the_first_goes_out(proxy, server, endpoint, stream, model):
+    server.script(Reply(CALL + CALL.replace("Brest", "Cork")))
+    anthropics = {"tool_choice": {"type": "auto", "disable_parallel_tool_use": True}}
+    extra = anthropics if endpoint is Messages else {"parallel_tool_calls": False}
+    assert endpoint(proxy, model, stream, **extra).say() == Turn(calls=[TIDE], diagnostics=["left_out"])
+
+
+def test_anthropics_limit_on_calls_holds_for_a_provider_that_lacks_the_parameter(proxy, server):
+    server.script(Reply(CALL + CALL.replace("Brest", "Cork")))
+    one_call = {"type": "auto", "disable_parallel_tool_use": True}
+    assert Messages(proxy, "ollama", tool_choice=one_call).say().calls == [TIDE]
+    assert "parallel" not in json.dumps(server.bodies)
+
+
+@streamed_or_not
+@pytest.mark.parametrize("model", ["vllm", "openai"])
+def test_the_logprobs_of_every_token_arrive(proxy, server, model, stream):
+    tokens = ["<think>", "Hm", "</think>", "\n\n", "Yes", ".", CALL[:5], CALL[5:30], CALL[30:]]
+
+    def choice(field, pieces, finish_reason=None):
+        logprobs = {"content": [{"token": piece, "logprob": -0.5, "top_logprobs": []} for piece in pieces]}
+        said = {"role": "assistant", "content": "".join(pieces)}
+        choices = [{"index": 0, field: said, "logprobs": logprobs, "finish_reason": finish_reason}]
+        return {"id": "c", "created": 1, "model": "m", "choices": choices}
+
+    chunks = sse([*(choice("delta", [token]) for token in tokens), choice("delta", [], "stop")])
+    server.routes["/chat/completions"] = lambda *_: Response(chunks if stream else choice("message", tokens, "stop"))
+    create = Chat(proxy, model).openai.chat.completions.create
+    reply = create(model=model, messages=QUESTION, tools=TOOLS, logprobs=True, stream=stream)
+    choices = [choice for each in (reply if stream else [reply]) for choice in each.choices]
+    assert [each.token for choice in choices if choice.logprobs for each in choice.logprobs.content] == tokens
+    assert choices[-1].finish_reason == "tool_calls"

@@ -3,18 +3,22 @@
 import inspect
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import litellm
 import pytest
 from litellm.caching.caching_handler import LLMCachingHandler
+from litellm.llms.openai.responses.transformation import OpenAIResponsesAPIConfig
 
 from litellm_reasoning import _internals
+from litellm_reasoning._internals import records, responses
+from litellm_reasoning._native.responses import send
 from reasoning_middleware.report import warn_once
 from tests.support.model_server import Reply
 from tests.support.proxy import ROOT, deployment, running_proxy
 
 from .clients import Chat, Turn, turn_of
-from .samples import CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
+from .samples import ANSWER, CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
 from .sdk import ask, call_to
 from .test_sdk import sync_turn
 
@@ -37,6 +41,31 @@ def test_the_self_check_passes():
 )
 def test_litellm_still_tells_which_calls_it_translates(api, call, is_native):
     assert _internals.goes_native(api, call) is is_native
+
+
+def test_aresponses_still_looks_responses_up_on_each_call():
+    assert responses.wrap(send)
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
+async def test_without_the_responses_internals_a_call_is_still_rerouted(hook, server, monkeypatch, warnings, stream):
+    main = sys.modules["litellm.responses.main"]
+    monkeypatch.setattr(main, "responses", main.responses.__wrapped__)
+    monkeypatch.delattr(OpenAIResponsesAPIConfig, "get_event_model_class")
+    assert responses._parts.__wrapped__() is None
+    server.script(Reply(THINKS))
+    reply = await litellm.aresponses(model=QWEN, input="Hi", api_base=server.base_url, stream=stream)
+    response = [event async for event in reply][-1].response if stream else reply
+    assert (response.output_text, len(warnings())) == (ANSWER, 1)
+
+
+def test_without_litellms_logging_internals_each_is_warned_of_once(monkeypatch, warnings):
+    monkeypatch.delattr(litellm.litellm_core_utils.redact_messages, "should_redact_message_logging")
+    monkeypatch.setattr(litellm, "turn_off_message_logging", True)
+    for _ in range(2):
+        records.amend_logged_stream(SimpleNamespace(), print)
+        assert records.keeps_text_out_of_logs({})
+    assert len(warnings()) == 2
 
 
 def test_a_cached_stream_is_still_built_from_a_dict():
