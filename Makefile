@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-core test-slow test-live lint bench eval fuzz docs
+.PHONY: demo test test-core test-slow test-live test-clients lint bench eval fuzz docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -25,6 +25,14 @@ test-slow: $(VENV)/.dev
 # A real model in llama-server, and a real Redis. Both are downloaded into .cache/ on the first run.
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/python -m pytest -q -o addopts= tests/live $(ARGS)
+
+# Codex CLI, opencode and Vercel's AI SDK, from npm, through the proxy. It needs Node.js, and is not part of CI.
+test-clients: $(VENV)/.dev tests/clients/node_modules/.installed
+	$(BIN)/python -m pytest -q -o addopts= tests/clients $(ARGS)
+
+tests/clients/node_modules/.installed: tests/clients/package.json
+	cd tests/clients && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
