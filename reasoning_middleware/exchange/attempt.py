@@ -9,6 +9,7 @@ from functools import cached_property
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
+from ..messages.reasoning import reasoning_of
 from ..models.continuation import prefill_of
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
@@ -111,12 +112,15 @@ class ChoiceReader:
 
     def read_message(self, message: Json, finish_reason: str | None) -> list[Piece]:
         context = self._attempt.context
+        self.transcript.came_in_field = bool(reasoning_of(message))
         pieces = read_message(self._continued(message, is_last=True), finish_reason, context, self._reporter, self.note)
         if context.wants_json and (plain := unfenced(answer := text_of(pieces, Kind.ANSWER))) != answer:
             pieces = [*(piece for piece in pieces if piece.kind is not Kind.ANSWER), Piece(Kind.ANSWER, plain)]
         return self._last(pieces, finish_reason)
 
     def read_delta(self, delta: Json) -> list[Piece]:
+        if not self.transcript.length and reasoning_of(delta):
+            self.transcript.came_in_field = True
         delta = self._continued(delta) if self._echo else delta
         pieces = self._recorded(self._filtered(self._deltas.read(delta)))
         return self._with_arguments(pieces, delta.get("content")) if self._arguments else pieces

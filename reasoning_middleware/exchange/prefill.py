@@ -13,7 +13,7 @@ from .plan import Plan, Said
 REFUSES_PREFILL = Lesson("refuses_prefill", True, "it refuses a prefill. To pin this, set server: self-hosted")
 
 
-def prefilled(plan: Plan, target: Target, said: Said) -> Plan | None:
+def prefilled(plan: Plan, target: Target, said: Said, came_in_field: bool = False) -> Plan | None:
     """None where the server is not known to continue a message, or the dialect cannot be written in one."""
     prefill, dialect = prefill_of(target), main_dialect(plan.options, target)
     region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
@@ -22,6 +22,8 @@ def prefilled(plan: Plan, target: Target, said: Said) -> Plan | None:
     is_plain_answer = said.written and not said.reasoning
     block = "" if is_plain_answer else f"{written(region.open)}\n{said.reasoning}\n{written(region.close)}\n\n"
     message = {"role": "assistant", "content": block + said.written}
+    if said.reasoning and came_in_field and prefill.writes_block:  # any content at all closes the block
+        message |= {"reasoning_content": f"\n{said.reasoning}\n", "content": f"\n\n{said.written}"}
     return plan._replace(
         continuation=(message,), fields={"extra_body": dict(prefill.fields)}, said=said, is_prefilled=True
     )

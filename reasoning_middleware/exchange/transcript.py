@@ -34,6 +34,8 @@ class Transcript:
         """In characters, as is `reasoning_length`."""
         self.reasoning_length = 0
         self.reasoning_tokens = 0
+        self.came_in_field = False
+        """The server itself has parted the reasoning from the answer."""
         self.tokens = 0
         """An estimate, for a server that gives no count."""
         self.opening = ""

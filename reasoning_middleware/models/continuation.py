@@ -14,6 +14,9 @@ class Prefill(NamedTuple):
     """For `extra_body`."""
     echoes: bool = False
     """Its reply begins with the prefill."""
+    writes_block: bool = False
+    """Where it parts the reasoning off, it writes a prefill's block itself, from `reasoning_content`. With the block in
+    the content the prompt has two, and the server reads all the reasoning again in place of using its cache."""
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -22,7 +25,7 @@ _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
 _PREFILLS = {
     "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
     "sglang": Prefill("SGLang 1.0.1, protocol.py", {"continue_final_message": True}),
-    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, echoes=True),
+    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, echoes=True, writes_block=True),
     "ollama": Prefill("Ollama's chat handler; run on SmolLM3-3B", {}),
 }
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)

@@ -187,7 +187,7 @@ def _by_prefill(attempt: Attempt, reason: str) -> FollowUp | None:
         said = Said(transcript.reasoning, transcript.answer, calls=_calls_as_text(attempt))
     if said.written and (attempt.context.wants_json or attempt.plan.options.enforce_tool_calls):
         return None  # the server's constraint would begin a second value in the middle of the first
-    plan = prefilled(attempt.plan.afresh(), attempt.target, said)
+    plan = prefilled(attempt.plan.afresh(), attempt.target, said, transcript.came_in_field)
     return plan and FollowUp(reason, plan, Role.CORRECTS if _has_cut_call(attempt) else Role.CONTINUES)
 
 

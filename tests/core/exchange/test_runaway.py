@@ -45,6 +45,15 @@ def test_a_server_that_repeats_the_prefill_shows_nothing_twice(stream, echo):
     assert model.requests[1]["messages"][-1]["content"] == PREFILL
 
 
+@pytest.mark.parametrize("echo", [None, f"\n{FINISHED}\n\n{WRAP_UP}\n"])
+def test_llama_cpp_gets_back_in_the_field_what_it_gave_in_the_field(stream, echo):
+    model, first = Model(stream, server="llama.cpp"), Reply("", THOUGHT, finish_reason="length", usage=(20, 400))
+    outcome = model.ask({**ASKED, "model": "openai/qwen3"}, first, Reply("\n\n24 pots.", echo))
+    assert (outcome.reasoning, outcome.content) == (THOUGHT, "24 pots.")
+    last = model.requests[1]["messages"][-1]
+    assert (last["reasoning_content"], last["content"]) == (f"\n{FINISHED}\n\n{WRAP_UP}\n", "\n\n")
+
+
 def test_an_unknown_server_gets_the_reasoning_as_notes_with_thinking_off(stream):
     model = Model(stream)
     assert model.ask({**ASKED, "model": "openai/qwen3"}, CUT, ANSWER).content == "24 pots."
