@@ -31,7 +31,7 @@ from .reply.server_repair import is_cut_off
 from .reply.spoiling import is_spoiled, spoiler
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
-from .request.pipeline import _with_old_reasoning as with_old_reasoning
+from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import listed
 

@@ -15,7 +15,8 @@ KINDS = {
         "None needed. If it is frequent, check the server's chat template.",
     ),
     "call_cut_off": (
-        "The token limit ended the reply inside a call. The call was not passed on; the excerpt holds all of it.",
+        "The token limit ended the reply inside a call. It was left out, or spoiled if it had begun to stream. "
+        "The excerpt holds all of it.",
         "Raise max_tokens and ask again.",
     ),
     "call_unreadable": (

@@ -43,6 +43,7 @@ class OptionArguments(TypedDict, total=False):
     repair_native_calls: Switch
     stream_arguments: Switch
     history: Literal["auto", "strip", "keep"]
+    strict_template: Switch
     max_history_messages: int | None
     max_history_tokens: int | None
     thinking: Literal["off", "on"] | Effort | int | None
@@ -72,6 +73,7 @@ class Options(NamedTuple):
     repair_native_calls: bool = False
     stream_arguments: bool = False
     history: Literal["auto", "strip", "keep"] = "auto"
+    strict_template: bool = False
     max_history_messages: int | None = None
     max_history_tokens: int | None = None
     thinking: str | int | None = None
@@ -184,6 +186,7 @@ _CHECKS: dict[str, Check] = {
     "repair_native_calls": switch(),
     "stream_arguments": switch(),
     "history": _one_of("auto", "strip", "keep"),
+    "strict_template": switch(),
     "max_history_messages": check_limit,
     "max_history_tokens": check_limit,
     "thinking": _optional(_thinking),

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 from ..options import ServerName
+from .doctor import doctor
 from .explain import explain
 from .parse import parse
 from .probe import probe
@@ -29,9 +30,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 1
 
 
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
+        return int(text)
+
+    return number
+
+
 def _command_line() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="reasoning-middleware", description="Look into how a model's output is read.")
+    parser = argparse.ArgumentParser(prog="reasoning-middleware", description="Look into a server, a model or a reply.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    command = commands.add_parser("doctor", help="examine a running server, and print the config that mends its faults")
+    command.add_argument("url", metavar="URL", help="an OpenAI-compatible base URL, such as http://localhost:8000/v1")
+    command.add_argument("--model", required=True, metavar="NAME", help="as the server knows it")
+    command.add_argument("--key-env", default="OPENAI_API_KEY", metavar="VARIABLE", help="holds the key (%(default)s)")
+    long_prompt = "the size of the prompt that shows silent truncation (%(default)s). 0 skips that check"
+    command.add_argument("--long-prompt", type=_between(0, 1_000_000), default=6000, metavar="TOKENS", help=long_prompt)
+    command.add_argument(
+        "--timeout", type=_between(1, 86_400), default=600, metavar="SECONDS", help="for each request (%(default)s)"
+    )
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.set_defaults(run=doctor)
 
     command = commands.add_parser("parse", help="show the reasoning, text, calls and diagnostics in raw output")
     command.add_argument(

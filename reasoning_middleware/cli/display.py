@@ -14,9 +14,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LABEL_WIDTH = 13
 
 
-def row(label: str, text: str, colour: str = "") -> None:
-    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text).replace("\n", "\n" + " " * _LABEL_WIDTH)
-    print(_coloured(label.ljust(_LABEL_WIDTH), BOLD) + _coloured(text, colour))
+def row(label: str, text: str, colour: str = "", width: int = _LABEL_WIDTH) -> None:
+    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text).replace("\n", "\n" + " " * width)
+    print(_coloured(label.ljust(width), BOLD) + _coloured(text, colour))
 
 
 def _coloured(text: str, colour: str) -> str:

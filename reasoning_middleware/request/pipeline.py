@@ -34,11 +34,12 @@ def prepare_request(
 
     With `mend`, the history is mended of every fault, and not only of those that the target is known to refuse.
     """
+    mend = mend or options.strict_template
     prepared = _with_history(request, target, options, note, count_tokens)
     if _has_messages(prepared) and (mend or options.history != "keep"):
         messages = mended(prepared["messages"], faults_to_mend(target, mend), note)
         if messages is not prepared["messages"]:  # there may be a new last user message, or a new assistant message
-            prepared["messages"] = _with_old_reasoning(messages, request, target, options)
+            prepared["messages"] = with_old_reasoning(messages, request, target, options)
     has_two_fields = len(target.facts.reasoning_fields) > 1
     if options.history == "auto" and has_two_fields and _has_messages(prepared):
         prepared["messages"] = with_both_fields(prepared["messages"])  # after trimming: the copy is not counted
@@ -63,6 +64,8 @@ def prepare_as_asked(
             rule = history_rule(target, request, options.reasoning_models)
             request = {**request, "messages": without_foreign_signatures(list(request["messages"]), rule)}
     prepared = _with_history(request, target, options, note, count_tokens)
+    if options.strict_template and _has_messages(prepared):
+        prepared["messages"] = mended(prepared["messages"], faults_to_mend(target, was_refused=True), note)
     if options.thinking is not None:
         control_thinking(prepared, target, options, note)
         # Only what the option itself made unacceptable is dropped.
@@ -102,7 +105,7 @@ def _with_history(
 ) -> Json:
     if not _has_messages(request):
         return dict(request)
-    messages = _with_old_reasoning(list(request["messages"]), request, target, options)
+    messages = with_old_reasoning(list(request["messages"]), request, target, options)
     if options.max_history_messages or options.max_history_tokens:
         limits = options.max_history_messages, options.max_history_tokens
         shorter = trimmed(messages, *limits, count_tokens, note, keeps_later_system)
@@ -111,7 +114,7 @@ def _with_history(
     return {**request, "messages": messages}
 
 
-def _with_old_reasoning(messages: list[Any], request: Json, target: Target, options: Options) -> list[Any]:
+def with_old_reasoning(messages: list[Any], request: Json, target: Target, options: Options) -> list[Any]:
     if options.history == "keep":
         return messages
     rule = history_rule(target, request, options.reasoning_models) if options.history == "auto" else _STRIP_ALL

@@ -11,6 +11,7 @@ CORE = "reasoning_middleware"
 LAYERS = [
     {"__init__", "__main__", "adapter"},
     {"normalizer", "cli"},
+    {"doctor"},
     {"exchange", "probing"},
     {"request", "reply"},
     {"parsing"},

@@ -10,7 +10,7 @@ from ..policy import FollowUp, Policy
 from ..steps import Failure
 
 _STATUSES = (400, 422, 500)  # llama.cpp reports what a template raises as a fault of its own
-_STRICT = Lesson("strict_template", True, "its chat template is strict. To pin this, set base_model")
+_STRICT = Lesson("strict_template", True, "its chat template is strict. To pin this, set strict_template: true")
 
 
 class StrictTemplate(Policy):

@@ -1,0 +1,107 @@
+"""The ways to ask a server: as it is, or through the exchange machine. Either gives what a client would see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..checks import Json
+from ..exchange import drivers
+from ..exchange.chunks import ChunkConverter
+from ..exchange.course import Surface
+from ..exchange.machine import Exchange
+from ..exchange.memory import Memory
+from ..fields import dict_at
+from ..messages.reasoning import reasoning_of
+from ..options import DEFAULTS
+from ..schema import listed
+from .endpoint import Endpoint, Refused
+
+PREFIX = "openai/"
+"""LiteLLM's provider for any OpenAI-compatible server."""
+
+
+@dataclass
+class Seen:
+    content: str = ""
+    reasoning: str = ""
+    calls: dict[object, tuple[str, str]] = field(default_factory=dict)
+    """The name and the arguments of each, by its index."""
+    finish_reason: str | None = None
+    prompt_tokens: int = 0
+    """Of the last attempt. 0 if the server gives no count."""
+    diagnostics: list[str] = field(default_factory=list)
+    refusal: Refused | None = None
+    evidence: Json = field(default_factory=dict)
+    """The body, or the first chunk."""
+
+    def add(self, chunk: Json, holder: str) -> None:
+        self.evidence = self.evidence or chunk
+        usage = dict_at(chunk, "usage")
+        count = (_objects(usage, "attempts") or [usage])[-1].get("prompt_tokens")
+        self.prompt_tokens = count if isinstance(count, int) else self.prompt_tokens
+        for choice in _objects(chunk, "choices")[:1]:
+            message = dict_at(choice, holder)
+            self.content += content if isinstance(content := message.get("content"), str) else ""
+            self.reasoning += reasoning_of(message)
+            for place, call in enumerate(_objects(message, "tool_calls")):
+                index, function = call.get("index", place) if holder == "delta" else place, dict_at(call, "function")
+                name, arguments = self.calls.get(index, ("", ""))
+                self.calls[index] = (
+                    f"{name}{function.get('name') or ''}",
+                    f"{arguments}{function.get('arguments') or ''}",
+                )
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self.diagnostics += [str(found.get("kind")) for found in _objects(choice, "diagnostics")]
+
+
+def _objects(holder: Json, key: str) -> list[Json]:
+    return [each for each in listed(holder.get(key)) if isinstance(each, dict)]
+
+
+class Route:
+    """With `options` of None, the plugin is left out. `fields` go into every request."""
+
+    def __init__(self, endpoint: Endpoint, model: str, options: Json | None, fields: Json | None = None) -> None:
+        self.options = options
+        self._endpoint = endpoint
+        self._model = model
+        self._fields = fields or {}
+        self._surface = Surface(owns_call=True, memory=Memory(), api_base=endpoint.base_url)
+
+    def ask(self, request: Json) -> Seen:
+        request, seen = {"model": PREFIX + self._model, "temperature": 0, **self._fields, **request}, Seen()
+        try:
+            if request.get("stream"):
+                for chunk in self._streamed(request):
+                    seen.add(chunk, "delta")
+            else:
+                seen.add(self._whole(request), "message")
+        except Refused as refusal:
+            seen.refusal = refusal
+        return seen
+
+    def prepared(self, request: Json) -> Json:
+        return self._exchange({"model": PREFIX + self._model, **request}).start().request
+
+    def _whole(self, request: Json) -> Json:
+        def send(request: Json) -> Json:
+            return self._endpoint.whole({**request, "model": self._model})
+
+        if self.options is None:
+            return send(request)
+        exchange = self._exchange(request)
+        reply: Json = drivers.generate(exchange, exchange.start(), send, exchange.receive)
+        return reply
+
+    def _streamed(self, request: Json) -> list[Json]:
+        def send(request: Json) -> list[Json]:
+            return self._endpoint.stream({**request, "model": self._model})
+
+        if self.options is None:
+            return send(request)
+        exchange = self._exchange(request)
+        return list(drivers.stream(exchange, exchange.start(), send, ChunkConverter(exchange)))
+
+    def _exchange(self, request: Json) -> Exchange:
+        options = DEFAULTS.updated(self.options or {})
+        return Exchange(options, request, self._surface, streams=bool(request.get("stream")))

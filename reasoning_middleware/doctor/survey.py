@@ -1,0 +1,122 @@
+"""What a deployment is like, where no way is wrong: its server, model, reasoning, switch and prefill."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..checks import Json
+from ..fields import without
+from ..models.continuation import prefill_of
+from ..models.servers import server_shown_by
+from ..models.signs import base_model_shown_by
+from ..models.start import is_pre_opened
+from ..models.target import Target, target_of
+from ..parsing.choice_parser import split_reasoning
+from ..request.thinking.control import ThinkingOffUnsupported
+from . import samples
+from .endpoint import Endpoint
+from .routes import PREFIX, Route, Seen
+
+_TELLING_LENGTH = 40
+
+
+@dataclass
+class Survey:
+    endpoint: Endpoint
+    model: str
+    findings: dict[str, str] = field(default_factory=dict)
+    options: Json = field(default_factory=dict)
+    quiet_fields: Json = field(default_factory=dict)
+    """Those that were seen to switch thinking off. They keep the other requests short."""
+
+    @property
+    def target(self) -> Target:
+        pinned = self.options.get("base_model"), self.endpoint.base_url, self.options.get("server", "auto")
+        return target_of(PREFIX + self.model, *pinned)
+
+    @property
+    def name(self) -> str:
+        return str(self.options.get("base_model") or self.model)
+
+    def route(self, options: Json | None = None, fields: Json | None = None) -> Route:
+        return Route(self.endpoint, self.model, options, fields)
+
+    def take(self, first: Seen) -> None:
+        """`first` is the raw reply to `samples.SUM`."""
+        with_tools = self.route().ask(samples.for_counting(samples.HELLO, tools=samples.TOOLS))
+        self._identify_server(first, with_tools)
+        self._identify_model(first)
+        self._find_reasoning(first)
+        self._find_prefill()
+        self._find_switch(first)
+        if self.target.is_unknown:  # many families show themselves only in a call
+            self._identify_model(self.route(fields=self.quiet_fields).ask(samples.CALL))
+
+    def _identify_server(self, first: Seen, with_tools: Seen) -> None:
+        shown = server_shown_by(first.evidence) or server_shown_by(str(with_tools.refusal))
+        if shown and self.target.server != "hosted":
+            self.options["server"] = shown
+        self.findings["server"] = self.target.server or "not identified; taken as self-hosted"
+
+    def _identify_model(self, seen: Seen) -> None:
+        reported = str(seen.evidence.get("model") or "")
+        if self.target.is_unknown and target_of(reported).family:
+            self.options["base_model"] = reported
+        if shown := base_model_shown_by(seen.reasoning + seen.content, self.target):
+            self.options["base_model"] = shown
+        family = self.target.family
+        unknown = "parsed by the vendor" if self.target.closed else "not identified; any unmistakable markup is read"
+        self.findings["dialect"] = f"{family.dialect} ({family.title})" if family else unknown
+
+    def _inline_reasoning(self, seen: Seen) -> str:
+        return split_reasoning(seen.content, base_model=self.name, start_with_reasoning="hold")[0]
+
+    def _find_reasoning(self, first: Seen) -> None:
+        inline = self._inline_reasoning(first)
+        starts_open = bool(inline) and first.content.lstrip().startswith(inline[:_TELLING_LENGTH])
+        if first.reasoning:
+            self.findings["reasoning"] = "in a field of its own"
+        elif starts_open:
+            self.findings["reasoning"] = "in the text, with no opener: replies start inside it"
+        else:
+            self.findings["reasoning"] = "in the text, in a block" if inline else "none seen"
+        # A reply that was cut may only have been cut before its closer.
+        is_wrongly_guessed = is_pre_opened(self.target, None, {}) and first.finish_reason != "length"
+        if not first.reasoning and (starts_open or is_wrongly_guessed):
+            self.options["start_with_reasoning"] = starts_open
+
+    def _find_prefill(self) -> None:
+        prefill = prefill_of(self.target)
+        seen = self.route().ask({**samples.COUNTING, "extra_body": dict(prefill.fields) if prefill else {}})
+        text = seen.content.strip()
+        if seen.refusal:
+            self.findings["prefill"] = "refused, so a forced answer takes a further turn"
+            if prefill:
+                self.options["server"] = "self-hosted"
+        elif text.startswith(samples.PREFILL):
+            self.findings["prefill"] = "repeated, then continued"
+        else:
+            self.findings["prefill"] = "continued" if text.startswith("5") else "not seen to be continued"
+
+    def _thinks(self, seen: Seen) -> bool:
+        return bool(seen.reasoning.strip() or self._inline_reasoning(seen))
+
+    def _find_switch(self, first: Seen) -> None:
+        self.findings["thinking switch"] = self._switch() if self._thinks(first) else "not tried: no reasoning was seen"
+
+    def _switch(self) -> str:
+        off = self.route({**without(self.options, "start_with_reasoning"), "thinking": "off"})
+        try:
+            request = off.prepared(samples.SUM)
+        except ThinkingOffUnsupported:
+            return "none: this model always thinks"
+        seen = self.route().ask(request)
+        if not (seen.refusal or self._thinks(seen)):
+            if not self.options.get("start_with_reasoning"):  # that pin holds only while the model thinks
+                self.quiet_fields = without(request, "model", *samples.SUM)
+            return "works"
+        off.ask(samples.SUM)  # the same request, from which the exchange learns
+        fault = "is refused" if seen.refusal else "does nothing"
+        mended = off.ask(samples.SUM)
+        has_stopped = mended.content.strip() and not mended.reasoning.strip()
+        return f"{fault}; with thinking: off, a prefill stops the thinking" if has_stopped else fault
