@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import get_args
 
 from ..options import ServerName
-from .doctor import doctor
 from .explain import explain
 from .parse import parse
 from .probe import probe
@@ -28,6 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"reasoning-middleware: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
     return 1
+
+
+def _doctor(given: argparse.Namespace) -> int:
+    from .doctor import doctor  # it brings jsonschema, which the other commands do without
+
+    return doctor(given)
 
 
 def _between(least: int, most: int) -> Callable[[str], int]:
@@ -53,7 +58,7 @@ def _command_line() -> argparse.ArgumentParser:
         "--timeout", type=_between(1, 86_400), default=600, metavar="SECONDS", help="for each request (%(default)s)"
     )
     command.add_argument("--json", action="store_true", help="print JSON")
-    command.set_defaults(run=doctor)
+    command.set_defaults(run=_doctor)
 
     command = commands.add_parser("parse", help="show the reasoning, text, calls and diagnostics in raw output")
     command.add_argument(
