@@ -22,7 +22,7 @@ test-core: $(VENV)/.dev
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow --dist load $(ARGS)
 
-# A real model in llama-server, and a real Redis. Both are downloaded into .cache/ on the first run.
+# A real model in llama-server, a real Redis and a real Postgres. What is missing is downloaded into .cache/ on the first run.
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/python -m pytest -q -o addopts= tests/live $(ARGS)
 

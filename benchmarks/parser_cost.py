@@ -3,13 +3,9 @@
 usage: python -m benchmarks.parser_cost
 """
 
-import compileall
 import json
-import subprocess
-import sys
 import time
 from operator import truediv
-from resource import RUSAGE_CHILDREN, getrusage
 from statistics import median
 
 from pydantic_ai._parts_manager import ModelResponsePartsManager
@@ -17,7 +13,6 @@ from pydantic_ai.models import ModelRequestParameters
 from transformers.utils.chat_parsing import ResponseParser
 from transformers.utils.chat_parsing.response_templates import load_response_template
 
-import reasoning_middleware
 from reasoning_middleware import Normalizer, Parser
 from tests.support.cases import as_body
 from tests.support.replies import TOOLS, request_to, summary
@@ -118,19 +113,6 @@ def in_fours(text):
     return [text[at : at + 4] for at in range(0, len(text), 4)]
 
 
-def import_cost():
-    def cpu(code):
-        before = getrusage(RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, "-c", code], check=True)
-        after = getrusage(RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    compileall.compile_dir(reasoning_middleware.__path__[0], quiet=1)  # as installing does
-    pairs = [(cpu("import reasoning_middleware"), cpu("import json")) for _ in range(ROUNDS)]
-    ratio, own = median(core / plain for core, plain in pairs), median(core for core, _ in pairs)
-    print(f"Importing the core: {own * 1e3:.0f} ms with start-up; {ratio:.2f} times import json")
-
-
 def main():
     reasoning, answer = sized(THINKING, 40_000), sized(MARKDOWN, 40_000)
     # pydantic-ai finds a tag only if it is a chunk of its own, as it is when it is one token.
@@ -142,7 +124,6 @@ def main():
 
     text, expected = reply_of(sized(THINKING, 500_000), sized(MARKDOWN, 450_000), {"text": sized(MARKDOWN, 50_000)})
     race("A whole 1 MB reply", [text], expected, [ours_whole, transformers, transformers_stock])
-    import_cost()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""Many streams at once through the real proxy, then its memory over many requests. Every reply is checked. Linux only.
+"""Many streams at once through the real proxy, then its memory over many requests. Linux only.
+
+A third of the requests need a follow-up. Every reply is checked.
 
 python -m benchmarks.proxy_load
 """
@@ -14,7 +16,7 @@ from tests.support.proxy import Proxy
 from .proxy_traffic import Job, model_server, proxy_for, run, session
 
 STREAMS = 200
-REQUESTS, AT_ONCE, READINGS = 5000, 10, 5
+REQUESTS, AT_ONCE, READINGS = 2500, 10, 5
 MOST_GROWTH_MB = 10
 
 
@@ -24,7 +26,9 @@ def resident_mb(proxy: Proxy) -> float:
 
 async def concurrent_streams(proxy: Proxy) -> None:
     async with session() as http:
-        await asyncio.gather(*(run(http, proxy, Job(number, 2), stream=True) for number in range(STREAMS)))
+        await asyncio.gather(
+            *(run(http, proxy, Job(number, 2, number % 3 == 0), stream=True) for number in range(STREAMS))
+        )
     print(f"{STREAMS} concurrent streams: each came back exactly, with nothing of another")
 
 
@@ -33,7 +37,9 @@ async def memory(proxy: Proxy) -> None:
     async with session() as http:
         for first in range(0, REQUESTS, AT_ONCE):
             numbers = range(first, first + AT_ONCE)
-            await asyncio.gather(*(run(http, proxy, Job(number, 1), stream=number % 5 == 0) for number in numbers))
+            await asyncio.gather(
+                *(run(http, proxy, Job(number, 1, number % 3 == 0), stream=number % 5 == 0) for number in numbers)
+            )
             if numbers.stop % (REQUESTS // READINGS) == 0:
                 readings.append(resident_mb(proxy))
     shown = ", ".join(f"{reading:.1f}" for reading in readings)

@@ -25,6 +25,8 @@ class Job:
 
     number: int
     paragraphs: int
+    runs_away: bool = False
+    """The first reply ends in its reasoning, so the rest takes a follow-up."""
 
     @property
     def reasoning(self) -> str:
@@ -68,7 +70,12 @@ def model_server() -> Iterator[ModelServer]:
 
         def reply(body: Json) -> Reply:
             server.requests.clear()
-            return Reply(Job(*json.loads(body["messages"][-1]["content"])).raw)
+            is_follow_up = body["messages"][-1]["role"] == "assistant"
+            job = Job(*json.loads(body["messages"][-1 - is_follow_up]["content"]))
+            thought, _, rest = job.raw.partition("\n</think>\n\n")
+            if job.runs_away:
+                return Reply(rest) if is_follow_up else Reply(thought, finish_reason="length")
+            return Reply(job.raw)
 
         server.script(reply)
         yield server
@@ -91,7 +98,7 @@ def session() -> aiohttp.ClientSession:
 async def run(http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool, normalized: bool = True) -> None:
     """Send one job, after two turns that have reasoning in them, and check its reply."""
     turn = [{"role": "user", "content": "Fix the loop."}, {"role": "assistant", "content": "<think>Hm.</think>Done."}]
-    messages = [*turn, *turn, {"role": "user", "content": json.dumps([job.number, job.paragraphs])}]
+    messages = [*turn, *turn, {"role": "user", "content": json.dumps([job.number, job.paragraphs, job.runs_away])}]
     body = {"model": "local", "messages": messages, "tools": TOOLS, "stream": stream}
     headers = {"Authorization": f"Bearer {proxy.key}"}
     async with http.post(f"{proxy.base_url}/chat/completions", json=body, headers=headers) as response:

@@ -56,7 +56,9 @@ class Record:
         except Exception:  # it refuses content parts that it does not know
             prompt = estimate["prompt_tokens"]
         completion = litellm.token_counter(model, text="".join(texts), count_response_tokens=True)
-        return _OwnCount(prompt_tokens=prompt, completion_tokens=completion, total_tokens=prompt + completion)
+        reasoning = dict_at(estimate, "completion_tokens_details").get("reasoning_tokens", 0)
+        reasoning = completion * reasoning // max(1, estimate["completion_tokens"])
+        return _OwnCount(prompt, completion, prompt + completion, reasoning_tokens=reasoning or None)
 
 
 class _OwnCount(Usage):

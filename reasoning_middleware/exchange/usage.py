@@ -16,7 +16,10 @@ def usage_of(attempt: Attempt) -> Json:
     """The server's counts, and estimates where it gave none, as when its stream was closed early."""
     given = {key: value for key, value in (attempt.usage or {}).items() if value is not None}
     prompt = given.get("prompt_tokens") or estimated_prompt(attempt.sent)
-    completion = attempt.spent_tokens
+    completion, transcript = attempt.spent_tokens, attempt.transcript
+    if transcript.reasoning_length and not given.get("completion_tokens"):
+        reasoning = completion * transcript.reasoning_length // transcript.length
+        given["completion_tokens_details"] = {"reasoning_tokens": reasoning}
     return {**given, "prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
 
 

@@ -98,7 +98,8 @@ FAMILIES = (
     Family("Command A Plus", "command-a-plus", "cohere", _OPEN_UNLESS_REASONING_OFF),
     Family("Command R7B, Command A", "command-r7b|command-a", "cohere"),
     Family("Command R, R+", "command-r", "cohere-r"),
-    Family("Hy4 and later", "hy>=4|hunyuan>=4", "hy3", _open_unless(("reasoning_effort", "no_think"))),
+    # Its markers' suffix differs by checkpoint. For one that no dialect has, `probe` derives it from the template.
+    Family("Hy4 and later", "hy>=4|hunyuan>=4", "hy4", _open_unless(("reasoning_effort", "no_think"))),
     Family("Hy3", "hy>=3|hunyuan>=3", "hy3", _open_if(("reasoning_effort", "low"), ("reasoning_effort", "high"))),
     Family("Hunyuan A13B", "hunyuan", "hunyuan"),
     Family("ERNIE 5.5 and later", "ernie>=5.5", "ernie-5"),

@@ -30,6 +30,7 @@ _SIGNS = {
     "lfm2": r"<\|tool_call_start\|>",
     "llama-4": r"<\|python_(?:start|end)\|>",
     "hy3": r":opensource>",
+    "hy4": r":6124c78e>",
     "apertus": r"<\|(?:tools|inner)_(?:prefix|suffix)\|>",
     "muse": r"</?atem:",
     "longcat": r"</?longcat_tool_call>",

@@ -8,7 +8,7 @@ from reasoning_middleware.models.hosts import HOSTS
 from reasoning_middleware.models.servers import SERVERS, enforces_budget, server_shown_by
 from reasoning_middleware.models.start import is_pre_opened
 from reasoning_middleware.models.target import target_of
-from tests.support.replies import TOOLS, kinds_of, request_to, whole
+from tests.support.replies import TOOLS, events_of, kinds_of, request_to, summary, whole
 
 LOCAL = "http://127.0.0.1:8000/v1"
 
@@ -140,3 +140,18 @@ def test_our_own_deployment_is_read_under_a_vendors_name():
 def test_ollamas_cloud_is_told_in_the_words_of_the_api_that_the_client_speaks():
     cloud = (target_of(f"{prefix}/qwen3", None, "https://ollama.com") for prefix in ("ollama_chat", "openai"))
     assert [capabilities_of(target).off for target in cloud] == [{"think": False}, {"reasoning_effort": "none"}]
+
+
+@pytest.mark.parametrize("suffix", [":6124c78e", ":opensource", ""])
+def test_hy4_is_read_with_each_known_suffix(suffix):
+    call = (
+        "<tool_calls@><tool_call@>tide<arg_key@>port</arg_key@><arg_value@>Oban</arg_value@></tool_call@></tool_calls@>"
+    )
+    read = summary(events_of([f"Hm.</think@>{call}".replace("@", suffix)], model="hosted_vllm/Hy4", tools=TOOLS))
+    assert (read.reasoning, read.content, read.calls) == ("Hm.", "", [("tide", {"port": "Oban"})])
+
+
+def test_xlams_bare_list_needs_no_family():
+    text = '[{"name": "tide", "arguments": {"port": "Oban"}}, {"name": "tide", "arguments": {"port": "Brest"}}]'
+    read = summary(events_of([text], model="hosted_vllm/Salesforce/xLAM-2-3b-fc-r", tools=TOOLS))
+    assert [arguments["port"] for _, arguments in read.calls] == ["Oban", "Brest"]

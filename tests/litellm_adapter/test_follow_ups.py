@@ -305,6 +305,15 @@ async def test_where_the_server_gives_no_count_litellm_counts_what_the_model_wro
     assert prompt > 0 and completion == litellm.token_counter(QWEN, text=reply.content)
 
 
+@pytest.mark.parametrize("output", ["field", "drop"])
+async def test_litellms_own_count_says_how_much_was_reasoning(hook, server, output):
+    server.script(Reply(f"<think>{WORDS}</think>{WORDS}", usage=(0, 0)))
+    usage = (await through("sdk", server, True, options={"reasoning_output": output})).usage
+    assert usage["completion_tokens_details"]["reasoning_tokens"] == pytest.approx(
+        usage["completion_tokens"] / 2, abs=5
+    )
+
+
 async def test_a_stream_that_is_left_early_holds_what_the_model_wrote(hook, server):
     server.script(Reply(as_text(CALL[0], {"harbour": WORDS})))
     reply = await litellm.acompletion(**call_to(server, tools=TOOLS, stream=True))
