@@ -58,7 +58,8 @@ class Record:
         completion = litellm.token_counter(model, text="".join(texts), count_response_tokens=True)
         reasoning = dict_at(estimate, "completion_tokens_details").get("reasoning_tokens", 0)
         reasoning = completion * reasoning // max(1, estimate["completion_tokens"])
-        return _OwnCount(prompt, completion, prompt + completion, reasoning_tokens=reasoning or None)
+        counts: Json = {"prompt_tokens": prompt, "completion_tokens": completion, "reasoning_tokens": reasoning or None}
+        return _OwnCount(**counts, total_tokens=prompt + completion)
 
 
 class _OwnCount(Usage):

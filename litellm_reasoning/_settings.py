@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,13 +18,15 @@ from reasoning_middleware.adapter import (
     Json,
     Options,
     SettingError,
+    assumptions,
     bad_value,
     built_in_names,
     refuse_unknown,
     switch,
+    warn_once,
 )
 
-from ._deployment import model_named_by_group
+from ._deployment import model_named_by_group, target_of_call
 
 KEY = "reasoning_middleware"
 _ADAPTER_OPTIONS = ("reroute", "allow_request_options")
@@ -87,7 +90,23 @@ class Layers:
             name = str(deployment.get("model_name"))
             if KEY in (deployment.get("litellm_params") or {}) or KEY in deployment:
                 raise SettingError(f"model {name!r}: {KEY} belongs under model_info.")
-            self._of_deployment(name, deployment.get("model_info") or {})
+            self._announce(name, deployment)
+
+    def _announce(self, name: str, deployment: Json) -> None:
+        """As a warning, since the proxy shows nothing below that by default."""
+        model_info, call = deployment.get("model_info") or {}, dict(deployment.get("litellm_params") or {})
+        options = self._of_deployment(name, model_info).options
+        for field in ("model", "api_base"):  # the proxy resolves these only after it has loaded us
+            if str(call.get(field)).startswith("os.environ/"):
+                call[field] = os.getenv(call[field].removeprefix("os.environ/"))
+        call |= {"model_info": model_info, "metadata": {"model_group": name}}
+        options = _with_base_model(options, call)
+        line = (
+            "read by each request's name"
+            if "*" in str(call.get("model"))
+            else assumptions(target_of_call(call, options), options)
+        )
+        warn_once(f"reasoning-middleware: deployment {name!r} ({call.get('model')!r}): {line}.")
 
     def of_call(self, kwargs: Json) -> Settings:
         model_info = kwargs.get("model_info") or {}
@@ -97,10 +116,8 @@ class Layers:
         if forged or KEY in kwargs or _at(kwargs, "extra_body", KEY) is not None:
             raise SettingError(f"{KEY} belongs under the request's metadata.")
         settings = self._of_deployment(str(kwargs.get("model")), model_info).requested(request_options(kwargs))
-        base_model = model_info.get("base_model") or kwargs.get("base_model") or model_named_by_group(kwargs)
-        if isinstance(base_model, str) and not settings.options.base_model:
-            return replace(settings, options=settings.options._replace(base_model=base_model))
-        return settings
+        options = _with_base_model(settings.options, kwargs)
+        return settings if options is settings.options else replace(settings, options=options)
 
     def _of_deployment(self, name: str, model_info: Json) -> Settings:
         shared, given = (litellm.callback_settings or {}).get(KEY), model_info.get(KEY)
@@ -112,6 +129,13 @@ class Layers:
                 self._checked.clear()
             self._checked[key] = settings
         return settings
+
+
+def _with_base_model(options: Options, kwargs: Json) -> Options:
+    base_model = _at(kwargs, "model_info", "base_model") or kwargs.get("base_model") or model_named_by_group(kwargs)
+    return (
+        options._replace(base_model=base_model) if isinstance(base_model, str) and not options.base_model else options
+    )
 
 
 def request_options(kwargs: Json) -> Any:

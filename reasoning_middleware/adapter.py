@@ -1,5 +1,6 @@
 """All that the adapters may import from the core. It is not public: the three packages are released together."""
 
+from .assumptions import assumptions
 from .checks import Json, SettingError, bad_value, refuse_unknown
 from .dialects.file_format import to_mapping as dialect_mapping
 from .dialects.registry import built_in_names
@@ -69,6 +70,7 @@ __all__ = [
     "Target",
     "ThinkingOffUnsupported",
     "arguments_in",
+    "assumptions",
     "bad_value",
     "built_in_names",
     "dialect_mapping",

@@ -17,7 +17,7 @@ from tests.support.replies import parse, tool
 
 README = DOCS.parent / "README.md"
 PRINTED = {
-    README: "{'pots': 24}\n" + '{"pots": 24}\nHm.\n{"pots": 24}\n',
+    README: '{"pots": 24}' + "{'pots': 24}\n" + 'Hm.\n{"pots": 24}\n',
     DOCS / "replies.md": '{"pots": 24}\n24 pots.\n',
     DOCS / "requests.md": "22 messages\nadaptive True {'thinking': {'type': 'disabled'}} low\n",
     DOCS / "dialects.md": "('Three trays.', '24 pots.')\n<do get_tide>\n<set port>Oban</set>\n</do>\n",

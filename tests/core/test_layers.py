@@ -11,7 +11,7 @@ CORE = "reasoning_middleware"
 LAYERS = [
     {"__init__", "__main__", "adapter"},
     {"normalizer", "cli"},
-    {"doctor"},
+    {"doctor", "assumptions"},
     {"exchange", "probing"},
     {"request", "reply"},
     {"parsing"},

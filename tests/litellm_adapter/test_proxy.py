@@ -168,3 +168,18 @@ def test_held_text_reaches_the_client_before_the_upstreams_error(proxy, server):
         for chunk in Chat(proxy, "vllm").openai.chat.completions.create(model="vllm", messages=QUESTION, stream=True):
             seen += chunk.choices[0].delta.content or ""
     assert seen == "Half a tag: <thi"
+
+
+@pytest.mark.parametrize(
+    ("name", "assumed"),
+    [
+        ("vllm", "family Qwen3, Qwen2.5; dialect hermes; server vllm"),
+        ("openai", "server to be learnt"),
+        ("flaky", "unknown name"),
+        ("claude", "closed model"),
+        ("hosted_vllm/*", "each request's name"),
+    ],
+)
+def test_each_deployment_gets_one_line_at_start_up(proxy, name, assumed):
+    [line] = [line for line in proxy.log.read_text(encoding="utf-8").splitlines() if f"deployment {name!r} (" in line]
+    assert assumed in line
