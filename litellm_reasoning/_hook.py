@@ -134,7 +134,7 @@ class ReasoningHook(CustomLogger):
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Json) -> None:
         """The one hook that LiteLLM runs for a sync call. It cannot change the reply."""
-        if self._layers.is_enabled and is_missed_sync_call(kwargs):
+        if is_missed_sync_call(kwargs) and self._layers.is_enabled:
             warn_once(
                 "A sync LiteLLM call was not normalized, since LiteLLM runs no hook for those. "
                 "Use litellm_reasoning.completion, or an async call."

@@ -32,7 +32,15 @@ def request_in(kwargs: Json) -> Json:
 
 def with_request(kwargs: Json, request: Json) -> Json:
     """The call's arguments as a new dict: a follow-up or a fallback starts from the old one."""
-    return without(kwargs, *REQUEST_FIELDS) | without(request, "model")
+    # For some providers LiteLLM strips schemas in place, and the core has yet to check the reply against them.
+    schemas = {name: _copied(request[name]) for name in ("tools", "response_format") if name in request}
+    return without(kwargs, *REQUEST_FIELDS) | without(request, "model") | schemas
+
+
+def _copied(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _copied(member) for key, member in value.items()}
+    return list(map(_copied, value)) if type(value) is list else value
 
 
 def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:

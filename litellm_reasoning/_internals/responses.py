@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable
 from functools import cache, partial, wraps
 from importlib import import_module
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -29,15 +29,22 @@ def _warn(problem: object) -> None:
     )
 
 
+class _Parts(NamedTuple):
+    main: Any
+    translated_stream: type
+    native_stream: type
+    class_of_event: Callable[[str], Any]
+
+
 @cache
-def _parts() -> tuple[Any, type, Callable[[str], Any]] | None:
-    """The module that holds `responses`, the class of a translated stream, and what gives an event's class."""
+def _parts() -> _Parts | None:
     try:
         main = import_module("litellm.responses.main")
         bridge = import_module("litellm.responses.litellm_completion_transformation.streaming_iterator")
+        native = import_module("litellm.responses.streaming_iterator").ResponsesAPIStreamingIterator
         config = import_module("litellm.llms.openai.responses.transformation").OpenAIResponsesAPIConfig
         if main.responses and "responses" in inspect.unwrap(main.aresponses).__code__.co_names:
-            return main, bridge.LiteLLMCompletionStreamingIterator, config.get_event_model_class
+            return _Parts(main, bridge.LiteLLMCompletionStreamingIterator, native, config.get_event_model_class)
         _warn("aresponses does not call responses")
     except (ImportError, AttributeError) as error:
         _warn(error)
@@ -49,25 +56,30 @@ def wrap(send: Callable[[Callable[..., Any], Json], Any]) -> bool:
     """From now on `send` gets LiteLLM's function, and the arguments of each async call."""
     if (parts := _parts()) is None:
         return False
-    stock = parts[0].responses
+    stock = parts.main.responses
 
     @wraps(stock)
     def responses(*args: Any, **kwargs: Any) -> Any:
         return stock(*args, **kwargs) if args or not kwargs.get("aresponses") else send(stock, kwargs)
 
-    parts[0].responses = responses
+    parts.main.responses = responses
     return True
 
 
 def is_translated(stream: Any) -> bool:
     """Whether LiteLLM makes this stream's events out of chat chunks."""
-    return (parts := _parts()) is not None and isinstance(stream, parts[1])
+    return (parts := _parts()) is not None and isinstance(stream, parts.translated_stream)
+
+
+def is_native(stream: Any) -> bool:
+    """Whether its events come straight from a server, and not from a loop of LiteLLM's over MCP tools."""
+    return (parts := _parts()) is not None and isinstance(stream, parts.native_stream) and not is_translated(stream)
 
 
 def as_event(fields: Json) -> Any:
     parts = _parts()
     assert parts  # only a wrapped call gets here
-    kind = parts[2](fields["type"])
+    kind = parts.class_of_event(fields["type"])
     try:
         return kind(**fields)
     except ValidationError:
@@ -76,6 +88,8 @@ def as_event(fields: Json) -> Any:
 
 def take_over(stream: Any, output: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
     """From now on, whoever iterates `stream` gets what `output` makes of its events."""
+    if _EVENTS in vars(stream):  # a call inside this one has done so
+        return
     pull = partial(type(stream).__anext__, stream)
 
     async def events() -> AsyncIterator[Any]:

@@ -10,12 +10,13 @@ from typing import Any
 
 from litellm.types.llms.openai import ResponsesAPIResponse
 
-from reasoning_middleware.adapter import EventConverter, Json, Reading, for_chat
+from reasoning_middleware.adapter import EventConverter, Json, Reading, Reporter, for_chat
 
 from .. import _internals
 from .._call import Call
-from .._deployment import target_of_call
+from .._deployment import model_of, target_of_call
 from .._internals import responses
+from .._metrics import observer_for
 from .reply import read_response
 from .translated import add_summaries, mended
 
@@ -43,24 +44,25 @@ async def _reply(call: Call | None, pending: Awaitable[Any], resend: Callable[..
 
     last = _internals.find_call(logging_obj)
     if last and last.is_chat and last is not call and not target_of_call(kwargs, last.options).closed:
-        _mend_translation(last, reply)
+        _mend_translation(last, reply, model_of(kwargs))
     elif last and last is call and last.reading and isinstance(reply, AsyncIterable):
         _read_stream(last, last.reading, reply)
     return reply
 
 
-def _mend_translation(call: Call, reply: Any) -> None:
+def _mend_translation(call: Call, reply: Any, model: str) -> None:
     if isinstance(reply, ResponsesAPIResponse):
         add_summaries(reply.output)
     elif responses.is_translated(reply):
-        responses.take_over(reply, lambda events: _noting_opening(call, mended(events)))
+        reporter = Reporter(model, call.options.on_diagnostic, observer_for(model))
+        responses.take_over(reply, lambda events: _noting_opening(call, mended(events, reporter)))
 
 
 def _read_stream(call: Call, reading: Reading, stream: Any) -> None:
     """A whole response is read by the hook, which needs nothing private."""
     if responses.is_faked(stream):
         responses.amend_faked(stream, partial(read_response, reading=reading))
-    else:
+    elif responses.is_native(stream):
         responses.convert_on_arrival(stream, EventConverter(reading))
         responses.take_over(stream, partial(_noting_opening, call))
 

@@ -9,7 +9,16 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from typing import Any
 
-from reasoning_middleware.adapter import LAST_EVENTS, EventWriter, Json, arguments_in, dict_at, field_of, listed
+from reasoning_middleware.adapter import (
+    LAST_EVENTS,
+    EventWriter,
+    Json,
+    Reporter,
+    arguments_in,
+    dict_at,
+    field_of,
+    listed,
+)
 
 from .._internals.responses import as_event
 from .reply import as_items, updated
@@ -18,10 +27,16 @@ _TEXT_ITEMS = ("message", "reasoning")
 _OF_TEXT_ITEMS = ("response.output_text.", "response.content_part.", "response.reasoning_summary_")
 
 
-async def mended(events: AsyncIterator[Any]) -> AsyncIterator[Any]:
-    mender = _Mender()
+async def mended(events: AsyncIterator[Any], reporter: Reporter) -> AsyncIterator[Any]:
+    """After a fault of ours, the rest passes as it comes."""
+    mender, has_failed = _Mender(), False
     async for event in events:
-        for each in mender.convert(event):
+        try:
+            converted = [event] if has_failed else mender.convert(event)
+        except Exception as error:
+            reporter.failure(error)
+            converted, has_failed = [event], True
+        for each in converted:
             yield each
 
 

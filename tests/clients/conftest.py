@@ -25,6 +25,10 @@ def proxy(model_server):
         {"model_name": f"qwen-{number}", "litellm_params": {**given["litellm_params"], "api_key": f"key-{number}"}}
         for number in range(MOST_TESTS)
     ]
+    watching = {"reasoning_middleware": {"stream_arguments": True}}
+    config["model_list"] += [
+        {**each, "model_name": f"{each['model_name']}-watched", "model_info": watching} for each in config["model_list"]
+    ]
     with running_proxy(config) as started:
         yield started
 

@@ -11,6 +11,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from tests.support.proxy import ROOT, Json, Proxy
 
@@ -35,6 +36,7 @@ class Place:
     proxy: Proxy
     model: str
     dead_end: str
+    may_fail: bool = False
 
     @property
     def project(self) -> Path:
@@ -70,11 +72,14 @@ class Place:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)  # its own group
         printed = log.read_text(encoding="utf-8", errors="replace")
-        assert process.wait() == 0, printed
+        assert process.wait() in ((0, 1) if self.may_fail else (0,)), printed
         return printed
 
 
 class Client:
+    wrong_argument: ClassVar[Json]
+    """One that breaks the schema of the tool in `edit`."""
+
     def edit(self, place: Place, note: str = NOTE) -> tuple[str, Json]:
         """The call of this client's own tool that writes a note."""
         raise NotImplementedError
@@ -85,6 +90,7 @@ class Client:
 
 @dataclass
 class Codex(Client):
+    wrong_argument: ClassVar[Json] = {"login": "perhaps"}
     first_lines: str = ""
     provider_lines: str = ""
 
@@ -103,8 +109,10 @@ class Codex(Client):
 
 
 class Opencode(Client):
+    wrong_argument: ClassVar[Json] = {"filePath": ["notes.txt"]}
+
     def edit(self, place: Place, note: str = NOTE) -> tuple[str, Json]:
-        return "write", {"filePath": str(place.notes), "content": note}
+        return "write", {"content": note, "filePath": str(place.notes)}
 
     def run(self, place: Place) -> str:
         (place.project / "opencode.json").write_text(place.config("json"), encoding="utf-8")
@@ -117,6 +125,7 @@ class Opencode(Client):
 
 @dataclass
 class Vercel(Client):
+    wrong_argument: ClassVar[Json] = {"mode": "append"}
     model: str
     mode: str = "stream"
     store: str = ""

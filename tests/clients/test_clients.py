@@ -1,6 +1,7 @@
 """Codex CLI, opencode and Vercel's AI SDK, through the real proxy, against a scripted model."""
 
 import json
+import re
 import time
 
 import pytest
@@ -77,6 +78,47 @@ def test_codex_waits_for_a_call_that_takes_longer_than_its_idle_timeout(place, s
 
     server.script(Reply(deltas=slowly(), usage=(20_000, 7)), thinking_first(ANSWER))
     assert_is_done(place, client.run(place))
+
+
+LONG_NOTE = "High tide at noon and low tide at six and so on for the rest of the week.\n"
+WATCHING = {
+    **{name: (client, False) for name, client in STREAMING.items()},
+    "codex, native": (Codex(), True),
+    "vercel, native": (Vercel("responses", store="true"), True),
+}
+each_watcher = pytest.mark.parametrize(("client", "has_responses_api"), WATCHING.values(), ids=WATCHING)
+
+
+def run_watching(place, server, client, has_responses_api, first_reply):
+    """With `stream_arguments`. Gives what the client printed."""
+    place.model += "-watched"
+    if has_responses_api:
+        server.routes["/responses"] = unparsed
+    server.script(first_reply, LAST_REPLY)
+    return client.run(place)
+
+
+@each_watcher
+def test_a_streamed_call_runs(place, server, client, has_responses_api):
+    reply = thinking_first(written(*client.edit(place, LONG_NOTE)))
+    printed = run_watching(place, server, client, has_responses_api, reply)
+    assert place.notes.read_text(encoding="utf-8") == LONG_NOTE and ANSWER in printed
+
+
+@each_watcher
+@pytest.mark.parametrize("fault", ["cut in its text", "cut before its last brace", "invalid"])
+def test_a_streamed_call_that_is_then_cut_or_invalid_never_runs(place, server, client, has_responses_api, fault):
+    name, arguments = client.edit(place, LONG_NOTE)
+    call = written(name, arguments)
+    if fault == "invalid":  # only the argument after the long one shows it
+        reply = thinking_first(written(name, arguments | client.wrong_argument))
+    else:
+        reply = Reply(call[: call.index('"}}') + (fault != "cut in its text")], finish_reason="length")
+        place.may_fail = isinstance(client, Codex)  # it ends a turn that the limit cut with an error
+    before = place.notes.read_text(encoding="utf-8")
+    printed = run_watching(place, server, client, has_responses_api, reply)
+    assert place.notes.read_text(encoding="utf-8") == before
+    assert re.search("JSON parsing failed|failed to parse function arguments", printed), printed  # it did get the call
 
 
 def test_without_web_search_codex_goes_by_the_chat_api(place, server):

@@ -159,6 +159,19 @@ def test_without_parallel_calls_only_the_first_goes_out(proxy, server, endpoint,
     assert endpoint(proxy, model, stream, **extra).say() == Turn(calls=[TIDE], diagnostics=["left_out"])
 
 
+@each_endpoint
+def test_a_call_is_checked_against_the_schema_as_the_client_sent_it(proxy, server, endpoint):
+    """For vLLM, LiteLLM takes `additionalProperties` out."""
+    server.script(Reply(CALL.replace('"port"', '"depth": 3, "port"')), Reply(CALL))
+    closed = {**FUNCTION, "parameters": {**SCHEMA, "additionalProperties": False}}
+    tool = {
+        Chat: {"type": "function", "function": closed},
+        Messages: {"name": "get_tide", "input_schema": closed["parameters"]},
+        Responses: {"type": "function", **closed},
+    }
+    assert endpoint(proxy, "vllm", tools=[tool[endpoint]]).say().calls == [TIDE]
+
+
 def test_anthropics_limit_on_calls_holds_for_a_provider_that_lacks_the_parameter(proxy, server):
     server.script(Reply(CALL + CALL.replace("Brest", "Cork")))
     one_call = {"type": "auto", "disable_parallel_tool_use": True}

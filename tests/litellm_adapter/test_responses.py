@@ -213,6 +213,23 @@ async def test_held_text_goes_out_when_the_servers_stream_breaks_off(hook, serve
     assert "".join(texts) == CUT_CALL
 
 
+@streamed_or_not
+async def test_a_server_that_splits_reasoning_off_is_trusted_after_a_hosted_tool_too(hook, server, stream):
+    server.routes["/responses"] = serving(OWN_THOUGHT, SEARCHED, message(ANSWER))
+    router = litellm.Router([deployment("r1", "hosted_vllm/deepseek-ai/DeepSeek-R1", server.base_url)])
+    reply = await router.aresponses(model="r1", input="Hi", tools=[SEARCH], stream=stream)
+    response = [event async for event in reply][-1].response if stream else reply
+    assert gist(response.model_dump()["output"]) == [("reasoning", "Hm."), ("web_search_call", None), SAYING]
+
+
+async def test_after_a_fault_in_mending_litellms_events_pass_as_they_come(hook, server, monkeypatch, caplog):
+    monkeypatch.delattr(EventWriter, "reason")
+    server.script(Reply(THINKS))
+    stream = await litellm.aresponses(model="hosted_vllm/mended", input="Hi", api_base=server.base_url, stream=True)
+    assert "".join([event.delta async for event in stream if event.type == "response.output_text.delta"]) == ANSWER
+    assert "AttributeError" in caplog.text
+
+
 async def test_after_a_fault_of_ours_the_rest_passes_as_it_comes(hook, server, monkeypatch, caplog):
     monkeypatch.delattr(EventWriter, "add_item")
     server.routes["/responses"] = serving(OWN_THOUGHT, message(THINKS))

@@ -65,9 +65,11 @@ class Reading:
             return output
         steps = list(_steps_in(output))
         reasons = [*["stop"] * (len(steps) - 1), finish_reason_of(response)]
-        return [item for step, reason in zip(steps, reasons, strict=True) for item in self._read(step, reason)]
+        split_off = [item for item in output if item.get("type") == "reasoning"]
+        read = (self._read(step, reason, split_off) for step, reason in zip(steps, reasons, strict=True))
+        return [item for items in read for item in items]
 
-    def _read(self, items: list[Json], finish_reason: str) -> list[Json]:
+    def _read(self, items: list[Json], finish_reason: str, split_off: list[Json]) -> list[Json]:
         thoughts = [item for item in items if item.get("type") == "reasoning"]
         messages = [item for item in items if item.get("type") == "message"]
         calls = [item for item in items if item.get("type") not in ("reasoning", "message")]
@@ -75,7 +77,7 @@ class Reading:
             "content": "".join(map(text_of, messages)),
             "refusal": "".join(map(refusal_in, messages)),
             "tool_calls": [as_chat_call(call, index) for index, call in enumerate(calls)],
-            "thinking_blocks": thoughts,  # they stay as they are, and show that the server has split the reasoning off
+            "thinking_blocks": split_off,  # they only show that the server separates reasoning itself
         }
         exchange = self.begin_step(streams=False)
         step = exchange.receive({"choices": [{"message": given, "finish_reason": finish_reason}]})

@@ -99,7 +99,10 @@ class EventConverter:
 
     @property
     def _exchange(self) -> Exchange:
-        self._step = self._step or self._reading.begin_step(streams=True)
+        if self._step is None:
+            self._step = self._reading.begin_step(streams=True)
+            if self._seen["reasoning"]:  # a server that has split reasoning off once does so in every step
+                self._step.note_field()
         return self._step
 
     def _known_source(self, event: Json, kind: object) -> _Source | None:
