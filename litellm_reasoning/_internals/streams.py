@@ -174,6 +174,7 @@ class Upstream:
     def reopen_at_end(self) -> None:
         """The next reads give the usage chunk, if one was asked for, and have LiteLLM log and cache the record."""
         vars(self._stream).update(completion_stream=_Rest(None), sent_last_chunk=True, _closed=False)
+        self._stream.received_any_finish_reason = True  # or 1.114 takes a stream that we closed for a broken one
 
 
 class _Rest(Iterator[Any], AsyncIterator[Any]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import LAST_EVENTS, Json, Options, dict_at, listed
+from reasoning_middleware.adapter import LAST_EVENTS, Json, Options, dict_at, for_chat, listed
 
 from .. import _internals
 from .._deployment import model_of, should_reroute, target_of_call
@@ -42,7 +42,7 @@ def _with_chat_parameters(kwargs: Json) -> Json:
 
 def prepare_responses(kwargs: Json, settings: Settings) -> Json:
     if should_reroute(kwargs, settings):
-        kwargs = {**kwargs, "use_chat_completions_api": True}
+        kwargs = {**for_chat(kwargs)[0], "use_chat_completions_api": True}
     requested, kwargs = request_options(kwargs), without_request_options(kwargs)
     if requested is not None and request_options(kwargs) is None:  # the chat call still needs them
         return {**kwargs, "litellm_metadata": {**(kwargs.get("litellm_metadata") or {}), KEY: requested}}

@@ -18,7 +18,7 @@ PING = b'event: ping\ndata: {"type": "ping"}\n\n'
 
 def read_response(response: ResponsesAPIResponse, reading: Reading) -> None:
     try:
-        fields = response.model_dump(include={"output", "status", "incomplete_details"}, exclude_unset=True)
+        fields = response.model_dump(include={"output", "status", "incomplete_details", "usage"}, exclude_unset=True)
         if (output := reading.output_of(fields)) != fields["output"]:
             response.output = as_items(output)
     except Exception as error:

@@ -44,7 +44,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
         kwargs = await _with_options(api, kwargs, native)
     if is_read:
         request = request_in(_as_chat(without(kwargs, "input")))
-        request |= {name: kwargs.get(name) for name in ("input", "text")}
+        request |= {name: kwargs.get(name) for name in ("input", "text", "max_output_tokens")}
         surface = surface_of(kwargs, model, None)
         native.reading = Reading(options, request, surface, observer_for(model), request_id_of(kwargs))
     if may_detour:

@@ -67,6 +67,7 @@ def checked_output(events: list[Json]) -> list[Json]:
     assert [event["type"] for event in events].count("response.created") == 1
     assert events[0]["type"] == "response.created"
     assert len({event["response"]["id"] for event in events if "response" in event}) == 1
+    assert {"created_at", "model", "output"} <= events[0]["response"].keys()
     added, done, said = [], {}, {}
     for event in events:
         if "response" not in event:

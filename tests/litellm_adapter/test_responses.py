@@ -148,8 +148,9 @@ def test_text_beside_the_servers_other_items(proxy, server, stream, items, expec
 
 
 def without_places(response):
-    """As llama.cpp writes them: no indexes, and every item is ended at the last."""
+    """As llama.cpp writes them: a bare opening, no indexes, and every item ended at the last."""
     *events, last = ({k: v for k, v in event.items() if "index" not in k} for event in events_of(response))
+    events[0]["response"] = {"id": response["id"], "object": "response", "status": "in_progress"}
     return [*sorted(events, key=lambda event: event["type"].endswith(".done")), last]
 
 
@@ -174,9 +175,10 @@ def test_a_sloppy_servers_stream_comes_out_in_order(proxy, server, style):
 
 
 @streamed_or_not
-def test_a_call_that_the_limit_cut_is_no_call(proxy, server, stream):
-    server.routes["/responses"] = serving(message(f"{ANSWER}{CUT_CALL}"), is_cut=True)
-    output, diagnostics = ask(proxy, "vllm", stream, store=True)
+@pytest.mark.parametrize("says_so", [True, False], ids=["incomplete", "only the usage shows it"])
+def test_a_call_that_the_limit_cut_is_no_call(proxy, server, stream, says_so):
+    server.routes["/responses"] = serving(message(f"{ANSWER}{CUT_CALL}"), is_cut=says_so)
+    output, diagnostics = ask(proxy, "vllm", stream, store=True, max_output_tokens=100 if says_so else 7)
     assert (gist(output), diagnostics) == ([SAYING], {"call_cut_off": CUT_CALL})
 
 

@@ -38,6 +38,8 @@ def for_chat(request: Json) -> tuple[Json, str]:
         chat["tools"] = [tool for tool in listed(request["tools"]) if not _is_hosted(tool)]
     if dict_at(request, "tool_choice").get("type") not in (*_CLIENT_TOOLS, "allowed_tools"):
         del chat["tool_choice"]
+    if "verbosity" in dict_at(request, "text"):  # only a hint, which open models' chat APIs do not have
+        chat["text"] = without(request["text"], "verbosity") or None
     if isinstance(request.get("input"), list):
         chat["input"] = [item for item in request["input"] if not _is_reference(item)]
     return chat, ", ".join(_beyond_chat(request))

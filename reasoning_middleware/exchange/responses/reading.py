@@ -30,7 +30,7 @@ MODELS_OWN = ("reasoning", "message", "function_call")
 
 
 class Reading:
-    """`request` has a Responses request's tools and `text`, beside the switches for thinking as chat spells them."""
+    """`request` has a Responses request's own fields, beside the switches for thinking as chat spells them."""
 
     def __init__(
         self, options: Options, request: Json, surface: Surface, observer: Observer | None, request_id: str
@@ -40,6 +40,7 @@ class Reading:
         self.reporter.request_id = request_id
         self._options = options._replace(recover=(), on_failure="pass", on_overflow="pass", repair_native_calls=False)
         self._request = _for_chat(request, self.tools)
+        self._limit = request.get("max_output_tokens")
         self._surface = surface
         self._observer = observer
         self._steps: list[Exchange] = []
@@ -58,13 +59,21 @@ class Reading:
         self._steps.append(step)
         return step
 
+    def finish_reason_of(self, response: Json) -> str:
+        if dict_at(response, "incomplete_details").get("reason") == "content_filter":
+            return "content_filter"
+        # llama.cpp calls a response completed even if the limit has cut it.
+        written = dict_at(response, "usage").get("output_tokens")
+        is_at_limit = isinstance(written, int) and isinstance(self._limit, int) and written >= self._limit
+        return "length" if is_at_limit or response.get("status") == "incomplete" else "stop"
+
     def output_of(self, response: Json) -> list[Json]:
         """Of a whole response. Items that need no change come back as the same objects."""
         output = dicts_in(response.get("output"))
         if response.get("status") not in ("completed", "incomplete", None):
             return output
         steps = list(_steps_in(output))
-        reasons = [*["stop"] * (len(steps) - 1), finish_reason_of(response)]
+        reasons = [*["stop"] * (len(steps) - 1), self.finish_reason_of(response)]
         split_off = [item for item in output if item.get("type") == "reasoning"]
         read = (self._read(step, reason, split_off) for step, reason in zip(steps, reasons, strict=True))
         return [item for items in read for item in items]
@@ -102,12 +111,6 @@ class Reading:
         return items
 
 
-def finish_reason_of(response: Json) -> str:
-    if response.get("status") != "incomplete":
-        return "stop"
-    return "content_filter" if dict_at(response, "incomplete_details").get("reason") == "content_filter" else "length"
-
-
 def _steps_in(output: list[Json]) -> Iterator[list[Json]]:
     start = 0
     for at, item in enumerate(output[:-1], start=1):
@@ -125,7 +128,7 @@ def _with_text(messages: list[Json], text: str) -> list[Json]:
 
 
 def _for_chat(request: Json, tools: Tools) -> Json:
-    chat = {**without(request, "text", "input"), "messages": [], "tools": tools.for_chat()}
+    chat = {**without(request, "text", "input", "max_output_tokens"), "messages": [], "tools": tools.for_chat()}
     if dict_at(dict_at(request, "text"), "format").get("type") in ("json_object", "json_schema"):
         chat["response_format"] = {"type": "json_object"}
     if name := dict_at(request, "tool_choice").get("name"):

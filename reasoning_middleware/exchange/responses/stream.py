@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from ...checks import Json
 from ...fields import dict_at, without
 from ..machine import Exchange
 from .items import arguments_in, as_chat_call, dicts_in, notes_on_text, other_parts, refusal_in, text_of, text_parts
-from .reading import MODELS_OWN, Reading, finish_reason_of
+from .reading import MODELS_OWN, Reading
 from .writer import ITEM_ADDED, ITEM_DONE, LAST_EVENTS, EventWriter, names_of_item
 
 _OF_A_MESSAGE = ("response.output_text.", "response.refusal.", "response.content_part.")
@@ -86,6 +87,9 @@ class EventConverter:
             self._read_arguments(event)
         elif kind == "response.output_text.annotation.added":
             self._writer.annotate(event)
+        elif kind in ("response.created", "response.in_progress"):  # llama.cpp leaves out what strict clients need
+            needed = {"created_at": int(time.time()), "model": self._reading.reporter.model, "output": []}
+            self._writer.forward({**event, "response": needed | event["response"]})
         elif kind in LAST_EVENTS:
             self._finish(event, event["response"])
         elif kind in ("response.failed", "error"):
@@ -180,7 +184,7 @@ class EventConverter:
             if listed_so_far[item.get("type")] > self._seen[item.get("type")]:
                 self._read_item({"type": ITEM_DONE, "item": item}, item)
         if self._step or not self._seen:
-            self._end_step(finish_reason_of(response))
+            self._end_step(self._reading.finish_reason_of(response))
         final = {item.get("id"): item for item in given if item.get("id") and item.get("type") != "message"}
         output = [final.get(item.get("id"), item) for item in self._writer.output]
         self._writer.forward({**event, "response": {**response, "output": output}})
