@@ -224,29 +224,30 @@ _KNOWN = {
 
 # The rest of LiteLLM's providers, of which we know only that they are hosted, and some addresses.
 _OTHERS = """
-    a2a a2a_agent abliteration:abliteration.ai ai21:ai21.com ai21_chat aihubmix:aihubmix.com aiml:aimlapi.com
+    a2a a2a_agent abliteration:abliteration.ai ai21:ai21.com ai21_chat aiand aihubmix:aihubmix.com aiml:aimlapi.com
     amazon_nova anthropic_text anyscale:anyscale.com apertis:stima.tech assemblyai:assemblyai.com auto_router aws_polly
-    aws_textract azure azure_speech azure_text baseten:inference.baseten.co bespoke black_forest_labs bytez
-    charity_engine:charityengine.services chatgpt chutes:chutes.ai clarifai:clarifai.com cloudflare:api.cloudflare.com
-    codestral cognition:cognition.ai cohere cohere_chat cometapi:cometapi.com compactifai coralbricks:coralbricks.ai
-    cortecs:cortecs.ai crusoe:inference.crusoecloud.com cursor darkbloom:darkbloom.dev databricks_agent datarobot
-    deepgram deepinfra:deepinfra.com dotprompt edenai:edenai.run elevenlabs empiriolabs:empiriolabs.ai
-    empower:empower.dev fal_ai featherless_ai:featherless.ai friendliai:friendli.ai galadriel:galadriel.ai gdc gigachat
-    github github_copilot gmi:gmi-serving.com gnani gradient_ai gradium helicone:helicone.ai heroku
-    huggingface:router.huggingface.co humanloop hyperbolic:hyperbolic.xyz inception:inceptionlabs.ai
-    inferenceapis:inferenceapis.com infinity jina_ai lambda_ai:api.lambda.ai langflow langfuse langgraph laya
-    libertai:libertai.io litellm_agent litellm_proxy llamagate:llamagate.dev manus maritalk meta:meta.ai
-    meta_llama:llama.com microsoft_365_copilot milvus modelscope:api-inference.modelscope.cn mongodb morph:morphllm.com
-    nadir:getnadir.com nano-gpt:nano-gpt.com nebius:studio.nebius.ai neosantara:neosantara.xyz nlp_cloud
-    novita:api.novita.ai nscale:api.nscale.com nvidia_nim:api.nvidia.com nvidia_riva oci openinfer ovhcloud
-    parasail:parasail.io perplexity:perplexity.ai perplexity_orchestrator pg_vector pinstripes:pinstripes.io poe:poe.com
-    predibase prism:prisminference.com publicai:publicai.co ragflow recraft reducto reka:reka.ai replicate
+    aws_textract azure azure_speech azure_text baseten:inference.baseten.co bespoke bigmodel black_forest_labs bytez
+    charity_engine:charityengine.services chatgpt chutes:chutes.ai clarifai:clarifai.com clf_ai_gateway
+    cloudflare:api.cloudflare.com codestral cognition:cognition.ai cohere cohere_chat cometapi:cometapi.com compactifai
+    coralbricks:coralbricks.ai cortecs:cortecs.ai crusoe:inference.crusoecloud.com cursor darkbloom:darkbloom.dev
+    databricks_agent datarobot deepgram deepinfra:deepinfra.com dotprompt edenai:edenai.run elevenlabs
+    empiriolabs:empiriolabs.ai empower:empower.dev eu_jev fal_ai featherless_ai:featherless.ai friendliai:friendli.ai
+    galadriel:galadriel.ai gdc gigachat github github_copilot gmi:gmi-serving.com gnani gradient_ai gradium
+    helicone:helicone.ai heroku hostinger_router huawei_maas huggingface:router.huggingface.co humanloop
+    hyperbolic:hyperbolic.xyz inception:inceptionlabs.ai inferenceapis:inferenceapis.com infinity jina_ai kyma
+    lambda_ai:api.lambda.ai langflow langfuse langgraph laya libertai:libertai.io litellm_agent litellm_proxy
+    llamagate:llamagate.dev lyceum manus maritalk meta:meta.ai meta_llama:llama.com microsoft_365_copilot milvus
+    modelscope:api-inference.modelscope.cn mongodb morph:morphllm.com nace nadir:getnadir.com nano-gpt:nano-gpt.com
+    nebius:studio.nebius.ai neosantara:neosantara.xyz nlp_cloud novita:api.novita.ai nscale:api.nscale.com
+    nvidia_nim:api.nvidia.com nvidia_riva oci opencode_go openinfer opensearch ovhcloud parallel_ai parasail:parasail.io
+    perplexity:perplexity.ai perplexity_orchestrator pg_vector pinstripes:pinstripes.io poe:poe.com predibase
+    prism:prisminference.com publicai:publicai.co ragflow recraft reducto refuseless reka:reka.ai replicate
     resetdata:resetdata.ai runwayml s3_vectors sagemaker sagemaker_chat sagemaker_nova sail:sailresearch.com
     sambanova:sambanova.ai sap sarvam:sarvam.ai scaledown scaleway:api.scaleway.ai scx-ai:scx.ai snowflake soniox
-    stability strands_decider synthetic:synthetic.new tensormesh:tensormesh.ai text-completion-codestral
+    stability strands_decider streamlake synthetic:synthetic.new tensormesh:tensormesh.ai text-completion-codestral
     text-completion-inception together_ai:together.ai:together.xyz topaz transcribe typesafe v0:v0.dev valkey
-    veniceai:venice.ai vercel_ai_gateway:ai-gateway.vercel.sh volcengine voyage wandb:inference.wandb.ai watsonx
-    watsonx_text
+    veniceai:venice.ai vercel_ai_gateway:ai-gateway.vercel.sh vispark volcengine voyage wally wandb:inference.wandb.ai
+    watsonx watsonx_text zerogpu zoom_ai
 """
 
 HOSTS: dict[str, HostFacts] = {
