@@ -40,7 +40,7 @@ class _End(NamedTuple):
 async def with_heartbeat(events: AsyncIterable[Any], pulse: Pulse) -> AsyncGenerator[Any, None]:
     """One task reads and one keeps time for the whole stream. A time-out for each event would cost far more."""
     queue: asyncio.Queue[Any] = asyncio.Queue(maxsize=1)
-    is_silent = True
+    is_silent, is_closing = True, False
 
     async def read() -> None:
         nonlocal is_silent
@@ -49,7 +49,8 @@ async def with_heartbeat(events: AsyncIterable[Any], pulse: Pulse) -> AsyncGener
                 is_silent = False
                 await queue.put(event)
         except Exception as error:
-            await queue.put(_End(error))
+            if not is_closing:  # nobody would take it
+                await queue.put(_End(error))
         else:
             await queue.put(_End(None))
 
@@ -69,6 +70,7 @@ async def with_heartbeat(events: AsyncIterable[Any], pulse: Pulse) -> AsyncGener
         if event.error:
             raise event.error
     finally:
+        is_closing = True
         reader.cancel()
         clock.cancel()
         with CancelScope(shield=True):  # after a hang-up, LiteLLM bills the stream once the reader has let go of it

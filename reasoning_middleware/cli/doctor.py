@@ -29,7 +29,7 @@ def doctor(given: Namespace) -> int:
     try:
         found = examine(endpoint, given.model, given.long_prompt, lambda step: _progress(f"\n{step} "))
     except Unreachable as error:
-        print(f"\nreasoning-middleware: {error}", file=sys.stderr)
+        print(f"\nreasoning-middleware: {endpoint.without_key(str(error))}", file=sys.stderr)
         return 2
     finally:
         logger.setLevel(level)

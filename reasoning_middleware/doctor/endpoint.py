@@ -1,9 +1,10 @@
-"""An OpenAI-compatible server. Each request is sent once, and no text that comes back holds the key."""
+"""An OpenAI-compatible server. A request that it has answered is not sent again."""
 
 from __future__ import annotations
 
 import json
 import secrets
+import time
 from collections.abc import Callable
 from hashlib import sha256
 from http.client import HTTPException
@@ -17,6 +18,9 @@ from ..fields import dict_at, without
 FRESH = "Case 000000."
 """A prompt that begins with this gets a number of its own there, so that no prompt cache lowers its count."""
 _LARGEST_REPLY = 16 << 20
+_BUSY = (408, 429, 502, 503, 504)
+_PAUSES = (0, 1, 4, 15)
+_SHORTEST_SECRET = 8
 
 
 class Unreachable(Exception):
@@ -51,10 +55,19 @@ class Endpoint:
         body = json.dumps({**without(request, "extra_body"), **dict_at(request, "extra_body")})
         if body not in self._replies:
             number = int(sha256((self._salt + body).encode()).hexdigest(), 16) % 900_000 + 100_000
-            self._replies[body] = self._post(body.replace(FRESH, f"Case {number}."))
+            self._replies[body] = self._with_patience(body.replace(FRESH, f"Case {number}."))
         if isinstance(reply := self._replies[body], Refused):
             raise reply
         return reply
+
+    def _with_patience(self, body: str) -> str | Refused:
+        """A busy server's refusal says nothing of the request, and must not become a finding."""
+        for pause in _PAUSES:
+            time.sleep(pause)
+            reply = self._post(body)
+            if not (isinstance(reply, Refused) and reply.status_code in _BUSY):
+                return reply
+        raise Unreachable(f"{self.base_url} stays too busy to examine: {reply}")
 
     def _post(self, body: str) -> str | Refused:
         self.request_count += 1
@@ -63,22 +76,28 @@ class Endpoint:
         if self._key:
             request.add_unredirected_header("Authorization", f"Bearer {self._key}")
         try:
-            with urlopen(request, timeout=self._timeout) as response:
-                return self._text(response.read(_LARGEST_REPLY))
-        except HTTPError as error:
-            return Refused(error.code, self._text(error.read(_LARGEST_REPLY)))
+            try:
+                with urlopen(request, timeout=self._timeout) as response:
+                    return str(response.read(_LARGEST_REPLY).decode(errors="replace"))
+            except HTTPError as error:
+                return Refused(error.code, _unescaped(error.read(_LARGEST_REPLY).decode(errors="replace")))
         except (OSError, HTTPException) as error:
-            reason = self._text(str(getattr(error, "reason", error)).encode())
-            has_answered = bool(self._replies) and not isinstance(
-                getattr(error, "reason", None), ConnectionRefusedError
-            )
-            if has_answered:  # a server that drops one kind of request has a fault, and is still there
-                return Refused(None, reason)
+            reason = getattr(error, "reason", error)
+            if self._replies and not isinstance(reason, ConnectionRefusedError):
+                return Refused(None, str(reason))  # a server that drops one kind of request has a fault, and is there
             raise Unreachable(f"{self.base_url} cannot be reached: {reason}") from None
 
-    def _text(self, raw: bytes) -> str:
-        text = raw.decode(errors="replace")
-        return text.replace(self._key, "[key]") if self._key else text
+    def without_key(self, text: str) -> str:
+        """For all that is printed of the server's words. A very short key is a placeholder, and may be any word."""
+        return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
+
+
+def _unescaped(text: str) -> str:
+    """JSON in one spelling, so that a key in it can be found."""
+    try:
+        return json.dumps(json.loads(text), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _base_url(url: str) -> str:
@@ -97,5 +116,5 @@ def _object_in(text: str) -> Json:
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict) or value.get("error"):
-        raise Refused(None, text)
+        raise Refused(None, _unescaped(text))
     return value

@@ -77,7 +77,7 @@ class Route:
             else:
                 seen.add(self._whole(request), "message")
         except Refused as refusal:
-            seen.refusal = refusal
+            seen.refusal = Refused(refusal.status_code, self._endpoint.without_key(str(refusal)))
         return seen
 
     def prepared(self, request: Json) -> Json:

@@ -59,7 +59,7 @@ class Survey:
         self.findings["server"] = self.target.server or "not identified; taken as self-hosted"
 
     def _identify_model(self, seen: Seen) -> None:
-        reported = str(seen.evidence.get("model") or "")
+        reported = self.endpoint.without_key(str(seen.evidence.get("model") or ""))
         if self.target.is_unknown and target_of(reported).family:
             self.options["base_model"] = reported
         if shown := base_model_shown_by(seen.reasoning + seen.content, self.target):
@@ -80,9 +80,11 @@ class Survey:
             self.findings["reasoning"] = "in the text, with no opener: replies start inside it"
         else:
             self.findings["reasoning"] = "in the text, in a block" if inline else "none seen"
+        is_guessed_open, family = is_pre_opened(self.target, None, {}), self.target.family
+        if first.reasoning or (starts_open and is_guessed_open and family and family.start.switches):
+            return  # the name's guess follows the thinking switches, which a pin would not
         # A reply that was cut may only have been cut before its closer.
-        is_wrongly_guessed = is_pre_opened(self.target, None, {}) and first.finish_reason != "length"
-        if not first.reasoning and (starts_open or is_wrongly_guessed):
+        if starts_open or (is_guessed_open and first.finish_reason != "length"):
             self.options["start_with_reasoning"] = starts_open
 
     def _find_prefill(self) -> None:

@@ -10,6 +10,7 @@ from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
 from ..messages.reasoning import reasoning_of
+from ..messages.tool_choice import allowed_names
 from ..models.continuation import prefill_of
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
@@ -180,12 +181,18 @@ class ChoiceReader:
                     continue
                 if is_call:
                     self._check(piece)
+                    self._hold_to_tool_choice(piece)
                 self.transcript.add(piece)
                 kept.append(piece)
             elif piece.kind is Kind.INVENTED_RESULT:
                 self.has_invented_result = True
                 self.note(diagnose("result_invented", self._reporter.model))
         return kept
+
+    def _hold_to_tool_choice(self, call: Piece) -> None:
+        allowed = allowed_names(self._attempt.plan.request.get("tool_choice"))
+        if call.kind is Kind.TEXT_CALL and allowed and call.name not in allowed:
+            call.is_forbidden, call.fault = True, call.fault or f"You may call only: {', '.join(allowed)}."
 
     def _is_one_too_many(self, piece: Piece) -> bool:
         """No server can hold a model to one call that it writes as text."""

@@ -58,6 +58,7 @@ class Outbox:
         self._earlier_calls: list[object] = []
         self._indexes: dict[object, int] = {}
         self._call_count = 0
+        self._skipped_indexes: list[int] = []
 
     def tell(self, diagnostic: Diagnostic) -> None:
         # A follow-up that fails in the same way adds nothing.
@@ -211,6 +212,10 @@ class Outbox:
         for piece in pieces:
             if self._options.reasoning_output == "drop" and (piece := _without_reasoning(piece)).kind is Kind.REASONING:
                 continue
+            if piece.is_forbidden:
+                self._skipped_indexes.append(piece.data["index"])
+                self._leave_out([piece])
+                continue
             if not self._has_sent_answer and is_result(piece):
                 self._has_sent_result = True
                 self._has_sent_answer = piece.kind is Kind.ANSWER
@@ -223,7 +228,9 @@ class Outbox:
 
     def _numbered(self, piece: Piece) -> Json:
         call = piece.data
-        if not self._is_follow_up:  # the reader has numbered them, and none is missing
+        if not self._is_follow_up:  # the reader has numbered them
+            if gaps := sum(skipped < (call.get("index") or 0) for skipped in self._skipped_indexes):
+                call = {**call, "index": call["index"] - gaps}
             self._call_count = max(self._call_count, (call.get("index") or 0) + 1)
             return call
         if piece.kind is Kind.CALL_FRAGMENT:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..checks import Json
-from ..messages.tool_choice import demand_in
+from ..dialects.spec import Dialect
+from ..messages.tool_choice import allowed_names
 from ..parsing.calls.preview import Preview, Progress
 from ..parsing.context import Context
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece
@@ -52,13 +53,14 @@ class StreamedArguments:
         self._deltas = deltas
         self._context = context
         self._transcript = transcript
-        self._demanded_name = demand_in(request.get("tool_choice")).name
+        self._allowed = allowed_names(request.get("tool_choice"))
         self._allows_several = request.get("parallel_tool_calls") is not False
         self._preview: Preview | None = None
         self._begun: _Begun | None = None
         self._indexes: dict[object, int] = {}
         """The client's index for each of the reader's. A spoiled call has one that the reader does not know."""
         self._count = 0
+        self._dialect: Dialect | None = None
 
     def around(self, pieces: list[Piece], content: object = "", is_last: bool = False) -> list[Piece]:
         """The pieces that were read of a delta and checked, with the start or the end of a call that streams."""
@@ -86,36 +88,44 @@ class StreamedArguments:
         self._begun = _Begun(
             self._count, self._context.call_id(preview.dialect, progress.name, self._count), progress.name
         )
-        self._count += 1
+        self._count, self._dialect = self._count + 1, preview.dialect
         return [self._begun.head(), self._begun.fragment(progress.more)]
 
     def _may_begin(self, name: str) -> bool:
         """Not if a follow-up may yet replace this call or one before it, or if the server has calls of its own."""
         earlier = self._transcript.calls
         is_plain_so_far = all(call.kind is Kind.TEXT_CALL and not call.fault for call in earlier)
-        is_wanted = self._demanded_name in ("", name) and (self._allows_several or not earlier)
+        is_wanted = (not self._allowed or name in self._allowed) and (self._allows_several or not earlier)
         return is_plain_so_far and is_wanted and not self._transcript.has_streamed_call
 
     def _end(self, begun: _Begun, pieces: list[Piece]) -> list[Piece]:
         """Let the parser's own reading of the call complete it, or else spoil it."""
         self._begun, sent = None, "".join(begun.sent)
         whole = next((piece for piece in pieces if piece.kind in (Kind.TEXT_CALL, Kind.BROKEN_CALL)), None)
-        if whole is None or whole.name != begun.name or not whole.arguments.startswith(sent):
-            return self._spoiled(begun, sent, "")
-        if whole.fault:
+        is_as_begun = whole is not None and whole.name == begun.name and whole.arguments.startswith(sent)
+        if whole and is_as_begun and not whole.fault:
+            self._indexes[whole.data["index"]] = begun.index
+            whole.fields, whole.sent_ahead = {**whole.data, "id": begun.id}, len(sent)
+            return []
+        rest = ""
+        if whole and is_as_begun:
             pieces.remove(whole)
-            return self._spoiled(begun, sent, whole.arguments[len(sent) : -1])
-        self._indexes[whole.data["index"]] = begun.index
-        whole.fields, whole.sent_ahead = {**whole.data, "id": begun.id}, len(sent)
-        return []
-
-    def _spoiled(self, begun: _Begun, sent: str, rest: str) -> list[Piece]:
-        self._transcript.has_streamed_call = True  # the client has it, so it is not asked for again
+            rest = whole.arguments[len(sent) : -1]
+        if whole and whole.fault:  # the client has it, so it is not asked for again
+            self._transcript.calls[:] = [call for call in self._transcript.calls if call is not whole]
+        self._transcript.has_spoiled_call = True
         return [begun.fragment(rest + spoiler(sent + rest))]
 
     def _numbered(self, piece: Piece) -> Piece:
-        if piece.kind in WHOLE_CALLS or piece.kind is Kind.CALL_FRAGMENT:
-            index = self._indexes.setdefault(piece.data.get("index"), self._count)
-            self._count = max(self._count, index + 1)
-            piece.fields = {**piece.data, "index": index}
+        """A call keeps its index and its id, unless a call that we began has taken them."""
+        if not (piece.kind in WHOLE_CALLS or piece.kind is Kind.CALL_FRAGMENT) or piece.sent_ahead:
+            return piece
+        given = piece.data.get("index")
+        if given not in self._indexes:
+            self._indexes[given] = max(given, self._count) if isinstance(given, int) else self._count
+        index = self._indexes[given]
+        self._count = max(self._count, index + 1)
+        piece.fields = {**piece.data, "index": index}
+        if piece.kind is Kind.TEXT_CALL and index != given:
+            piece.fields["id"] = self._context.call_id(self._dialect, piece.name, index)
         return piece

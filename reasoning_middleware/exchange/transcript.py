@@ -44,6 +44,8 @@ class Transcript:
         """The whole calls and the broken ones."""
         self.has_result = False
         self.has_streamed_call = False
+        self.has_spoiled_call = False
+        """One that we had begun to stream, and that then failed."""
         self.problems: dict[str, str] = {}
         """The first excerpt of each kind of diagnostic."""
         self.finish_reason: str | None = None

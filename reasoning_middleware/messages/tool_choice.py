@@ -27,6 +27,15 @@ def demand_in(tool_choice: object) -> Demand:
     return demand_in(kind) if isinstance(kind, str) else Demand()
 
 
+def allowed_names(tool_choice: object) -> list[str]:
+    """Of the only tools that may be called. Empty if any may."""
+    if not isinstance(tool_choice, Mapping) or tool_choice.get("type") != "allowed_tools":
+        return list(filter(None, [demand_in(tool_choice).name]))
+    holder = tool_choice.get("allowed_tools", tool_choice)  # the Responses API has no inner object
+    tools = listed(holder.get("tools")) if isinstance(holder, Mapping) else []
+    return [name for tool in tools if (name := demand_in(tool).name)]
+
+
 def is_function(tool: Any) -> bool:
     """The others are run by the provider, or take free text."""
     if not isinstance(tool, Mapping) or tool.get("type") not in (None, "function"):

@@ -47,6 +47,8 @@ class Piece:
     """The call, the part or the fields."""
     fault: str = ""
     """What is wrong with this call, in words for the model."""
+    is_forbidden: bool = False
+    """It was read from text, and `tool_choice` excludes it. So it does not go out even if no follow-up replaces it."""
     sent_ahead: int = 0
     """How many characters of this call's arguments the client has already."""
 

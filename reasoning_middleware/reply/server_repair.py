@@ -22,6 +22,7 @@ _ENVELOPES = (
     ("<tool_call>\n<function=", "\n</function>\n</tool_call>"),
     ("[TOOL_CALLS]", ""),
 )
+_CUTS = ("length", "content_filter", "error", "abort")
 
 
 def is_json_object(text: str) -> bool:
@@ -36,8 +37,8 @@ def is_json_object(text: str) -> bool:
 
 def is_cut_off(arguments: str, finish_reason: str | None, takes_arguments: bool = False) -> bool:
     """Whether the reply ended inside its last call, of which this much was written."""
-    if finish_reason not in OWN_STOPS:
-        return not is_json_object(arguments)
+    if finish_reason not in OWN_STOPS:  # servers have other words for a model's own stop, such as `eos`
+        return not is_json_object(arguments) if arguments else finish_reason in _CUTS
     # A stream that just ends, after the name of a tool that takes arguments, has not said that it is whole.
     return finish_reason is None and not arguments and takes_arguments
 

@@ -130,3 +130,20 @@ def test_a_server_that_is_down_gives_status_2_and_its_address(capsys):
     assert main(["doctor", address, "--model", "m"]) == 2
     printed = capsys.readouterr()
     assert f"http://{address}/v1" in printed.err and not printed.out
+
+
+def test_a_busy_moment_is_no_finding(visit, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    turns = iter(range(1000))
+    status, report = visit(lambda body: Reply(status=429) if next(turns) % 3 == 1 else Deployment()(body), "--json")
+    assert (status, report["options"], failed(report, "raw")) == (0, {}, set())
+    assert visit(Reply(status=503))[0] == 2
+
+
+def test_a_placeholder_key_changes_no_finding(visit, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "tools")
+    assert visit(Deployment(tools="refused"), "--json")[1]["options"]["server"] == "ollama"
+
+
+def test_a_guess_that_follows_the_thinking_switch_is_not_pinned(visit):
+    assert visit(Deployment(reasoning="open"), "--json", model="Qwen3.5-9B")[1]["options"] == {}

@@ -324,3 +324,29 @@ async def test_the_detour_is_one_of_the_attempts(hook, server, options, requests
 def test_no_other_field_makes_a_rerouted_request_fail(proxy, server, deployment, extra):
     server.script(Reply(THINKS))
     assert gist(ask(proxy, deployment, **extra)[0]) == [THINKING, SAYING]
+
+
+@streamed_or_not
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"type": "function", "name": "ls"},
+        {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "ls"}]},
+    ],
+)
+def test_tool_choice_holds_for_a_call_in_the_servers_own_reply(proxy, server, stream, choice):
+    server.routes["/responses"] = unparsed
+    server.script(Reply(f"{ANSWER}{CALL}"))
+    output, diagnostics = ask(
+        proxy, "vllm", stream, store=True, tools=[TOOL, {**TOOL, "name": "ls"}], tool_choice=choice
+    )
+    assert gist(output) == [SAYING] and "Brest" in diagnostics["left_out"]
+
+
+@pytest.mark.parametrize("item", [{"type": "item_reference", "id": "msg_77"}, {"id": "msg_77"}])
+def test_a_404_about_an_item_stands(proxy, server, model, item):
+    server.routes["/responses"] = unparsed
+    server.script(Reply(status=404, error="Item with id 'msg_77' not found"))
+    with pytest.raises(openai.NotFoundError):
+        ask(proxy, model, input=[item, {"role": "user", "content": "And then?"}])
+    assert len(server.requests) == 1

@@ -46,7 +46,7 @@ class Reask(Policy):
         )
 
     def holds_answer(self, attempt: Attempt) -> bool:
-        return self._demand.needs_call
+        return self._demand.needs_call and not self._only_checks
 
     def check_call(self, attempt: Attempt, call: Piece) -> None:
         if call.kind is Kind.BROKEN_CALL:
@@ -67,6 +67,8 @@ class Reask(Policy):
 
     def call_in_answer(self, attempt: Attempt) -> Piece | None:
         """Told which tool to call, a model may write only its arguments."""
+        if self._only_checks:
+            return None
         only_tool = next(iter(self._schemas)) if len(self._schemas) == 1 else ""
         name = self._demand.name or only_tool
         transcript = attempt.transcript
@@ -97,14 +99,15 @@ class Reask(Policy):
         if not is_finished or transcript.has_streamed_call or not self.turn.can_go_on:
             return None
         faults = [call.fault for call in transcript.calls if call.fault]
-        if "call_unreadable" in transcript.problems and not faults:  # its text has gone out, as in an open fence
+        # Its text may have gone out, as in an open fence.
+        if "call_unreadable" in transcript.problems and not (faults or transcript.has_spoiled_call):
             faults.append(_UNREADABLE.format(example=self._wording.example))
         has_valid_call = bool(attempt.earlier_calls) or any(not call.fault for call in transcript.calls)
         has_its_one_call = has_valid_call and self.turn.request.get("parallel_tool_calls") is False
         if faults and not has_its_one_call:
             advice = [*dict.fromkeys(faults), _TRY_AGAIN, *([_OTHERS_STAND] if has_valid_call else [])]
             return self._ask(attempt, "a call is unreadable or invalid", "\n".join(advice), Role.CORRECTS)
-        if has_valid_call:
+        if has_valid_call or transcript.has_spoiled_call:
             return None
         if self._demand.needs_call:
             advice_text = _MUST_CALL.format(what=self._wording.inert(self._demand.name) or "a function")
@@ -121,6 +124,10 @@ class Reask(Policy):
         if is_our_constraint and failure.status in (400, 422):
             return FollowUp("the server refuses a grammar", _constrained(attempt.plan, False))
         return None
+
+    @property
+    def _only_checks(self) -> bool:
+        return self.cause not in self.turn.causes and self.turn.options.on_failure != "raise"
 
     @cached_property
     def _schemas(self) -> dict[str, object]:

@@ -22,6 +22,8 @@ from ..repetition import WINDOW, cycle_length, without_repeats
 from ..steps import Failure
 
 WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
+WRAP_UP_WITH_TOOLS = "I am out of time to think. If I need a function, I will now write just the next call, as shown."
+"""Told to give its final answer, a model makes up the results that it has yet to fetch."""
 AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
 CALLS_STAND = "The calls above have been made: do not repeat them."
 
@@ -91,7 +93,7 @@ class Runaway(Policy):
             reason = "the thinking budget is spent" if is_our_cut else "the reply ended in its reasoning"
             return self._go_on(attempt, reason, is_capped=not is_our_cut)
         is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
-        if transcript.has_streamed_call or not (is_our_cut or is_crowded_out):
+        if transcript.has_streamed_call or transcript.has_spoiled_call or not (is_our_cut or is_crowded_out):
             return None
         if transcript.calls and not (_has_cut_call(attempt) or is_our_cut):  # only words after its calls were cut
             return None
@@ -182,7 +184,7 @@ def _by_notes(attempt: Attempt, reason: str) -> FollowUp | None:
 def _by_prefill(attempt: Attempt, reason: str) -> FollowUp | None:
     transcript = attempt.transcript
     if transcript.is_only_reasoning:
-        said = Said(f"{_finished(transcript.reasoning)}\n\n{WRAP_UP}")
+        said = Said(f"{_finished(transcript.reasoning)}\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}")
     else:
         said = Said(transcript.reasoning, transcript.answer, calls=_calls_as_text(attempt))
     if said.written and (attempt.context.wants_json or attempt.plan.options.enforce_tool_calls):

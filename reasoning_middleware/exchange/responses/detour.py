@@ -52,6 +52,7 @@ class Detour:
         may_resend = options.recover == "auto" or "refusal" in options.recover
         # Without its conversation or its stored prompt, it would be another question.
         self._is_open = may_resend and not any(request.get(field) for field in _HOLD_THE_PROMPT)
+        self._item_ids = [str(item.get("id")) for item in listed(request.get("input")) if _is_reference(item)]
         self._allowance = Allowance(options.max_attempts)
         self._deployment = Deployment(surface.api_base or "", model, surface.caller)
         # A 404 may be about the thing that the request names, so that says nothing of the server.
@@ -63,7 +64,9 @@ class Detour:
         return self._is_open and self._memory is not None and _NO_SUCH_API.fact in self._memory.recall(self._deployment)
 
     def follows(self, error: Exception) -> bool:
-        return self._is_open and Failure.of(error).status in (404, 405) and self._allowance.has_follow_up
+        failure = Failure.of(error)
+        lacks_api = failure.status in (404, 405) and not any(item_id in failure.text for item_id in self._item_ids)
+        return self._is_open and lacks_api and self._allowance.has_follow_up
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -90,7 +93,7 @@ def _is_hosted(tool: object) -> bool:
 
 
 def _is_reference(item: object) -> bool:
-    return isinstance(item, dict) and item.get("type") == "item_reference"
+    return isinstance(item, dict) and (item.get("type") == "item_reference" or item.keys() - {"type"} == {"id"})
 
 
 def _names_a_resource(request: Json) -> bool:

@@ -98,6 +98,9 @@ class Tools:
         functions = ({"name": name, "parameters": parameters(tool)} for name, tool in self._by_name.items())
         return [{"type": "function", "function": function} for function in functions]
 
+    def spellings_of(self, names: list[str]) -> list[str]:
+        return [*names, *(spelling for spelling, tool in self._by_name.items() if tool.get("name") in names)]
+
     def takes_free_text(self, name: str) -> bool:
         return self._by_name.get(name, {}).get("type") == "custom"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ...checks import Json
 from ...fields import dict_at, without
+from ...messages.tool_choice import allowed_names
 from ...options import Options
 from ...report import Observer, Reporter
 from ..course import Surface
@@ -131,8 +132,8 @@ def _for_chat(request: Json, tools: Tools) -> Json:
     chat = {**without(request, "text", "input", "max_output_tokens"), "messages": [], "tools": tools.for_chat()}
     if dict_at(dict_at(request, "text"), "format").get("type") in ("json_object", "json_schema"):
         chat["response_format"] = {"type": "json_object"}
-    if name := dict_at(request, "tool_choice").get("name"):
-        chat["tool_choice"] = {"type": "function", "function": {"name": name}}
+    if names := tools.spellings_of(allowed_names(request.get("tool_choice"))):
+        chat["tool_choice"] = {"type": "allowed_tools", "tools": [{"name": name} for name in names]}
     # Some models number their calls through the conversation.
     earlier = [item for item in dicts_in(request.get("input")) if item.get("type") == "function_call"]
     if earlier:

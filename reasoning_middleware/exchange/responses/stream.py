@@ -25,9 +25,16 @@ class _Source:
     item: Json
     number: int
     step: Exchange
-    length: int = 0
-    """How much of its text or arguments has been read."""
+    read: list[str] = field(default_factory=list)
+    """Its text or arguments so far."""
     is_forwarded: bool = False
+
+    def rest_of(self, final: str) -> str:
+        """Some servers trim the deltas and not the finished item, or the other way round."""
+        so_far = "".join(self.read)
+        if not final.startswith(so_far):
+            so_far, final = so_far.lstrip(), final.lstrip()
+        return final[len(so_far) :] if final.startswith(so_far) else ""
 
 
 @dataclass
@@ -53,6 +60,7 @@ class EventConverter:
         self._sources: dict[object, _Source] = {}
         self._seen: Counter[object] = Counter()
         self._message: Json = {}
+        self._latest_message: _Source | None = None
         self._held: dict[object, Json] = {}
         self._logprobs: list[Json] = []
         self._calls: dict[int, _Call | None] = {}
@@ -110,6 +118,8 @@ class EventConverter:
         return self._step
 
     def _known_source(self, event: Json, kind: object) -> _Source | None:
+        if not names_of_item(event) and kind == "message":  # it can only be of the latest
+            return self._latest_message
         named = (self._sources[name] for name in names_of_item(event) if name in self._sources)
         return next((source for source in named if source.item.get("type") == kind), None)
 
@@ -121,7 +131,7 @@ class EventConverter:
         self._sources.update(dict.fromkeys(names_of_item(event), source))
         self._seen[item.get("type")] += 1
         if item.get("type") == "message":
-            self._message = item
+            self._message, self._latest_message = item, source
             if self._seen["message"] > 1:
                 self._writer.close_text()
         elif item.get("type") == "reasoning":
@@ -143,18 +153,19 @@ class EventConverter:
             source.is_forwarded = True
             self._end_step("stop")
         elif not source.is_forwarded:
-            self._held[head["id"]] = source.item
+            self._held[head["id"]] = dict(source.item)
 
     def _read_item(self, event: Json, item: Json) -> None:
         source = self._source_of(event, item)
         is_done = event["type"] == ITEM_DONE
         if is_done and item.get("type") == "function_call":
-            self._read_more(source, (item.get("arguments") or "")[source.length :])
+            self._read_more(source, source.rest_of(item.get("arguments") or ""))
+            self._held.get(item.get("call_id"), {})["status"] = item.get("status")
         if source.is_forwarded:
             self._writer.forward(event)
         elif is_done and item.get("type") == "message":
             self._writer.notes = notes_on_text(text_parts(item))
-            self._read_more(source, text_of(item)[source.length :])
+            self._read_more(source, source.rest_of(text_of(item)))
             if parts := other_parts(item):
                 self._write(self._push({"refusal": refusal_in(item)}))
                 rest = {**item, "id": f"{item.get('id')}_rest", "content": parts}
@@ -168,7 +179,7 @@ class EventConverter:
             self._writer.forward(event)
 
     def _read_more(self, source: _Source, text: str) -> None:
-        source.length += len(text)
+        source.read.append(text)
         if not text:
             return
         if source.item.get("type") == "message":
@@ -179,9 +190,12 @@ class EventConverter:
     def _finish(self, event: Json, response: Json) -> None:
         given = dicts_in(response.get("output"))
         listed_so_far: Counter[object] = Counter()
+        if not self._seen["reasoning"] and any(item.get("type") == "reasoning" for item in self._writer.output):
+            given = [item for item in given if item.get("type") != "reasoning"]  # it has gone out, from the text
         for item in given:  # they are counted, since some servers give their items new ids here
             listed_so_far[item.get("type")] += 1
             if listed_so_far[item.get("type")] > self._seen[item.get("type")]:
+                self._latest_message = None
                 self._read_item({"type": ITEM_DONE, "item": item}, item)
         if self._step or not self._seen:
             self._end_step(self._reading.finish_reason_of(response))
@@ -231,4 +245,5 @@ class EventConverter:
         item = self._reading.tools.item_of(call.call_id, call.name, arguments)
         if call.held:
             item = {"id": item["id"], **call.held, "arguments": arguments}
-        return {**item, "status": "incomplete" if arguments_in(arguments or "{}") is None else "completed"}
+        is_cut = arguments_in(arguments or "{}") is None or (call.held or {}).get("status") == "incomplete"
+        return {**item, "status": "incomplete" if is_cut else "completed"}

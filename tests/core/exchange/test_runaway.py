@@ -5,7 +5,7 @@ from itertools import chain, count, repeat
 import pytest
 
 from reasoning_middleware import NoUsableReply
-from reasoning_middleware.exchange.policies.runaway import AFTER_NOTES, WRAP_UP
+from reasoning_middleware.exchange.policies.runaway import AFTER_NOTES, WRAP_UP, WRAP_UP_WITH_TOOLS
 from reasoning_middleware.exchange.repetition import cycle_length, without_repeats
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
@@ -69,10 +69,12 @@ def test_a_refused_prefill_gives_way_to_notes_and_is_remembered(stream):
 
 
 def test_the_forced_answer_may_be_a_call(stream):
-    outcome = Model(stream).ask(
+    model = Model(stream)
+    outcome = model.ask(
         {**ASKED, "tools": TOOLS}, Reply(CUT.content, finish_reason="length", usage=(200, 400)), Reply(as_text(OBAN))
     )
     assert (outcome.calls, outcome.finish) == ([OBAN], "tool_calls")
+    assert WRAP_UP_WITH_TOOLS in model.requests[1]["messages"][-1]["content"]
 
 
 @pytest.mark.parametrize(

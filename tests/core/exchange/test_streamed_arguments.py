@@ -129,3 +129,37 @@ def test_only_a_wanted_call_in_the_answer_begins(text, fields):
 def test_a_second_call_does_not_begin_where_one_is_allowed():
     reply = Reply(f"{as_text(*CALL)}\n{as_text(*CALL)}")
     assert Streamed(reply, fields={"parallel_tool_calls": False}).calls == [CALL]
+
+
+def test_another_faulty_call_is_still_asked_for_again_after_a_spoiled_one():
+    first = Reply(f"{as_text('save', {'text': PAGE})}\n{as_text('run', {'cmd': []})}")
+    assert Streamed(first, Reply(as_text("run", {"cmd": "ls"}))).calls == [None, ("run", {"cmd": "ls"})]
+
+
+def test_a_spoiled_call_is_not_the_one_allowed_call():
+    reply = Reply(f"{as_text(*CALL)[:-13]}, oops</tool_call>".replace("644}}", "644") + as_text("stop", {}))
+    held, streamed = (
+        Streamed(reply, fields={"parallel_tool_calls": False}, recover=False, stream_arguments=on)
+        for on in (False, True)
+    )
+    assert streamed.calls == [None, *held.calls]
+
+
+@pytest.mark.parametrize("recover", [True, False])
+@pytest.mark.parametrize("on", [True, False])
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"type": "function", "function": {"name": "stop"}},
+        {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [{"function": {"name": "stop"}}]}},
+    ],
+)
+def test_a_call_that_tool_choice_excludes_never_goes_out(choice, on, recover):
+    reply = Reply(f"{as_text(*CALL)}\n{as_text('stop', {})}")
+    streamed = Streamed(reply, fields={"tool_choice": choice}, recover=recover, stream_arguments=on)
+    assert streamed.calls == [("stop", {})] and "left_out" in streamed.kinds
+
+
+def test_with_no_follow_ups_an_answer_stays_an_answer():
+    streamed = Streamed(Reply('{"path": "a"}'), fields={"tool_choice": {"function": {"name": "save"}}}, recover=False)
+    assert (streamed.calls, streamed.text) == ([], '{"path": "a"}')
