@@ -22,8 +22,8 @@ from ..repetition import WINDOW, cycle_length, without_repeats
 from ..steps import Failure
 
 WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
-WRAP_UP_WITH_TOOLS = "I am out of time to think. If I need a function, I will now write just the next call, as shown."
-"""Told to give its final answer, a model makes up the results that it has yet to fetch."""
+WRAP_UP_WITH_TOOLS = "I am out of time to think. If a step is left, I will now make its call. If not, I will answer."
+"""Told only to answer, a model makes up results that it has yet to fetch. Told only to call, it never answers."""
 AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
 CALLS_STAND = "The calls above have been made: do not repeat them."
 
