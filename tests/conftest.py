@@ -22,7 +22,8 @@ os.environ.update(
 @pytest.fixture(scope="session")
 def model_server() -> Iterator[ModelServer]:
     """For fixtures that outlive a test. Tests take `server`."""
-    with ModelServer() as started:
+    # Clients share their pools between tests, and a connection that another event loop opened never answers.
+    with ModelServer(keeps_alive=False) as started:
         yield started
 
 

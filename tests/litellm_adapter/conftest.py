@@ -26,6 +26,7 @@ async def hook(monkeypatch: pytest.MonkeyPatch) -> Any:
         monkeypatch.setattr(litellm, name, [])
     monkeypatch.setattr(litellm, "cache", None)
     litellm.callbacks.append(ReasoningHook())
+    GLOBAL_LOGGING_WORKER.start()  # on this test's loop, or stopping it would wait on an earlier one
     yield litellm.callbacks[0]
     await GLOBAL_LOGGING_WORKER.stop()
 

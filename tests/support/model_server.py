@@ -151,8 +151,9 @@ def _chunks(request: Request, reply: Reply) -> Iterator[Json]:
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_alive: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.keeps_alive = keeps_alive
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.base_url = f"{self.url}/v1"
         self.routes: dict[str, Callable[[Request, Reply], Response]] = {
@@ -228,6 +229,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _end_headers(self, headers: dict[str, str]) -> None:
         for name, value in headers.items():
             self.send_header(name, value)
+        if not self.server.keeps_alive:
+            self.send_header("Connection", "close")
         self.end_headers()
 
     def _stream(self, pieces: Iterable[bytes], dies_after: int | None) -> None:
