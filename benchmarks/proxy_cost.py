@@ -11,15 +11,17 @@ from math import ceil
 from statistics import median, quantiles
 
 from tests.support.model_server import Reply
-from tests.support.proxy import Proxy
+from tests.support.proxy import PLUGIN, Proxy
 
 from .proxy_traffic import Job, model_server, proxy_for, run, session
 
 ROUNDS = 15
-# name: (job, streamed, jobs in a round)
+JOINED_LOG = "benchmarks.joined_log.handler"
+# name: (the other proxy's callbacks, job, streamed, jobs in a round)
 WORK = {
-    "streamed chunk": (Job(1, paragraphs=14), True, 1),
-    "whole request": (Job(1, paragraphs=3), False, 40),
+    "streamed chunk": ((), Job(1, paragraphs=14), True, 1),
+    "streamed chunk, when both join their logs": ((JOINED_LOG,), Job(1, paragraphs=14), True, 1),
+    "whole request": ((), Job(1, paragraphs=3), False, 40),
 }
 
 
@@ -43,9 +45,10 @@ async def measure(proxies: dict[bool, Proxy], job: Job, stream: bool, jobs: int)
 
 
 def main() -> None:
-    with model_server() as server, proxy_for(server, False) as off, proxy_for(server, True) as on:
-        for name, (job, stream, jobs) in WORK.items():
-            seconds = asyncio.run(measure({False: off, True: on}, job, stream, jobs))
+    with model_server() as server, proxy_for(server, PLUGIN) as on:
+        for name, (callbacks, job, stream, jobs) in WORK.items():
+            with proxy_for(server, *callbacks) as off:
+                seconds = asyncio.run(measure({False: off, True: on}, job, stream, jobs))
             low, ratio, high = quantiles(a / b for a, b in zip(seconds[True], seconds[False], strict=True))
             units = ceil(len(job.raw) / Reply.chunk_size) if stream else 1
             print(

@@ -11,7 +11,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from tests.support.proxy import Proxy
+from tests.support.proxy import PLUGIN, Proxy
 
 from .proxy_traffic import Job, model_server, proxy_for, run, session
 
@@ -49,7 +49,7 @@ async def memory(proxy: Proxy) -> None:
 
 
 def main() -> None:
-    with model_server() as server, proxy_for(server, plugin=True) as proxy:
+    with model_server() as server, proxy_for(server, PLUGIN) as proxy:
         # Memory first: what 200 streams leave free would hide a leak.
         asyncio.run(memory(proxy))
         asyncio.run(concurrent_streams(proxy))

@@ -1,10 +1,10 @@
-"""What the two proxy benchmarks share: traffic in which every reply can be checked."""
+"""What the proxy benchmarks share: traffic in which every reply can be checked."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import aiohttp
 
 from tests.support.cases import fold
 from tests.support.model_server import ModelServer, Reply
-from tests.support.proxy import PLUGIN, Proxy, deployment, running_proxy
+from tests.support.proxy import Proxy, deployment, running_proxy
 
 Json = dict[str, Any]
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "text": {"type": "string"}}}
@@ -82,10 +82,10 @@ def model_server() -> Iterator[ModelServer]:
 
 
 @contextmanager
-def proxy_for(server: ModelServer, plugin: bool) -> Iterator[Proxy]:
+def proxy_for(server: ModelServer, *callbacks: str) -> Iterator[Proxy]:
     config = {
         "model_list": [deployment("local", "hosted_vllm/Qwen/Qwen3-8B", server.base_url)],
-        "litellm_settings": {"callbacks": [PLUGIN] if plugin else []},
+        "litellm_settings": {"callbacks": callbacks},
     }
     with running_proxy(config, env={"PYTHONHASHSEED": "0"}) as proxy:
         yield proxy
@@ -95,16 +95,23 @@ def session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), raise_for_status=True)
 
 
-async def run(http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool, normalized: bool = True) -> None:
-    """Send one job, after two turns that have reasoning in them, and check its reply."""
+def post(
+    http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool
+) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    """Send one job, after two turns that have reasoning in them."""
     turn = [{"role": "user", "content": "Fix the loop."}, {"role": "assistant", "content": "<think>Hm.</think>Done."}]
     messages = [*turn, *turn, {"role": "user", "content": json.dumps([job.number, job.paragraphs, job.runs_away])}]
     body = {"model": "local", "messages": messages, "tools": TOOLS, "stream": stream}
-    headers = {"Authorization": f"Bearer {proxy.key}"}
-    async with http.post(f"{proxy.base_url}/chat/completions", json=body, headers=headers) as response:
+    return http.post(f"{proxy.base_url}/chat/completions", json=body, headers={"Authorization": f"Bearer {proxy.key}"})
+
+
+def chunks_in(events: str) -> list[Json]:
+    return [json.loads(line.removeprefix("data: ")) for line in events.split("\n") if line.startswith("data: {")]
+
+
+async def run(http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool, normalized: bool = True) -> None:
+    """Send one job and check its reply."""
+    async with post(http, proxy, job, stream=stream) as response:
         text = await response.text()
-    if stream:
-        choice = fold(json.loads(line[6:]) for line in text.split("\n") if line.startswith("data: {"))
-    else:
-        choice = json.loads(text)["choices"][0]
+    choice = fold(chunks_in(text)) if stream else json.loads(text)["choices"][0]
     job.check(choice["message"], normalized)

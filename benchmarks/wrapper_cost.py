@@ -30,7 +30,9 @@ class Workload(NamedTuple):
 
 
 def workloads(repeats: int) -> list[Workload]:
-    thinking, answer = (THINKING * 2 * repeats).strip(), (MARKDOWN * repeats).strip()
+    # Numbered, or the plugin would stop it as a loop.
+    thinking = "".join(f"Step {number}. {THINKING}" for number in range(2 * repeats)).strip()
+    answer = (MARKDOWN * repeats).strip()
     return [
         Workload("answer only", Reply(answer), "", answer),
         Workload("tags, then answer", Reply(f"<think>\n{thinking}\n</think>\n\n{answer}"), thinking, answer),

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
+from ..events import ReasoningText, Text
 from ..fields import output_limit
 from ..messages.reasoning import reasoning_of
 from ..messages.tool_choice import allowed_names
@@ -125,6 +126,19 @@ class ChoiceReader:
         delta = self._continued(delta) if self._echo else delta
         pieces = self._recorded(self._filtered(self._deltas.read(delta)))
         return self._with_arguments(pieces, delta.get("content")) if self._arguments else pieces
+
+    def read_plain(self, delta: Json) -> Json | None:
+        """The text that a plain delta comes to, as a delta. Any other is not taken: see `DeltaReader.read_plain`."""
+        if self._filters or self._arguments or (events := self._deltas.read_plain(delta)) is None:
+            return None
+        for event in events:
+            if isinstance(event, Text):
+                self.transcript.add_answer(event.text)
+                return {"content": event.text}
+            if isinstance(event, ReasoningText):
+                self.transcript.add_reasoning(event.text)
+                return {"reasoning_content": event.text}
+        return {}
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         held = self._deltas.read(self._continued({}, is_last=True)) if self._echo else []

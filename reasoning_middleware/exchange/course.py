@@ -71,6 +71,7 @@ class Course:
             target_of=lambda plan: self._target(plan.options),
         )
         self.policies = [kind(self.turn) for kind in policy_classes() if options.enabled and kind.applies(self.turn)]
+        self._watchers = [each for each in self.policies if type(each).after_reasoning is not Policy.after_reasoning]
 
     def start(self) -> Attempt:
         """Raises only `ThinkingOffUnsupported`."""
@@ -96,9 +97,16 @@ class Course:
                 act(policy)
 
     def proposals(self, ask: Callable[[Policy], FollowUp | None]) -> list[Proposal]:
+        return self._proposals(self.policies, ask)
+
+    def proposals_after_reasoning(self) -> list[Proposal]:
+        """This is asked for every chunk of reasoning, so only of the policies that have a say."""
+        return self._proposals(self._watchers, lambda policy: policy.after_reasoning(self.attempts[-1]))
+
+    def _proposals(self, policies: list[Policy], ask: Callable[[Policy], FollowUp | None]) -> list[Proposal]:
         proposals = []
         try:
-            for policy in self.policies:
+            for policy in policies:
                 if follow_up := ask(policy):
                     proposals.append(Proposal(policy.cause, follow_up))
         except Exception as error:
@@ -194,7 +202,7 @@ class Course:
 
     def _give_up(self, error: Exception) -> None:
         """A fault of ours must not cost the user a reply: the rest of the exchange goes without policies."""
-        self.policies = []
+        self.policies, self._watchers = [], []
         self._note("internal_error", self._reporter.logged_failure(error).excerpt)
 
 

@@ -93,8 +93,10 @@ class Exchange:
     @property
     def owns_usage(self) -> bool:
         """No server's usage is the client's: it is to be withheld, and `usage` sent at the end."""
-        replies = sum(attempt.is_accepted for attempt in self.course.attempts)
-        return self.holds_finish or self._was_cut_short or replies > 1
+        if self._next is not None or self._was_cut_short:
+            return True
+        attempts = self.course.attempts
+        return len(attempts) > 1 and sum(attempt.is_accepted for attempt in attempts) > 1
 
     @property
     def usage(self) -> Json:
@@ -156,9 +158,17 @@ class Exchange:
         """
         if not self.options.enabled:
             return None
-        reader, outbox = self._reader(index), self._outbox(index)
+        reader, outbox = self._reader(index), self._outboxes[index]
         if reader.is_over:
             return self._after_finish(outbox, delta, finish_reason)
+        if not finish_reason and outbox.lets_text_pass and (plain := reader.read_plain(delta)) is not None:
+            # Nearly every chunk is a little more of the same text, and needs no pieces.
+            choice = {"delta": plain, "finish_reason": None}
+            if "content" in plain:
+                outbox.note_passed(plain["content"])
+            elif plain and self._watches_reasoning and self._must_stop_reasoning():
+                return [choice, *choices_of(self._stop_reasoning(reader), {})]
+            return None if plain == delta else [choice]
         thought_before = reader.transcript.reasoning_length
         read = reader.read_delta(delta)
         if finish_reason:
@@ -169,7 +179,7 @@ class Exchange:
         if reader.is_over:
             pieces += self._judge(index)
         elif self._watches_reasoning and reader.transcript.reasoning_length > thought_before:
-            pieces += self._watch_reasoning(reader)
+            pieces += self._stop_reasoning(reader) if self._must_stop_reasoning() else []
         ending = outbox.ending if reader.is_over and not self.holds_finish else {"finish_reason": None}
         has_field_to_drop = self.options.reasoning_output == "drop" and not delta.keys().isdisjoint(REASONING_FIELDS)
         if ending == {"finish_reason": finish_reason} and is_unchanged(pieces, delta) and not has_field_to_drop:
@@ -211,13 +221,14 @@ class Exchange:
             return None
         return [{"delta": delta, "finish_reason": outbox.finish_reason}]
 
-    def _watch_reasoning(self, reader: ChoiceReader) -> list[Piece]:
-        attempt = self.course.current
-        proposals = self.course.proposals(lambda policy: policy.after_reasoning(attempt))
-        self._next = self.course.choose(proposals, closes_upstream=True) if proposals else None
-        if self._next is None:
-            self._watches_reasoning = not proposals  # what was ruled out now would be on every later chunk
-            return []
+    def _must_stop_reasoning(self) -> bool:
+        if not (proposals := self.course.proposals_after_reasoning()):
+            return False
+        self._next = self.course.choose(proposals, closes_upstream=True)
+        self._watches_reasoning = self._next is not None  # what was ruled out now would be on every later chunk
+        return self._next is not None
+
+    def _stop_reasoning(self, reader: ChoiceReader) -> list[Piece]:
         pieces = self._first.admit(self._cut_short(reader, "length"))
         self._first.end_attempt("length", reader.transcript.has_result, is_sound=False)
         return pieces

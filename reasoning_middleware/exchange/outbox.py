@@ -107,6 +107,16 @@ class Outbox:
         self._earlier_calls = [] if role is Role.REPLACES else list(map(_identity, self._valid_calls))
         self._indexes.clear()
 
+    @property
+    def lets_text_pass(self) -> bool:
+        """Whether more of the current text can go out without `admit`, which would neither hold nor change it."""
+        holds = self._standing or self._fresh or self._holds_fault or self.holds_answer
+        return not (holds or self._is_follow_up or self._options.reasoning_output == "drop")
+
+    def note_passed(self, answer: str) -> None:
+        if not (self._has_sent_answer or answer.isspace()):
+            self._has_sent_answer = self._has_sent_result = True
+
     def admit(self, pieces: list[Piece]) -> list[Piece]:
         """The pieces that can go out now."""
         ready: list[Piece] = []

@@ -51,31 +51,43 @@ class Transcript:
         self.finish_reason: str | None = None
 
     def add(self, piece: Piece) -> None:
-        is_thought = piece.kind is Kind.REASONING or (piece.kind is Kind.PART and is_reasoning_part(piece.fields))
         text = piece.text or _text_in(piece)
-        tokens = _tokens_in(text)
+        if piece.kind is Kind.ANSWER:
+            self.add_answer(text)
+        elif piece.kind is Kind.REASONING or (piece.kind is Kind.PART and is_reasoning_part(piece.fields)):
+            self.add_reasoning(text)
+        else:
+            self._count(text)
+            self.has_result = self.has_result or is_result(piece)
+            self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
+            if piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
+                self.calls.append(piece)
+
+    def add_answer(self, text: str) -> None:
+        self._count(text)
+        self.has_result = self.has_result or not text.isspace()
+        if len(self.opening) < _OPENING_LENGTH:
+            self.opening = (self.opening + text)[:_OPENING_LENGTH]
+        if self._keeps_text:
+            self._answer.append(text)
+
+    def add_reasoning(self, text: str) -> None:
+        self.reasoning_tokens += self._count(text)
+        self.reasoning_length += len(text)
+        if self._keeps_text and text:
+            self._reasoning.append(text)
+
+    def _count(self, text: str) -> int:
+        """Most servers stream one token in a chunk, so even the shortest text counts as one."""
+        tokens = len(text) // _CHARACTERS_PER_TOKEN or (1 if text else 0)
         self.length += len(text)
         self.tokens += tokens
-        if is_thought:
-            self.reasoning_length += len(text)
-            self.reasoning_tokens += tokens
-            if self._keeps_text and text:
-                self._reasoning.append(text)
-            return
-        self.has_result = self.has_result or is_result(piece)
-        self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
-        if piece.kind is Kind.ANSWER:
-            self.opening += piece.text[: _OPENING_LENGTH - len(self.opening)]
-            if self._keeps_text:
-                self._answer.append(piece.text)
-        elif piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
-            self.calls.append(piece)
+        return tokens
 
     def note(self, diagnostic: Diagnostic) -> None:
         self.problems.setdefault(diagnostic.kind, diagnostic.excerpt)
         if diagnostic.kind == "call_cut_off":  # its text is in no piece
-            self.length += len(diagnostic.excerpt)
-            self.tokens += _tokens_in(diagnostic.excerpt)
+            self._count(diagnostic.excerpt)
 
     @property
     def reasoning(self) -> str:
@@ -104,8 +116,3 @@ def _text_in(piece: Piece) -> str:
     if not isinstance(piece.fields, dict) or piece.kind is Kind.FIELDS:
         return ""
     return reasoning_text({"thinking_blocks": [piece.fields]}) if piece.kind is Kind.PART else piece.arguments
-
-
-def _tokens_in(text: str) -> int:
-    """Most servers stream one token in a chunk, so even the shortest piece counts as one."""
-    return max(1, len(text) // _CHARACTERS_PER_TOKEN) if text else 0

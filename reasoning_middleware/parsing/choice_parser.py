@@ -9,10 +9,10 @@ from ..options import DEFAULTS, OptionArguments
 from .calls.reader import OpenCall
 from .context import Context
 from .emitter import Emitter
-from .parser import Parser, plain_context
+from .parser import MOST_BYPASSED_CHUNKS, Parser, plain_context
 from .reading import Reading
 from .reasoning import BlockReader
-from .scan.markers import Wake
+from .scan.markers import WINDOW, Wake
 from .scan.source import Flow
 
 if TYPE_CHECKING:
@@ -91,13 +91,28 @@ class ChoiceParser(Parser):
             if not self._emitter.in_reasoning:
                 self._reader.reading.settle()
 
+    def bypassed(self, text: str) -> list[Event] | None:
+        """As `feed`, if the text is sure to give no event but more of the current text. Else it is not taken."""
+        shortcut = self._shortcut
+        if shortcut is None or shortcut.is_held or len(shortcut.passed) > MOST_BYPASSED_CHUNKS:
+            return None
+        unread = shortcut.undecided + text
+        return None if len(unread) > WINDOW or shortcut.regex.search(unread) else super().feed(text)
+
+    def field_bypassed(self, text: str) -> list[Event] | None:
+        """The same for `feed_field`."""
+        if self._emitter.is_over or not (self._field and self._field.lets_pass(text)):
+            return None
+        self._reader.blocks.echo.note_field(text)
+        return [ReasoningText(text)] if self._shows_reasoning else []
+
     def feed_field(self, text: str) -> list[Event]:
         emitter = self._emitter
         if emitter.is_over:
             return []
+        if (events := self.field_bypassed(text)) is not None:
+            return events
         self._reader.blocks.echo.note_field(text)
-        if self._field and self._field.lets_pass(text):
-            return [ReasoningText(text)] if self._shows_reasoning else []
         self._catch_up()
         self.note_field()
         self.received = (self.received[0], self.received[1] + 1)

@@ -17,7 +17,7 @@ from .scan.source import Bypass, Flow, Reads
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_MOST_BYPASSED_CHUNKS = 1024
+MOST_BYPASSED_CHUNKS = 1024
 """How many chunks may bypass the reader before it catches up at the end of a line, which keeps memory flat."""
 
 
@@ -75,7 +75,7 @@ class Parser:
     def feed(self, text: str) -> list[Event]:
         """Take the next piece of the reply, and return the events that are now certain."""
         shortcut = self._shortcut
-        if shortcut is None or ("\n" in text and len(shortcut.passed) > _MOST_BYPASSED_CHUNKS):
+        if shortcut is None or ("\n" in text and len(shortcut.passed) > MOST_BYPASSED_CHUNKS):
             return self._read(text)
         if shortcut.undecided:
             text, shortcut.undecided = shortcut.undecided + text, ""

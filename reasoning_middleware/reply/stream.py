@@ -44,6 +44,15 @@ class DeltaReader:
             return [*pieces, *self._salvage(), *_as_it_came(self._not_taken(delta, received))]
         return pieces
 
+    def read_plain(self, delta: Json) -> list[Event] | None:
+        """For a delta that only goes on with the answer or the reasoning: at most one event. Another is not taken."""
+        if self.has_failed or len(delta) != 1:
+            return None
+        if type(text := delta.get("content")) is str:
+            return self._parser.bypassed(text) if text else None
+        text = delta.get("reasoning_content")
+        return self._parser.field_bypassed(text) if text and type(text) is str else None
+
     def finish(self, finish_reason: str | None) -> list[Piece]:
         """What was still held. `error` says that the upstream failed, and None that it ended without a reason."""
         if self.has_failed:

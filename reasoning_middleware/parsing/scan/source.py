@@ -71,7 +71,7 @@ class Source:
 
     def extend(self, text: str) -> None:
         done = self.position - _LOOKBEHIND
-        if done <= 0:
+        if done <= 0 or not text:
             self.text += text
             return
         if self.holds:

@@ -1,0 +1,18 @@
+"""A callback that gives a stock proxy the plugin's one saving: text chunks are joined before a log is built of them."""
+
+from typing import Any
+
+import litellm
+from litellm.integrations.custom_logger import CustomLogger
+
+from litellm_reasoning._record import _with_text_joined
+
+_build = litellm.stream_chunk_builder
+
+
+def _build_from_joined(chunks: list[Any], *args: Any, **kwargs: Any) -> Any:
+    return _build(_with_text_joined(chunks), *args, **kwargs)
+
+
+litellm.stream_chunk_builder = _build_from_joined
+handler = CustomLogger()
