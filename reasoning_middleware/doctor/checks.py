@@ -55,7 +55,8 @@ def refusal_in(*replies: Seen) -> Verdict | None:
     refusal = next((seen.refusal for seen in replies if seen.refusal), None)
     if refusal is None:
         return None
-    return _servers_fault(f"status {refusal.status_code}: {refusal}" if refusal.status_code else str(refusal))
+    status = f"status {refusal.status_code}: " if refusal.status_code else ""
+    return _servers_fault(status + refusal.message)
 
 
 def _leak(seen: Seen, name: str) -> Verdict | None:

@@ -32,6 +32,14 @@ class Refused(Exception):
         super().__init__(text)
         self.status_code = status_code
 
+    @property
+    def message(self) -> str:
+        """The server's words, without the JSON around them."""
+        try:
+            return str(json.loads(str(self))["error"]["message"])
+        except (ValueError, RecursionError, KeyError, TypeError):
+            return str(self)
+
 
 class Endpoint:
     def __init__(self, url: str, key: str, timeout: float, on_request: Callable[[], object]) -> None:

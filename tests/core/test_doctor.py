@@ -114,7 +114,7 @@ def test_the_report_holds_a_config_that_loads_whatever_the_name(visit, server):
 
 def test_a_refused_key_is_not_printed_though_the_server_quotes_it(visit, server):
     status, text = visit(Reply(status=401, error=f"Wrong key {KEY}\x1b[2J"))
-    assert (status, len(server.requests)) == (1, 1) and "status 401" in text and "\x1b" not in text
+    assert (status, len(server.requests)) == (1, 1) and "status 401: Wrong key [key]" in text and "\x1b" not in text
 
 
 @pytest.mark.parametrize(
