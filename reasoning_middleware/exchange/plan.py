@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from ..checks import Json
 from ..fields import merge
+from ..messages.reasoning import reasoning_of
+from ..messages.roles import role_of
 from ..models.capabilities import thinking_of
 from ..models.prompting import drops_old_calls, lacks_tools
 from ..models.target import Target
@@ -44,6 +46,8 @@ class Plan(NamedTuple):
     mends_history: bool = False
     starts_in_reasoning: bool | None = None
     """As traffic has shown, for the client's own thinking switches."""
+    empty_block: str = ""
+    """Begins each of the model's old turns, as its own template would have it with thinking off."""
     turns: tuple[Json, ...] = ()
     """Messages of our own. They come after trimming, so that they never push the task out."""
     continuation: tuple[Json, ...] = ()
@@ -89,12 +93,22 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, wording)
     is_text = request is not plain
+    if plan.empty_block and not plan.keeps_messages:
+        request["messages"] = [_begun_with(plan.empty_block, message) for message in request["messages"]]
     if plan.turns or plan.continuation:
         request["messages"] = [*request["messages"], *plan.turns, *plan.continuation]
     if plan.limit:
         request = with_limit(request, plan.limit)
     merge(request, dict(plan.fields or {}))
     return Prepared(request, wording if is_text else None)
+
+
+def _begun_with(block: str, message: Any) -> Any:
+    content = message.get("content") if isinstance(message, dict) and role_of(message) == "assistant" else None
+    opener = block.split()[0]
+    if not isinstance(content, str) or content.lstrip().startswith(opener) or reasoning_of(message):
+        return message
+    return {**message, "content": block + content}
 
 
 def _through_pipeline(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Json:

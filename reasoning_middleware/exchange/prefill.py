@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..dialects.registry import built_in
 from ..dialects.spec import written
 from ..models.continuation import prefill_of
+from ..models.prompting import template_off
 from ..models.target import Target
 from ..parsing.context import main_dialect
 from .memory import Lesson
@@ -20,10 +21,19 @@ def prefilled(plan: Plan, target: Target, said: Said, came_in_field: bool = Fals
     if prefill is None or region is None or (dialect and dialect.messages):
         return None
     is_plain_answer = said.written and not said.reasoning
-    block = "" if is_plain_answer else f"{written(region.open)}\n{said.reasoning}\n{written(region.close)}\n\n"
+    gap = "\n\n" if said.reasoning else template_off(target).gap
+    block = "" if is_plain_answer else f"{written(region.open)}\n{said.reasoning}\n{written(region.close)}{gap}"
     message = {"role": "assistant", "content": block + said.written}
     if said.reasoning and came_in_field and prefill.writes_block:  # any content at all closes the block
         message |= {"reasoning_content": f"\n{said.reasoning}\n", "content": f"\n\n{said.written}"}
     return plan._replace(
         continuation=(message,), fields={"extra_body": dict(prefill.fields)}, said=said, is_prefilled=True
     )
+
+
+def with_empty_block(plan: Plan, target: Target) -> Plan | None:
+    """Thinking off, written as the model's own template would write it."""
+    off = prefilled(plan, target, Said())
+    if off and template_off(target).marks_old_turns:
+        return off._replace(empty_block=off.continuation[0]["content"])
+    return off

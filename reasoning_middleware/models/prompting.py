@@ -1,8 +1,9 @@
-"""What is known of prompts: who cannot be given tools, whose template drops old calls, and what marks a turn."""
+"""What is known of prompts: who cannot be given tools, what a template does of its own, and what marks a turn."""
 
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from .target import Target
 
@@ -20,6 +21,25 @@ TURN_MARKER = re.compile(
     r"|\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_RESULTS)\]|\[e~\[|\]~b\]"
 )
 """The special tokens that begin and end turns. Sources: the chat templates that the dialect files name."""
+
+
+class TemplateOff(NamedTuple):
+    """How a model's own chat template turns thinking off. Another template, as an imported GGUF has, does not."""
+
+    phrase: str = ""
+    """Words in the first system message that the template obeys. Qwen3's are left out: the model itself obeys them."""
+    gap: str = "\n\n"
+    """What it writes after the empty block."""
+    marks_old_turns: bool = False
+    """It begins the model's old turns with that block too. Without it there, SmolLM3 makes up its next result."""
+
+
+_TEMPLATES_OFF = {"smollm=3": TemplateOff("/no_think", "\n", marks_old_turns=True)}
+"""Source: the model's chat template."""
+
+
+def template_off(target: Target) -> TemplateOff:
+    return next((row for models, row in _TEMPLATES_OFF.items() if target.is_a(models)), TemplateOff())
 
 
 def lacks_tools(target: Target) -> bool:

@@ -2,35 +2,44 @@
 
 from __future__ import annotations
 
+from ...messages.roles import field_of, role_of
 from ...models.capabilities import thinking_of
 from ...models.errors import NO_THINKING_SWITCH, overflow_in
+from ...models.prompting import template_off
 from ...request.thinking.wish import from_client
+from ...schema import listed
 from ..attempt import Attempt
 from ..memory import Lesson
 from ..plan import Plan, Said
 from ..policy import FollowUp, Policy, Turn
-from ..prefill import REFUSES_PREFILL, prefilled
+from ..prefill import REFUSES_PREFILL, prefilled, with_empty_block
 from ..steps import Failure
 
 _REFUSED = Lesson("refuses_thinking_on", True, "its server refuses to switch thinking on, so the model decides")
 _IGNORED = Lesson("ignores_thinking_off", True, "its thinking switch does nothing, so off is sent as an empty block")
+_PHRASE_IGNORED = Lesson("ignores_off_phrase", True, "it thinks though told not to, so it gets an empty block")
 
 
 class MissingSwitch(Policy):
     cause = "refusal"
     order = 35
 
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._if_it_thinks = _lesson_of_thinking(turn)
+
     @classmethod
     def applies(cls, turn: Turn) -> bool:
-        has_wish = turn.options.thinking is not None or from_client(turn.request) is not None
-        return super().applies(turn) and has_wish and turn.target.server != "hosted"
+        if not super().applies(turn) or turn.target.server == "hosted":
+            return False
+        return turn.options.thinking is not None or from_client(turn.request) is not None or _has_off_phrase(turn)
 
     def first_plan(self, plan: Plan) -> Plan:
         facts = self.turn.facts
-        if not self._wants_off:
+        if self._if_it_thinks is None:
             return _without_option(plan) if _REFUSED.fact in facts else plan
-        if _IGNORED.fact in facts and REFUSES_PREFILL.fact not in facts and self.turn.can_go_on:
-            return prefilled(plan, self.turn.target_of(plan), Said()) or plan
+        if self._if_it_thinks.fact in facts and REFUSES_PREFILL.fact not in facts and self.turn.can_go_on:
+            return with_empty_block(plan, self.turn.target_of(plan)) or plan
         return plan
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
@@ -38,7 +47,8 @@ class MissingSwitch(Policy):
         if failure.status not in (400, 422) or overflow_in(failure.text):
             return None
         if plan.is_prefilled and plan.said == Said():
-            return FollowUp("the server refuses a prefill", plan.afresh(), lessons=(REFUSES_PREFILL,))
+            plain = plan.afresh()._replace(empty_block="")
+            return FollowUp("the server refuses a prefill", plain, lessons=(REFUSES_PREFILL,))
         if plan.options.thinking is not None and NO_THINKING_SWITCH.search(failure.text):
             lessons = () if failure.may_quote(NO_THINKING_SWITCH.search, attempt.sent) else (_REFUSED,)
             return FollowUp("the server has no thinking switch", _without_option(plan), lessons=lessons)
@@ -47,15 +57,24 @@ class MissingSwitch(Policy):
     def on_end(self, attempt: Attempt) -> None:
         has_thought = attempt.transcript.reasoning.strip() and not attempt.plan.continuation
         can_stop = not thinking_of(attempt.target, self.turn.options.reasoning_models).always_on
-        if self._wants_off and has_thought and can_stop and prefilled(attempt.plan, attempt.target, Said()):
-            self.turn.learn(_IGNORED)
+        if self._if_it_thinks and has_thought and can_stop and prefilled(attempt.plan, attempt.target, Said()):
+            self.turn.learn(self._if_it_thinks)
 
-    @property
-    def _wants_off(self) -> bool:
-        if self.turn.options.thinking is not None:
-            return self.turn.options.thinking == "off"
-        wish = from_client(self.turn.request)
-        return wish is not None and not wish.on
+
+def _lesson_of_thinking(turn: Turn) -> Lesson | None:
+    """What a reply with reasoning would show. None unless the request asks for no thinking."""
+    if turn.options.thinking is not None:
+        return _IGNORED if turn.options.thinking == "off" else None
+    if wish := from_client(turn.request):
+        return None if wish.on else _IGNORED
+    return _PHRASE_IGNORED if _has_off_phrase(turn) else None
+
+
+def _has_off_phrase(turn: Turn) -> bool:
+    phrase, messages = template_off(turn.target).phrase, listed(turn.request.get("messages"))
+    if not (phrase and messages) or role_of(messages[0]) != "system":
+        return False
+    return phrase in str(field_of(messages[0], "content"))
 
 
 def _without_option(plan: Plan) -> Plan:

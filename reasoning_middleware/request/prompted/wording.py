@@ -10,7 +10,7 @@ from functools import lru_cache
 from ...checks import Json
 from ...dialects.registry import built_in
 from ...dialects.render import fill
-from ...dialects.spec import Dialect, Prompt
+from ...dialects.spec import Calls, Dialect, Prompt, written
 from ...models.prompting import TURN_MARKER
 from ...parsing.scan.markers import lead
 
@@ -36,7 +36,8 @@ class Wording:
         self._marker_start = re.compile(f"(?={'|'.join([TURN_MARKER.pattern, *literal])}).", re.IGNORECASE)
 
     def instructions(self, functions: Sequence[Json]) -> str:
-        return fill(self._instructions, tools="\n".join(map(self._json, functions)), example=self.example)
+        tools = "\n".join(map(self._json, functions))
+        return fill(self._instructions, tools=tools, example=self.example, in_tags=_in_tags(self.dialect.calls))
 
     @property
     def example(self) -> str:
@@ -56,6 +57,14 @@ class Wording:
         """Inside JSON strings an escape does the same, and loses nothing."""
         text = json.dumps(function, ensure_ascii=False, default=str)
         return self._marker_start.sub(lambda start: f"\\u{ord(start[0]):04x}", text)
+
+
+def _in_tags(calls: Calls | None) -> str:
+    """A small model leaves out tags that it has only seen in an example. Empty unless one pair wraps each call."""
+    if calls is None or calls.section_open:
+        return ""
+    opener, closer = written(calls.open).strip(), written(calls.close).strip()
+    return f" inside {opener}{closer} tags" if _TAG.fullmatch(opener) and _TAG.fullmatch(closer) else ""
 
 
 def _wrapper_markers(template: str) -> tuple[str, str]:

@@ -52,13 +52,59 @@ def test_the_replys_model_names_an_alias(stream):
 
 
 def test_where_the_switch_does_nothing_off_becomes_an_empty_block(stream):
-    model, request = Model(stream, thinking="off"), request_to("ollama_chat/smollm3")
+    model, request = Model(stream, thinking="off"), request_to("ollama_chat/qwen3")
     model.ask(request, THINKS)
     outcome = model.ask(request, PLAIN)
     assert ([sent["messages"][-1] for sent in model.requests], outcome.content) == ([EMPTY_BLOCK], "24 pots.")
     assert model.ask(request, refusal(), PLAIN).content == "24 pots."
     model.ask(request, PLAIN)
     assert [sent["messages"] for sent in model.requests] == [request["messages"]]
+
+
+def told_not_to_think(name, role="system"):
+    return {"model": name, "messages": [{"role": role, "content": "/no_think"}, {"role": "user", "content": "Pots?"}]}
+
+
+def test_a_phrase_that_only_the_models_own_template_obeys_becomes_its_empty_block(stream):
+    model, request = Model(stream), told_not_to_think("ollama_chat/smollm3")
+    model.ask(request, THINKS)
+    assert [sent["messages"] for sent in model.requests] == [request["messages"]]
+    assert model.ask(request, PLAIN).content == "24 pots."
+    block = {"role": "assistant", "content": "<think>\n\n</think>\n"}
+    assert [sent["messages"] for sent in model.requests] == [[*request["messages"], block]]
+    may_think = request_to("ollama_chat/smollm3")
+    assert model.ask(may_think, THINKS).reasoning == "Three trays."
+    assert [sent["messages"] for sent in model.requests] == [may_think["messages"]]
+
+
+@pytest.mark.parametrize(("name", "old_block"), [("smollm3", "<think>\n\n</think>\n"), ("qwen3", "")])
+def test_old_turns_get_the_empty_block_where_the_models_template_gives_it_to_them(stream, name, old_block):
+    model, request = Model(stream, thinking="off", history="keep"), request_to(f"ollama_chat/{name}")
+    for answer in ("24 pots.", "<think>Three trays.</think>24 pots."):
+        request["messages"] += [{"role": "assistant", "content": answer}, {"role": "user", "content": "Sure?"}]
+    model.ask(request, THINKS)
+    model.ask(request, PLAIN)
+    old = [message["content"] for message in model.requests[0]["messages"][-5:-1]]
+    assert old == [f"{old_block}24 pots.", "Sure?", "<think>Three trays.</think>24 pots.", "Sure?"]
+    model.ask(request, refusal(), PLAIN)
+    assert model.requests[1]["messages"] == request["messages"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "options"),
+    [
+        (told_not_to_think("ollama_chat/smollm3"), Reply("<think>\n\n</think>\n24 pots."), {}),
+        (told_not_to_think("ollama_chat/smollm3"), THINKS, {"thinking": "on"}),
+        (told_not_to_think("ollama_chat/smollm3"), THINKS, {"recover": False}),
+        (told_not_to_think("ollama_chat/smollm3", role="user"), THINKS, {}),
+        (told_not_to_think("ollama_chat/granite4.2"), THINKS, {}),
+    ],
+)
+def test_a_phrase_that_works_is_outranked_or_is_no_switch_adds_nothing(stream, request_, reply, options):
+    model = Model(stream, **options)
+    for _ in range(2):
+        model.ask(request_, reply)
+    assert [sent["messages"] for sent in model.requests] == [request_["messages"]]
 
 
 def test_a_switch_that_works_is_all_that_is_sent(stream):

@@ -34,6 +34,14 @@ def test_tools_join_the_first_system_message_and_leave_the_request():
     assert [message["role"] for message in sent(TASK[1:])["messages"]] == ["system", "user"]
 
 
+@pytest.mark.parametrize(
+    ("dialect", "words"),
+    [("hermes", " inside <tool_call></tool_call> tags"), ("kimi-k2", ""), ("mistral-args", ""), ("harmony", "")],
+)
+def test_the_instructions_name_tags_only_where_one_pair_wraps_each_call(dialect, words):
+    assert f"name and arguments{words}:\n" in sent(TASK, options={"dialect": dialect})["messages"][0]["content"]
+
+
 def test_each_turn_begins_with_the_last_one_byte_for_byte():
     history, last = list(TASK), []
     for number in range(3):
