@@ -17,6 +17,8 @@ from .proxy_traffic import Job, model_server, proxy_for, run, session
 
 STREAMS = 200
 REQUESTS, AT_ONCE, READINGS = 2500, 10, 5
+WARM_READING = 1
+"""Memory settles during the first thousand requests, so growth counts from there."""
 MOST_GROWTH_MB = 10
 
 
@@ -44,7 +46,7 @@ async def memory(proxy: Proxy) -> None:
                 readings.append(resident_mb(proxy))
     shown = ", ".join(f"{reading:.1f}" for reading in readings)
     print(f"Resident MB after each {REQUESTS // READINGS:,} of {REQUESTS:,} requests, one in five streamed: {shown}")
-    if readings[-1] - readings[0] > MOST_GROWTH_MB:
+    if readings[-1] - readings[WARM_READING] > MOST_GROWTH_MB:
         raise SystemExit(f"Memory grew by more than {MOST_GROWTH_MB} MB")
 
 
