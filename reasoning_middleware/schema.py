@@ -25,6 +25,7 @@ _LOOSE_TYPES = {
     "list": "array",
 }
 _COMBINERS = ("$ref", "allOf", "anyOf", "oneOf")
+_ALTERING_KEYS = frozenset((*_COMBINERS, "enum", "const", "nullable"))
 _MOST_STEPS = 2000
 """Combinations multiply, so a short schema can stand for millions of alternatives."""
 # Kimi copies the form of the ids in its history, which clients rewrite. Muse repeats a name as its own namespace.
@@ -49,6 +50,8 @@ def alternatives(schema: object, root: object) -> list[Node]:
 
     Each has one name as its `type`, or None if it allows any. A `const` has become an `enum`.
     """
+    if isinstance(schema, Mapping) and schema.get("type") in TYPES and _ALTERING_KEYS.isdisjoint(schema):
+        return [schema]  # most are plain already
     found: list[Node] = []
     # Each entry is an alternative so far, the nodes that are still to be laid over it, and the references followed.
     waiting: list[tuple[Node, list[object], frozenset[str]]] = [({}, [schema], frozenset())]

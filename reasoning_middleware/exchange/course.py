@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..checks import Json
@@ -75,13 +74,18 @@ class Course:
 
     def start(self) -> Attempt:
         """Raises only `ThinkingOffUnsupported`."""
-        if self.turn.options.enabled:
-            with self._guarded():
-                plan = Plan(self.turn.request, self.turn.options)
-                for policy in self.policies:
-                    plan = policy.first_plan(plan)
-                attempt = self._begin(plan, self._prepared(plan, self._note))
-                self._reporter.count("history_changes", history_changes(plan.request, attempt.sent))
+        if not self.turn.options.enabled:
+            return self.current
+        try:
+            plan = Plan(self.turn.request, self.turn.options)
+            for policy in self.policies:
+                plan = policy.first_plan(plan)
+            attempt = self._begin(plan, self._prepared(plan, self._note))
+            self._reporter.count("history_changes", history_changes(plan.request, attempt.sent))
+        except ThinkingOffUnsupported:
+            raise
+        except Exception as error:
+            self._give_up(error)
         return self.current
 
     @property
@@ -92,9 +96,11 @@ class Course:
         return self.attempts[-1]
 
     def each_policy(self, act: Callable[[Policy], object]) -> None:
-        with self._guarded():
+        try:
             for policy in self.policies:
                 act(policy)
+        except Exception as error:
+            self._give_up(error)
 
     def proposals(self, ask: Callable[[Policy], FollowUp | None]) -> list[Proposal]:
         return self._proposals(self.policies, ask)
@@ -190,15 +196,6 @@ class Course:
     def _learn(self, lesson: Lesson) -> None:
         if self._surface.memory:
             self._surface.memory.learn(self._deployment, lesson)
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except ThinkingOffUnsupported:
-            raise
-        except Exception as error:
-            self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
         """A fault of ours must not cost the user a reply: the rest of the exchange goes without policies."""

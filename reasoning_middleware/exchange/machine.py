@@ -93,7 +93,7 @@ class Exchange:
     @property
     def owns_usage(self) -> bool:
         """No server's usage is the client's: it is to be withheld, and `usage` sent at the end."""
-        if self._next is not None or self._was_cut_short:
+        if self.holds_finish or self._was_cut_short:
             return True
         attempts = self.course.attempts
         return len(attempts) > 1 and sum(attempt.is_accepted for attempt in attempts) > 1

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -20,6 +20,7 @@ from referencing import Registry
 _SECONDS = 0.2
 _MOST_PROBLEMS = 5
 _LONGEST_VALUE = 120
+_LONGEST_KEPT_SCHEMA = 16_384
 _MOST_UNIQUE_ITEMS = 200
 _BUILT_ON_PATTERNS = ("additionalProperties", "unevaluatedProperties")
 _MOST_REPEATS = 100_000
@@ -34,13 +35,12 @@ def problems_with(value: Any, schema: object) -> list[str]:
     if not isinstance(schema, Mapping):
         return []
     try:
-        draft: Any = validators.validator_for(schema, default=Draft202012Validator)
-        plain, has_pattern_keys = _without_drafts(schema)
-        validator = _bounded(draft, has_pattern_keys)(plain, registry=Registry())
+        text = json.dumps(schema, default=dict)
+        draft, validator = _kept_validator(text) if len(text) <= _LONGEST_KEPT_SCHEMA else _validator(text)
         _deadline.value = time.thread_time() + _SECONDS
         errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
         if errors:
-            draft.check_schema(plain, format_checker=None)
+            draft.check_schema(validator.schema, format_checker=None)
         return [_described(error) for error in errors]
     except Exception:  # a broken schema can raise anything, and so does a reference that is not local
         return []
@@ -60,11 +60,16 @@ def _short(value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
 
 
-def _without_drafts(schema: Mapping[str, Any]) -> tuple[Any, bool]:
-    """A part that names its own draft would get a validator without our bounds. Also finds `patternProperties`."""
-    text = json.dumps(schema, default=dict)
-    plain = json.loads(text, object_hook=_without_draft) if '"$schema"' in text else schema
-    return plain, '"patternProperties"' in text
+def _validator(schema_text: str) -> tuple[Any, Any]:
+    """The draft that the schema names, and a validator with our bounds."""
+    draft = validators.validator_for(json.loads(schema_text), default=Draft202012Validator)
+    # A part that names its own draft would get a validator without our bounds.
+    plain = json.loads(schema_text, object_hook=_without_draft)
+    return draft, _bounded(draft, '"patternProperties"' in schema_text)(plain, registry=Registry())
+
+
+_kept_validator = lru_cache(maxsize=256)(_validator)
+"""An agent offers the same tools on every turn."""
 
 
 def _without_draft(node: dict[str, Any]) -> dict[str, Any]:

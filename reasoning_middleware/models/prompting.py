@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from .names import first_row
 from .target import Target
 
 _HOSTS_WITHOUT_TOOLS = ("ollama",)
@@ -26,6 +27,7 @@ TURN_MARKER = re.compile(
 class TemplateOff(NamedTuple):
     """How a model's own chat template turns thinking off. Another template, as an imported GGUF has, does not."""
 
+    models: str = ""
     phrase: str = ""
     """Words in the first system message that the template obeys. Qwen3's are left out: the model itself obeys them."""
     gap: str = "\n\n"
@@ -34,12 +36,12 @@ class TemplateOff(NamedTuple):
     """It begins the model's old turns with that block too. Without it there, SmolLM3 makes up its next result."""
 
 
-_TEMPLATES_OFF = {"smollm=3": TemplateOff("/no_think", "\n", marks_old_turns=True)}
+_TEMPLATES_OFF = (TemplateOff("smollm=3", "/no_think", "\n", marks_old_turns=True),)
 """Source: the model's chat template."""
 
 
 def template_off(target: Target) -> TemplateOff:
-    return next((row for models, row in _TEMPLATES_OFF.items() if target.is_a(models)), TemplateOff())
+    return first_row(_TEMPLATES_OFF, target.name) or TemplateOff()
 
 
 def lacks_tools(target: Target) -> bool:

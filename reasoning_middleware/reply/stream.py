@@ -48,10 +48,13 @@ class DeltaReader:
         """For a delta that only goes on with the answer or the reasoning: at most one event. Another is not taken."""
         if self.has_failed or len(delta) != 1:
             return None
-        if type(text := delta.get("content")) is str:
-            return self._parser.bypassed(text) if text else None
-        text = delta.get("reasoning_content")
-        return self._parser.field_bypassed(text) if text and type(text) is str else None
+        try:
+            if type(text := delta.get("content")) is str:
+                return self._parser.bypassed(text) if text else None
+            text = delta.get("reasoning_content")
+            return self._parser.field_bypassed(text) if text and type(text) is str else None
+        except Exception:  # `read` meets the fault again, and salvages what was held
+            return None
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         """What was still held. `error` says that the upstream failed, and None that it ended without a reason."""

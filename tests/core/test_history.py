@@ -2,13 +2,17 @@
 
 import copy
 import json
+import random
 from pathlib import Path
 
 import pytest
 
 from reasoning_middleware import Normalizer, strip_thinking_debt
+from reasoning_middleware.models.target import target_of
+from reasoning_middleware.request.history.inline import InlineReasoning
 from tests.support.cases import load
 from tests.support.replies import TOOLS
+from tests.support.soup import DIALECTS, FRAGMENTS
 
 SIGNED = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
 USER = {"role": "user", "content": "When?"}
@@ -184,3 +188,16 @@ def test_claudes_loop_stays_open_when_the_user_speaks_directly_after_a_result():
 def test_a_tool_that_the_provider_ran_is_not_a_broken_pair():
     history = [USER, said("Found it.", tool_calls=[{**CALLS[0], "id": "srvtoolu_1"}]), USER]
     assert sent("anthropic/claude-opus-5", history, {"max_history_messages": 9}) == history
+
+
+def test_the_short_way_through_a_plain_turn_agrees_with_the_parser():
+    rng, taken = random.Random(1), 0
+    for dialect, fragments in zip(DIALECTS, FRAGMENTS, strict=True):
+        inline = InlineReasoning(target_of(""), dialect, None, "\n")
+        for opener, region in 4 * list(inline._context.lexicon.openers.items()):
+            thought, answer = ("".join(rng.choices(fragments, k=rng.randrange(3))) for _ in range(2))
+            text = opener + thought + rng.choice(region.close) + answer
+            if short := inline._only_leading_block(text):
+                assert short == inline._parsed(text), text
+                taken += 1
+    assert taken > 500

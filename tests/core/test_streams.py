@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reasoning_middleware import Normalizer, Parser
+from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.emitter import Emitter
 from tests.support.cases import as_body, as_chunks, fold
 from tests.support.replies import TOOLS, kinds_of, request_to, streamed, whole
@@ -206,6 +207,12 @@ def test_after_a_fault_of_ours_the_caller_gets_the_raw_reply(monkeypatch, owner,
     assert whole(REQUEST, text)["message"]["content"] == text
     choice = streamed(REQUEST, text)
     assert (choice["message"]["content"], kinds_of(choice)) == (text, ["internal_error"])
+
+
+def test_a_fault_of_ours_on_a_plain_chunk_loses_no_text(monkeypatch):
+    monkeypatch.setattr(ChoiceParser, "bypassed", lambda self, text: 1 / 0)
+    message = streamed(REQUEST, "<think>Slack water.</think>Go at noon.")["message"]
+    assert (message["reasoning_content"], message["content"]) == ("Slack water.", "Go at noon.")
 
 
 def test_diagnostics_reach_the_function_and_the_log_holds_no_text(caplog):

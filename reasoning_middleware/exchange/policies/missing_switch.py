@@ -32,7 +32,7 @@ class MissingSwitch(Policy):
     def applies(cls, turn: Turn) -> bool:
         if not super().applies(turn) or turn.target.server == "hosted":
             return False
-        return turn.options.thinking is not None or from_client(turn.request) is not None or _has_off_phrase(turn)
+        return turn.options.thinking is not None or _lesson_of_thinking(turn) is not None
 
     def first_plan(self, plan: Plan) -> Plan:
         facts = self.turn.facts
@@ -71,10 +71,11 @@ def _lesson_of_thinking(turn: Turn) -> Lesson | None:
 
 
 def _has_off_phrase(turn: Turn) -> bool:
-    phrase, messages = template_off(turn.target).phrase, listed(turn.request.get("messages"))
-    if not (phrase and messages) or role_of(messages[0]) != "system":
+    messages = listed(turn.request.get("messages"))
+    if not messages or role_of(messages[0]) != "system":
         return False
-    return phrase in str(field_of(messages[0], "content"))
+    phrase = template_off(turn.target).phrase
+    return bool(phrase) and phrase in str(field_of(messages[0], "content"))
 
 
 def _without_option(plan: Plan) -> Plan:

@@ -64,6 +64,22 @@ class InlineReasoning:
         return [thought for thought in thoughts if thought], text
 
     def _closed_blocks(self, text: str) -> tuple[str, str] | None:
+        return self._only_leading_block(text) or self._parsed(text)
+
+    def _only_leading_block(self, text: str) -> tuple[str, str] | None:
+        """Nearly every old turn is one block and then an answer with no marker, and each request sends it again."""
+        lexicon = self._context.lexicon
+        opener = lexicon.in_answer.at(text, 0)
+        if (region := lexicon.openers.get(opener)) is None:
+            return None
+        end, closer = lexicon.in_block(region).find(text, len(opener), ended=True)
+        if closer is None or closer not in region.close or text[end - 1] == "`":
+            return None
+        answer = text[end + len(closer) :].lstrip()
+        has_marker = lexicon.at_start.at(answer, 0) or lexicon.in_answer.find(answer, 0, ended=True)[1]
+        return None if has_marker else (text[len(opener) : end].strip(), answer)
+
+    def _parsed(self, text: str) -> tuple[str, str] | None:
         parser = ChoiceParser(self._context, whole=True)
         events = parser.feed(text) + parser.finish()
         if parser.unclosed_at is not None:
