@@ -1,5 +1,6 @@
 """Keeps every test on loopback, and gives each a scripted model server."""
 
+import gc
 import os
 from collections.abc import Iterator
 
@@ -17,6 +18,16 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     NO_PROXY="127.0.0.1,localhost",
 )
+
+
+def pytest_collection() -> None:
+    gc.disable()
+
+
+def pytest_collection_finish() -> None:
+    """Both hosts and all the tests make a million lasting objects, which every full collection would walk again."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,7 @@ def prices_the_kettle(body):
     return Reply(replies[sum(message["role"] == "assistant" for message in body["messages"])])
 
 
+@pytest.mark.slow
 def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
     server.script(prices_the_kettle)
     [row] = run("--suite", "agent", "--count", "1", "--arm", "plugin")

@@ -183,6 +183,7 @@ def proxy(model_server):
         yield lambda name: with_reasoning(ChatOpenAI(model=name, base_url=started.base_url, api_key=started.key))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", BOTH_WAYS)
 async def test_reasoning_goes_both_ways_through_a_proxy_with_the_plugin(server, proxy, run):
     server.script(Reply(THOUGHT + as_text(TIDE_CALL).replace("}}", "},}")), Reply("At two."))
@@ -193,6 +194,7 @@ async def test_reasoning_goes_both_ways_through_a_proxy_with_the_plugin(server, 
     assert server.bodies[1]["messages"][1]["reasoning_content"] == "Look it up."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", BOTH_WAYS)
 async def test_signed_blocks_go_both_ways_through_a_proxy(server, proxy, run):
     server.script(SERVER_PARSED)
