@@ -8,7 +8,6 @@ from functools import cached_property
 
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
-from ..events import ReasoningText, Text
 from ..fields import output_limit
 from ..messages.reasoning import reasoning_of
 from ..messages.tool_choice import allowed_names
@@ -128,17 +127,14 @@ class ChoiceReader:
         return self._with_arguments(pieces, delta.get("content")) if self._arguments else pieces
 
     def read_plain(self, delta: Json) -> Json | None:
-        """The text that a plain delta comes to, as a delta. Any other is not taken: see `DeltaReader.read_plain`."""
-        if self._filters or self._arguments or (events := self._deltas.read_plain(delta)) is None:
+        """As `DeltaReader.read_plain`."""
+        if self._filters or self._arguments or (plain := self._deltas.read_plain(delta)) is None:
             return None
-        for event in events:
-            if isinstance(event, Text):
-                self.transcript.add_answer(event.text)
-                return {"content": event.text}
-            if isinstance(event, ReasoningText):
-                self.transcript.add_reasoning(event.text)
-                return {"reasoning_content": event.text}
-        return {}
+        if "content" in plain:
+            self.transcript.add_answer(plain["content"])
+        elif plain:
+            self.transcript.add_reasoning(plain["reasoning_content"])
+        return plain
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         held = self._deltas.read(self._continued({}, is_last=True)) if self._echo else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -70,7 +71,6 @@ class Course:
             target_of=lambda plan: self._target(plan.options),
         )
         self.policies = [kind(self.turn) for kind in policy_classes() if options.enabled and kind.applies(self.turn)]
-        self._watchers = [each for each in self.policies if type(each).after_reasoning is not Policy.after_reasoning]
 
     def start(self) -> Attempt:
         """Raises only `ThinkingOffUnsupported`."""
@@ -103,21 +103,23 @@ class Course:
             self._give_up(error)
 
     def proposals(self, ask: Callable[[Policy], FollowUp | None]) -> list[Proposal]:
-        return self._proposals(self.policies, ask)
-
-    def proposals_after_reasoning(self) -> list[Proposal]:
-        """This is asked for every chunk of reasoning, so only of the policies that have a say."""
-        return self._proposals(self._watchers, lambda policy: policy.after_reasoning(self.attempts[-1]))
-
-    def _proposals(self, policies: list[Policy], ask: Callable[[Policy], FollowUp | None]) -> list[Proposal]:
         proposals = []
         try:
-            for policy in policies:
+            for policy in self.policies:
                 if follow_up := ask(policy):
                     proposals.append(Proposal(policy.cause, follow_up))
         except Exception as error:
             self._give_up(error)
         return proposals
+
+    def proposals_after_reasoning(self) -> list[Proposal]:
+        return self.proposals(lambda policy: policy.after_reasoning(self.current))
+
+    def next_look(self) -> float:
+        """At how many tokens of reasoning `proposals_after_reasoning` is next due."""
+        looks = [math.inf]
+        self.each_policy(lambda policy: looks.append(policy.next_look(self.current)))
+        return min(looks)
 
     def choose(self, proposals: list[Proposal], closes_upstream: bool = False) -> Proposal | None:
         """The first of the proposals that the options, the attempt limit and the bill allow."""
@@ -199,7 +201,7 @@ class Course:
 
     def _give_up(self, error: Exception) -> None:
         """A fault of ours must not cost the user a reply: the rest of the exchange goes without policies."""
-        self.policies, self._watchers = [], []
+        self.policies = []
         self._note("internal_error", self._reporter.logged_failure(error).excerpt)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ..checks import Json
 from ..diagnostics import diagnose
 from ..messages.reasoning import REASONING_FIELDS
@@ -66,7 +68,8 @@ class Exchange:
         """The whole reply that the client's is written over."""
         self._first_error: Exception | None = None
         self._was_cut_short = False
-        self._watches_reasoning = bool(self.course.policies)
+        self._next_look: float = 1
+        """At how many tokens of this attempt's reasoning the policies are next asked whether to stop it."""
 
     def start(self) -> Send:
         """The first request, as a new dict. Raises only `ThinkingOffUnsupported`.
@@ -158,18 +161,16 @@ class Exchange:
         """
         if not self.options.enabled:
             return None
-        reader, outbox = self._reader(index), self._outboxes[index]
+        reader, outbox = self._readers.get(index) or self._reader(index), self._outboxes[index]
         if reader.is_over:
             return self._after_finish(outbox, delta, finish_reason)
+        # Nearly every chunk is a little more of the same text, and needs no pieces.
         if not finish_reason and outbox.lets_text_pass and (plain := reader.read_plain(delta)) is not None:
-            # Nearly every chunk is a little more of the same text, and needs no pieces.
-            choice = {"delta": plain, "finish_reason": None}
             if "content" in plain:
                 outbox.note_passed(plain["content"])
-            elif plain and self._watches_reasoning and self._must_stop_reasoning():
-                return [choice, *choices_of(self._stop_reasoning(reader), {})]
-            return None if plain == delta else [choice]
-        thought_before = reader.transcript.reasoning_length
+            elif reader.transcript.reasoning_tokens >= self._next_look and self._must_stop_reasoning():
+                return [{"delta": plain, "finish_reason": None}, *choices_of(self._stop_reasoning(reader), {})]
+            return None if plain == delta else [{"delta": plain, "finish_reason": None}]
         read = reader.read_delta(delta)
         if finish_reason:
             read += reader.finish(finish_reason)
@@ -178,8 +179,8 @@ class Exchange:
         pieces = outbox.admit(read)
         if reader.is_over:
             pieces += self._judge(index)
-        elif self._watches_reasoning and reader.transcript.reasoning_length > thought_before:
-            pieces += self._stop_reasoning(reader) if self._must_stop_reasoning() else []
+        elif reader.transcript.reasoning_tokens >= self._next_look and self._must_stop_reasoning():
+            pieces += self._stop_reasoning(reader)
         ending = outbox.ending if reader.is_over and not self.holds_finish else {"finish_reason": None}
         has_field_to_drop = self.options.reasoning_output == "drop" and not delta.keys().isdisjoint(REASONING_FIELDS)
         if ending == {"finish_reason": finish_reason} and is_unchanged(pieces, delta) and not has_field_to_drop:
@@ -223,9 +224,10 @@ class Exchange:
 
     def _must_stop_reasoning(self) -> bool:
         if not (proposals := self.course.proposals_after_reasoning()):
+            self._next_look = self.course.next_look()
             return False
         self._next = self.course.choose(proposals, closes_upstream=True)
-        self._watches_reasoning = self._next is not None  # what was ruled out now would be on every later chunk
+        self._next_look = math.inf  # what is ruled out now would be on every later chunk
         return self._next is not None
 
     def _stop_reasoning(self, reader: ChoiceReader) -> list[Piece]:
@@ -352,7 +354,7 @@ class Exchange:
     def _follow(self, proposal: Proposal, emit: list[Json]) -> Send | None:
         role = proposal.follow_up.role
         self._readers.clear()
-        self._next, self.closes_upstream = None, False
+        self._next, self.closes_upstream, self._next_look = None, False, 1
         if (attempt := self.course.follow(proposal)) is None:
             return None
         if role:

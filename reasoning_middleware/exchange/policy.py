@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -102,8 +103,12 @@ class Policy:
         return None
 
     def after_reasoning(self, attempt: Attempt) -> FollowUp | None:
-        """A stream has brought more reasoning. A follow-up closes the upstream."""
+        """A stream's reasoning has begun, or has come as far as a `next_look`. A follow-up closes the upstream."""
         return None
+
+    def next_look(self, attempt: Attempt) -> float:
+        """At how many tokens of the attempt's reasoning `after_reasoning` is to be asked again, at the latest."""
+        return math.inf
 
     def after_reply(self, attempt: Attempt) -> FollowUp | None:
         return None

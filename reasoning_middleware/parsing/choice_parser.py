@@ -91,27 +91,37 @@ class ChoiceParser(Parser):
             if not self._emitter.in_reasoning:
                 self._reader.reading.settle()
 
-    def bypassed(self, text: str) -> list[Event] | None:
-        """As `feed`, if the text is sure to give no event but more of the current text. Else it is not taken."""
+    def bypassed(self, text: str) -> tuple[bool, str] | None:
+        """As `feed`, for text that is sure to be only more of the current text. Any other is not taken.
+
+        Returns whether that is the answer, and what can go out.
+        """
         shortcut = self._shortcut
         if shortcut is None or shortcut.is_held or len(shortcut.passed) > MOST_BYPASSED_CHUNKS:
             return None
         unread = shortcut.undecided + text
-        return None if len(unread) > WINDOW or shortcut.regex.search(unread) else super().feed(text)
-
-    def field_bypassed(self, text: str) -> list[Event] | None:
-        """The same for `feed_field`."""
-        if self._emitter.is_over or not (self._field and self._field.lets_pass(text)):
+        found = shortcut.regex.search(unread)
+        if len(unread) > WINDOW or (found and unread[found.start() :] not in shortcut.beginnings):
             return None
+        plain = unread[: found.start()] if found else unread
+        body = plain if shortcut.is_answer else plain.rstrip()
+        shortcut.undecided = unread.removeprefix(body)
+        shortcut.passed.append(body)
+        return shortcut.is_answer, body
+
+    def field_bypassed(self, text: str) -> bool:
+        """As `feed_field`, for text that can go out as it is. Says whether it was taken."""
+        if self._emitter.is_over or not (self._field and self._field.lets_pass(text)):
+            return False
         self._reader.blocks.echo.note_field(text)
-        return [ReasoningText(text)] if self._shows_reasoning else []
+        return True
 
     def feed_field(self, text: str) -> list[Event]:
         emitter = self._emitter
         if emitter.is_over:
             return []
-        if (events := self.field_bypassed(text)) is not None:
-            return events
+        if self.field_bypassed(text):
+            return self._shown([ReasoningText(text)])
         self._reader.blocks.echo.note_field(text)
         self._catch_up()
         self.note_field()

@@ -31,7 +31,7 @@ MOST_EXTRA_TOKENS = 1024
 SMALLEST_LIMIT_WITH_EXTRA = 128
 _LEAST_ROOM = 16
 _SLACK_FOR_A_SERVERS_BUDGET = 2
-_LOOP_CHECK_INTERVAL = 256
+_TOKENS_BETWEEN_LOOP_CHECKS = 64
 _LONGEST_UNFINISHED_SENTENCE = 300
 _SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
 
@@ -42,8 +42,6 @@ class Runaway(Policy):
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         self._budget: int | None = None
-        self._checked: tuple[Attempt | None, int] = (None, 0)
-        """How much reasoning of which attempt has been searched for a cycle."""
         self._instead_of_prefill: FollowUp | None = None
 
     @classmethod
@@ -76,13 +74,14 @@ class Runaway(Policy):
         transcript = attempt.transcript
         if self._budget and transcript.reasoning_tokens >= self._budget and transcript.is_only_reasoning:
             return self._go_on(attempt, "the thinking budget is spent", is_capped=False)
-        checked = self._checked[1] if self._checked[0] is attempt else 0
-        if transcript.reasoning_length < checked + _LOOP_CHECK_INTERVAL:
-            return None
-        self._checked = attempt, transcript.reasoning_length
         if transcript.is_only_reasoning and cycle_length(transcript.last_reasoning(WINDOW)):
             return self._go_on(attempt, "the reasoning goes in circles")
         return None
+
+    def next_look(self, attempt: Attempt) -> float:
+        tokens = attempt.transcript.reasoning_tokens
+        loop_check = tokens + _TOKENS_BETWEEN_LOOP_CHECKS
+        return min(loop_check, self._budget) if self._budget and self._budget > tokens else loop_check
 
     def after_reply(self, attempt: Attempt) -> FollowUp | None:
         transcript = attempt.transcript
