@@ -91,7 +91,7 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     if prompts_tools(plan.options, target):
         request = with_prompted_tools(request, plan.request.get("tool_choice"), wording)
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
-        request = with_calls_as_text(request, wording)
+        request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain
     if plan.empty_block and not plan.keeps_messages:
         request["messages"] = [_begun_with(plan.empty_block, message) for message in request["messages"]]

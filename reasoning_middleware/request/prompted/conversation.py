@@ -21,14 +21,16 @@ _NO_RESULT = "(no result)"
 _MUST_CALL = "You must call a function now."
 _MUST_CALL_NAMED = "You must call {name} now."
 _ONE_CALL = "Make at most one call in a message."
+_GO_ON = "If a step is left, make its call now. If not, answer."
+"""Without it SmolLM3 often only announces its next step, which reads as an answer. Our own instructions say as much."""
 
 
 def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) -> Json:
     """`tool_choice` is the client's: a grammar may have put `none` in its place."""
     functions = offered_functions(request.get("tools"))
     if not functions or not isinstance(request.get("messages"), list):
-        return with_calls_as_text(request, wording)
-    messages = with_calls_as_text(request, wording)["messages"]
+        return _as_text(request, wording)
+    messages = _as_text(request, wording)["messages"]
     demand = demand_in(tool_choice)
     if not demand.forbids_calls:
         shown = [function for function in functions if function["name"] == demand.name] or functions
@@ -47,7 +49,13 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) ->
     }
 
 
-def with_calls_as_text(request: Json, wording: Wording) -> Json:
+def with_calls_as_text(request: Json, tool_choice: object, wording: Wording) -> Json:
+    """For a template that describes the tools itself, and drops old calls."""
+    may_call = request.get("tools") and not demand_in(tool_choice).forbids_calls
+    return _as_text(request, wording, _GO_ON if may_call else "")
+
+
+def _as_text(request: Json, wording: Wording, after_results: str = "") -> Json:
     """The same object if the history has no call and no result."""
     messages = listed(request.get("messages"))
     if not any(_calls_in(message) or role_of(message) == "tool" for message in messages):
@@ -56,7 +64,8 @@ def with_calls_as_text(request: Json, wording: Wording) -> Json:
     open_calls: list[Json] = []
     for is_result, run in groupby(messages, lambda message: role_of(message) == "tool"):
         if is_result:
-            _append(written, {"role": "user", "content": _results(list(run), open_calls, wording)})
+            results = _results(list(run), open_calls, wording)
+            _append(written, {"role": "user", "content": _joined([results, after_results], "\n")})
             open_calls = []
             continue
         for message in run:
