@@ -91,8 +91,9 @@ class Survey:
         prefill = prefill_of(self.target)
         seen = self.route().ask({**samples.COUNTING, "extra_body": dict(prefill.fields) if prefill else {}})
         text = seen.content.strip()
-        if seen.refusal:
-            self.findings["prefill"] = "refused, so a forced answer takes a further turn"
+        if seen.refusal or (prefill and seen.content.startswith(prefill.new_turns)):
+            fault = "refused" if seen.refusal else "closed as a finished turn"
+            self.findings["prefill"] = f"{fault}, so a forced answer takes a further turn"
             if prefill:
                 self.options["server"] = "self-hosted"
         elif text.startswith(samples.PREFILL):

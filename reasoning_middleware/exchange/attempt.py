@@ -43,6 +43,8 @@ class Attempt:
         """The server has begun to reply."""
         self.was_closed = False
         """We closed its stream before the end."""
+        self.has_lost_prefill = False
+        """The server took the prefill, and did not continue it."""
         self.earlier_calls = 0
         """How many valid calls the attempts before it gave."""
         self._model = model
@@ -99,8 +101,7 @@ class ChoiceReader:
         self._lead_in = ""
         """What the parser has yet to be told of the text that this reply continues."""
         if attempt.plan.is_prefilled:
-            prefill = prefill_of(attempt.target)
-            self._echo = Echo(attempt.plan, is_expected=bool(prefill and prefill.echoes))
+            self._echo = Echo(attempt.plan, prefill_of(attempt.target))
             self._lead_in = attempt.plan.said.written
             self._filters.append(WithoutStart(attempt.plan.said.answer))
 
@@ -158,6 +159,7 @@ class ChoiceReader:
         if self._echo is None:
             return delta
         delta = self._echo.removed_from(delta, is_last)
+        self._attempt.has_lost_prefill = self._echo.new_turn.has_begun
         if self._lead_in and isinstance(content := delta.get("content"), str) and content:
             delta["content"], self._lead_in = self._lead_in + content, ""
         return delta
@@ -171,6 +173,8 @@ class ChoiceReader:
         if self._attempt.target.is_unknown and STRIPPED_HARMONY.match(self.transcript.opening):
             self.note(diagnose("residue", self._reporter.model, self.transcript.opening))
         self.is_over = True
+        if self._attempt.has_lost_prefill:  # what it was to continue is as unfinished as before
+            finish_reason = "length"
         self.transcript.finish_reason = "stop" if self.has_invented_result else finish_reason
         return pieces
 

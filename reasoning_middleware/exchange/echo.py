@@ -7,18 +7,20 @@ from os.path import commonprefix
 from ..checks import Json
 from ..fields import without
 from ..messages.reasoning import REASONING_FIELDS, reasoning_of
+from ..models.continuation import Prefill
 from .plan import Plan
 
 
 class Echo:
     """Some servers repeat a prefill before they continue it: in the content, or parted into reasoning and content."""
 
-    def __init__(self, plan: Plan, is_expected: bool) -> None:
+    def __init__(self, plan: Plan, server: Prefill | None) -> None:
         self._said = plan.said
         prefill = plan.continuation[-1]["content"]
         # With no block before it, a repeated answer cannot be told from one that goes on with the same words.
         is_plain = prefill == plan.said.written
-        self._inline = "" if is_plain and not is_expected else prefill
+        self._inline = "" if is_plain and not (server and server.echoes) else prefill
+        self.new_turn = _NewTurn(server.new_turns if server else ())
         self._in_field = _Repeat(plan.said.reasoning)
         self._in_content: _Repeat | None = None
         self._has_field = False
@@ -33,10 +35,30 @@ class Echo:
         content = delta.get("content") or ""
         if isinstance(content, str) and (content or self._in_content):
             self._in_content = self._in_content or _Repeat(self._said.written if self._has_field else self._inline)
-            content = self._in_content.feed(content, is_last)
+            content = self._in_content.feed(self.new_turn.feed(content, is_last), is_last)
             changed["content"] = content.lstrip() if self._is_at_start else content
             self._is_at_start = self._is_at_start and not changed["content"]
         return changed
+
+
+class _NewTurn:
+    """Withholds a reply that begins with one of these headers: it continues nothing, and answers nothing."""
+
+    def __init__(self, headers: tuple[str, ...]) -> None:
+        self.has_begun = False
+        self._headers = headers
+        self._held = ""
+
+    def feed(self, text: str, is_last: bool) -> str:
+        text, self._held = self._held + text, ""
+        self.has_begun = self.has_begun or text.startswith(self._headers)
+        if self.has_begun:
+            return ""
+        if not is_last and any(header.startswith(text) for header in self._headers):
+            self._held = text
+            return ""
+        self._headers = ()
+        return text
 
 
 class _Repeat:

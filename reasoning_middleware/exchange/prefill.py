@@ -11,7 +11,7 @@ from ..parsing.context import main_dialect
 from .memory import Lesson
 from .plan import Plan, Said
 
-REFUSES_PREFILL = Lesson("refuses_prefill", True, "it refuses a prefill. To pin this, set server: self-hosted")
+REFUSES_PREFILL = Lesson("refuses_prefill", True, "it continues no prefill. To pin this, set server: self-hosted")
 
 
 def prefilled(plan: Plan, target: Target, said: Said, came_in_field: bool = False) -> Plan | None:

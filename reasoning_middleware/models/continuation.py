@@ -17,15 +17,21 @@ class Prefill(NamedTuple):
     writes_block: bool = False
     """Where it parts the reasoning off, it writes a prefill's block itself, from `reasoning_content`. With the block in
     the content the prompt has two, and the server reads all the reasoning again in place of using its cache."""
+    new_turns: tuple[str, ...] = ()
+    """How a reply begins if the server, set up otherwise, has closed the prefill and left the model to begin a turn."""
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+_ROLE_LINES = ("user\n", "assistant\n", "system\n", "model\n")
+"""Without `--jinja`, llama.cpp closes every message. It prints no special token, so this is all of a turn's header."""
 
 # Hosted APIs that take a prefix are not here: none documents one that holds the model's reasoning.
 _PREFILLS = {
     "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
     "sglang": Prefill("SGLang 1.0.1, protocol.py", {"continue_final_message": True}),
-    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, echoes=True, writes_block=True),
+    "llama.cpp": Prefill(
+        "llama.cpp's server; run on SmolLM3-3B", {}, echoes=True, writes_block=True, new_turns=_ROLE_LINES
+    ),
     "ollama": Prefill("Ollama's chat handler; run on SmolLM3-3B", {}),
 }
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)

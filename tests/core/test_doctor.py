@@ -42,6 +42,7 @@ DEFECTS = {
     "inline reasoning": (Deployment(reasoning="block"), ANSWERS, {}),
     "starts open": (Deployment(reasoning="open"), None, {"start_with_reasoning": True}),
     "calls as text": (Deployment(tools="text"), CALLS, {}),
+    "no jinja": (Deployment(lacks_jinja=True), None, {"server": "self-hosted", **PROMPTED}),
     "refuses tools": (Deployment(tools="refused"), None, {"server": "ollama", **PROMPTED}),
     "drops tools": (Deployment(tools="dropped"), {TOOLS_REACH, *CALLS}, PROMPTED),
     "drops tools, uncounted": (Deployment(tools="dropped", counts_tokens=False), CALLS, PROMPTED),
@@ -80,6 +81,7 @@ def test_each_defect_is_found_and_its_options_mend_it(visit, server, deployment,
         (Deployment(ignores_switch=True, tools="refused"), "thinking switch", "a prefill stops the thinking"),
         (Deployment(), "prefill", "continued"),
         (Deployment(refuses_prefill=True), "prefill", "refused"),
+        (Deployment(lacks_jinja=True), "prefill", "closed as a finished turn"),
     ],
 )
 def test_findings(visit, deployment, topic, finding):

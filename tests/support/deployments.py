@@ -24,6 +24,8 @@ class Deployment:
     ignores_tool_choice: bool = False
     ignores_switch: bool = False
     refuses_prefill: bool = False
+    lacks_jinja: bool = False
+    """As llama.cpp then does, it refuses tools and closes a prefill."""
     counts_tokens: bool = True
     context_size: int | None = None
     model_is_weak: bool = False
@@ -34,6 +36,8 @@ class Deployment:
         has_late_system = any(message["role"] == "system" for message in messages[1:])
         if body.get("tools") and self.tools == "refused":
             return Reply(status=400, error="registry.test/m does not support tools")
+        if body.get("tools") and self.lacks_jinja:
+            return Reply(status=500, error="tools param requires --jinja flag")
         if has_late_system and self.late_system == "refused":
             return Reply(status=500, error="System message must be at the beginning.")
         if messages[-1]["role"] == "assistant" and self.refuses_prefill:
@@ -53,6 +57,8 @@ class Deployment:
 
     def generated(self, body, prompt):
         last = body["messages"][-1]
+        if last["role"] == "assistant" and self.lacks_jinja:
+            return Reply("user\nGo on.")
         if last["role"] == "assistant":
             return Reply(" 5, 6" if last["content"].endswith(",") else "42")
         is_off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False and not self.ignores_switch

@@ -10,6 +10,7 @@ from ...request.thinking.wish import from_client
 from ...schema import listed
 from ..attempt import Attempt
 from ..memory import Lesson
+from ..outbox import Role
 from ..plan import Plan, Said
 from ..policy import FollowUp, Policy, Turn
 from ..prefill import REFUSES_PREFILL, prefilled, with_empty_block
@@ -46,13 +47,18 @@ class MissingSwitch(Policy):
         plan = attempt.plan
         if failure.status not in (400, 422) or overflow_in(failure.text):
             return None
-        if plan.is_prefilled and plan.said == Said():
-            plain = plan.afresh()._replace(empty_block="")
-            return FollowUp("the server refuses a prefill", plain, lessons=(REFUSES_PREFILL,))
+        if _is_empty_block(plan):
+            return FollowUp("the server refuses a prefill", _without_block(plan), lessons=(REFUSES_PREFILL,))
         if plan.options.thinking is not None and NO_THINKING_SWITCH.search(failure.text):
             lessons = () if failure.may_quote(NO_THINKING_SWITCH.search, attempt.sent) else (_REFUSED,)
             return FollowUp("the server has no thinking switch", _without_option(plan), lessons=lessons)
         return None
+
+    def after_reply(self, attempt: Attempt) -> FollowUp | None:
+        if not (attempt.has_lost_prefill and _is_empty_block(attempt.plan)):
+            return None
+        self.turn.learn(REFUSES_PREFILL)
+        return FollowUp("the prefill was not continued", _without_block(attempt.plan), Role.REPLACES)
 
     def on_end(self, attempt: Attempt) -> None:
         has_thought = attempt.transcript.reasoning.strip() and not attempt.plan.continuation
@@ -76,6 +82,14 @@ def _has_off_phrase(turn: Turn) -> bool:
         return False
     phrase = template_off(turn.target).phrase
     return bool(phrase) and phrase in str(field_of(messages[0], "content"))
+
+
+def _is_empty_block(plan: Plan) -> bool:
+    return plan.is_prefilled and plan.said == Said()
+
+
+def _without_block(plan: Plan) -> Plan:
+    return plan.afresh()._replace(empty_block="")
 
 
 def _without_option(plan: Plan) -> Plan:

@@ -85,6 +85,11 @@ class Runaway(Policy):
 
     def after_reply(self, attempt: Attempt) -> FollowUp | None:
         transcript = attempt.transcript
+        if attempt.has_lost_prefill:
+            self.turn.learn(REFUSES_PREFILL)
+            return self._instead_of_prefill and self._instead_of_prefill._replace(
+                reason="the prefill was not continued"
+            )
         if transcript.finish_reason not in (None, "stop", "length"):
             return None
         is_our_cut = attempt.plan.is_cut_at_budget and attempt.has_hit_limit

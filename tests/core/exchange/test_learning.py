@@ -61,6 +61,15 @@ def test_where_the_switch_does_nothing_off_becomes_an_empty_block(stream):
     assert [sent["messages"] for sent in model.requests] == [request["messages"]]
 
 
+def test_an_empty_block_that_llama_cpp_closes_is_not_sent_again(stream):
+    model, request = Model(stream, thinking="off", server="llama.cpp"), request_to("openai/qwen3")
+    model.ask(request, THINKS)
+    assert model.ask(request, Reply("user\nGo on."), PLAIN).content == "24 pots."
+    assert [sent["messages"][-1] for sent in model.requests] == [EMPTY_BLOCK, request["messages"][-1]]
+    model.ask(request, PLAIN)
+    assert [sent["messages"] for sent in model.requests] == [request["messages"]]
+
+
 def told_not_to_think(name, role="system"):
     return {"model": name, "messages": [{"role": role, "content": "/no_think"}, {"role": "user", "content": "Pots?"}]}
 

@@ -68,6 +68,26 @@ def test_a_refused_prefill_gives_way_to_notes_and_is_remembered(stream):
     assert model.requests[1]["messages"][-1]["content"] == AFTER_NOTES
 
 
+@pytest.mark.parametrize("new_turn", ["user\nHow many pots?", f"assistant\n<think>Hm.</think>{as_text(OBAN)}"])
+def test_a_prefill_that_llama_cpp_closes_gives_way_to_notes_and_is_remembered(stream, new_turn):
+    model, request = Model(stream, server="llama.cpp", prompt_tools=True), {**ASKED, "tools": TOOLS}
+    outcome = model.ask(request, CUT, Reply(new_turn), ANSWER)
+    assert (outcome.reasoning, outcome.content, outcome.calls, outcome.finish) == (THOUGHT, "24 pots.", [], "stop")
+    model.ask(request, CUT, ANSWER)
+    assert model.requests[1]["messages"][-1]["content"] == AFTER_NOTES
+
+
+def test_an_answer_whose_prefill_llama_cpp_closes_stays_cut(stream):
+    first = Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400))
+    outcome = Model(stream, server="llama.cpp").ask(ASKED, first, Reply("user\nHow many pots?"))
+    assert (outcome.content, outcome.finish, outcome.kinds[-1]) == ("There are", "length", "follow_up_failed")
+
+
+@pytest.mark.parametrize("answer", ["user", "users\nand groups", "assistants help.", "The user\nis right."])
+def test_a_forced_answer_that_only_resembles_a_new_turn_is_kept(stream, answer):
+    assert Model(stream, server="llama.cpp").ask(ASKED, CUT, Reply(answer)).content == answer
+
+
 def test_the_forced_answer_may_be_a_call(stream):
     model = Model(stream)
     outcome = model.ask(
