@@ -90,7 +90,8 @@ class Survey:
     def _find_prefill(self) -> None:
         prefill = prefill_of(self.target)
         seen = self.route().ask({**samples.COUNTING, "extra_body": dict(prefill.fields) if prefill else {}})
-        text = seen.content.strip()
+        # A server that leaves reasoning in the content repeats the empty block that it put before the prefill, too.
+        text = split_reasoning(seen.content, base_model=self.name, start_with_reasoning=False)[1].strip()
         if seen.refusal or (prefill and seen.content.startswith(prefill.new_turns)):
             fault = "refused" if seen.refusal else "closed as a finished turn"
             self.findings["prefill"] = f"{fault}, so a forced answer takes a further turn"

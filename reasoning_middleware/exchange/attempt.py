@@ -11,7 +11,6 @@ from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
 from ..messages.reasoning import reasoning_of
 from ..messages.tool_choice import allowed_names
-from ..models.continuation import prefill_of
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
 from ..parsing.context import Context, context_for
@@ -101,7 +100,7 @@ class ChoiceReader:
         self._lead_in = ""
         """What the parser has yet to be told of the text that this reply continues."""
         if attempt.plan.is_prefilled:
-            self._echo = Echo(attempt.plan, prefill_of(attempt.target))
+            self._echo = Echo(attempt.plan, attempt.target)
             self._lead_in = attempt.plan.said.written
             self._filters.append(WithoutStart(attempt.plan.said.answer))
 

@@ -7,20 +7,25 @@ from os.path import commonprefix
 from ..checks import Json
 from ..fields import without
 from ..messages.reasoning import REASONING_FIELDS, reasoning_of
-from ..models.continuation import Prefill
+from ..models.continuation import prefill_of
+from ..models.target import Target
 from .plan import Plan
+from .prefill import block_markers
 
 
 class Echo:
     """Some servers repeat a prefill before they continue it: in the content, or parted into reasoning and content."""
 
-    def __init__(self, plan: Plan, server: Prefill | None) -> None:
+    def __init__(self, plan: Plan, target: Target) -> None:
+        server = prefill_of(target)
         self._said = plan.said
         prefill = plan.continuation[-1]["content"]
         # With no block before it, a repeated answer cannot be told from one that goes on with the same words.
         is_plain = prefill == plan.said.written
         self._inline = "" if is_plain and not (server and server.echoes) else prefill
         self.new_turn = _NewTurn(server.new_turns if server else ())
+        self._servers_block = _Repeat("".join(block_markers(plan, target)) if server and server.writes_block else "")
+        """The empty one that the server put before the prefill."""
         self._in_field = _Repeat(plan.said.reasoning)
         self._in_content: _Repeat | None = None
         self._has_field = False
@@ -35,7 +40,8 @@ class Echo:
         content = delta.get("content") or ""
         if isinstance(content, str) and (content or self._in_content):
             self._in_content = self._in_content or _Repeat(self._said.written if self._has_field else self._inline)
-            content = self._in_content.feed(self.new_turn.feed(content, is_last), is_last)
+            for stage in (self.new_turn, self._servers_block, self._in_content):
+                content = stage.feed(content, is_last)
             changed["content"] = content.lstrip() if self._is_at_start else content
             self._is_at_start = self._is_at_start and not changed["content"]
         return changed

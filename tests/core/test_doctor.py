@@ -81,6 +81,7 @@ def test_each_defect_is_found_and_its_options_mend_it(visit, server, deployment,
         (Deployment(ignores_switch=True, tools="refused"), "thinking switch", "a prefill stops the thinking"),
         (Deployment(), "prefill", "continued"),
         (Deployment(refuses_prefill=True), "prefill", "refused"),
+        (Deployment(before_echo="<think></think>"), "prefill", "repeated, then continued"),
         (Deployment(lacks_jinja=True), "prefill", "closed as a finished turn"),
     ],
 )

@@ -24,6 +24,8 @@ class Deployment:
     ignores_tool_choice: bool = False
     ignores_switch: bool = False
     refuses_prefill: bool = False
+    before_echo: str | None = None
+    """If set, it repeats a prefill, after this text."""
     lacks_jinja: bool = False
     """As llama.cpp then does, it refuses tools and closes a prefill."""
     counts_tokens: bool = True
@@ -60,7 +62,8 @@ class Deployment:
         if last["role"] == "assistant" and self.lacks_jinja:
             return Reply("user\nGo on.")
         if last["role"] == "assistant":
-            return Reply(" 5, 6" if last["content"].endswith(",") else "42")
+            echo = "" if self.before_echo is None else self.before_echo + last["content"]
+            return Reply(echo + (" 5, 6" if last["content"].endswith(",") else "42"))
         is_off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False and not self.ignores_switch
         kind = "none" if is_off else self.reasoning
         lead = {"block": f"<think>{THOUGHT}</think>", "open": f"{THOUGHT}</think>"}.get(kind, "")

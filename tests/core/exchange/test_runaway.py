@@ -37,12 +37,27 @@ def test_reasoning_that_hits_the_limit_is_closed_and_continued(stream, first):
     assert [usage["total_tokens"] for usage in outcome.usage["attempts"]] == [420, 439]
 
 
-@pytest.mark.parametrize("echo", [Reply(PREFILL + "24 pots."), Reply("24 pots.", f"{FINISHED}\n\n{WRAP_UP}\n")])
+@pytest.mark.parametrize(
+    "echo",
+    [
+        Reply(PREFILL + "24 pots."),
+        Reply(f"<think></think>{PREFILL}24 pots."),
+        Reply("24 pots.", f"{FINISHED}\n\n{WRAP_UP}\n"),
+    ],
+    ids=["inline", "after its own block", "field"],
+)
 def test_a_server_that_repeats_the_prefill_shows_nothing_twice(stream, echo):
     model = Model(stream, {"system_fingerprint": "b9222-abcdef0"})
     outcome = model.ask({**ASKED, "model": "openai/qwen3"}, CUT, echo)
     assert (outcome.reasoning, outcome.content) == (THOUGHT, "24 pots.")
     assert model.requests[1]["messages"][-1]["content"] == PREFILL
+
+
+def test_an_answer_that_llama_cpp_repeats_after_its_own_block_is_not_doubled(stream):
+    first = Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400))
+    echo = Reply(f"<think></think><think>\n{THOUGHT}\n</think>\n\nThere are 24 pots.")
+    outcome = Model(stream, server="llama.cpp").ask(ASKED, first, echo)
+    assert (outcome.reasoning, outcome.content) == (THOUGHT, "There are 24 pots.")
 
 
 @pytest.mark.parametrize("echo", [None, f"\n{FINISHED}\n\n{WRAP_UP}\n"])
