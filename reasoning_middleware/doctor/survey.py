@@ -92,11 +92,13 @@ class Survey:
         seen = self.route().ask({**samples.COUNTING, "extra_body": dict(prefill.fields) if prefill else {}})
         # A server that leaves reasoning in the content repeats the empty block that it put before the prefill, too.
         text = split_reasoning(seen.content, base_model=self.name, start_with_reasoning=False)[1].strip()
-        if seen.refusal or (prefill and seen.content.startswith(prefill.new_turns)):
-            fault = "refused" if seen.refusal else "closed as a finished turn"
-            self.findings["prefill"] = f"{fault}, so a forced answer takes a further turn"
+        if seen.refusal:
+            self.findings["prefill"] = "refused, so a forced answer takes a further turn"
             if prefill:
                 self.options["server"] = "self-hosted"
+        elif prefill and seen.content.startswith(prefill.new_turns):
+            # Traffic shows this too. Pinning `self-hosted` would cost the server's grammar.
+            self.findings["prefill"] = "closed as a finished turn, so a forced answer takes a further turn"
         elif text.startswith(samples.PREFILL):
             self.findings["prefill"] = "repeated, then continued"
         else:

@@ -42,7 +42,7 @@ DEFECTS = {
     "inline reasoning": (Deployment(reasoning="block"), ANSWERS, {}),
     "starts open": (Deployment(reasoning="open"), None, {"start_with_reasoning": True}),
     "calls as text": (Deployment(tools="text"), CALLS, {}),
-    "no jinja": (Deployment(lacks_jinja=True), None, {"server": "self-hosted", **PROMPTED}),
+    "no jinja": (Deployment(lacks_jinja=True), None, {"server": "llama.cpp", **PROMPTED}),
     "refuses tools": (Deployment(tools="refused"), None, {"server": "ollama", **PROMPTED}),
     "drops tools": (Deployment(tools="dropped"), {TOOLS_REACH, *CALLS}, PROMPTED),
     "drops tools, uncounted": (Deployment(tools="dropped", counts_tokens=False), CALLS, PROMPTED),
