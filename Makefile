@@ -14,11 +14,11 @@ demo: $(VENV)/.demo
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
-# The core alone, with neither host.
+# The core alone, with neither host, and without the pytest plugins that the hosts bring along.
 test-core: $(VENV)/.dev
-	$(PYTEST) -m "not slow" tests/core $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTEST) -p xdist -p asyncio -m "not slow" tests/core $(ARGS)
 
-# The examples, the demo, and whatever else starts a proxy or a type checker of its own.
+# The examples, the demo, a few long sweeps, and whatever else starts a proxy or a program of its own.
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow --dist load $(ARGS)
 

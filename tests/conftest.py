@@ -27,6 +27,7 @@ def pytest_collection() -> None:
 def pytest_collection_finish() -> None:
     """Both hosts and all the tests make a million lasting objects, which every full collection would walk again."""
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
 
 

@@ -61,6 +61,7 @@ DEFECTS = {
 
 
 @pytest.mark.parametrize(("deployment", "faults", "options"), DEFECTS.values(), ids=DEFECTS)
+@pytest.mark.slow
 def test_each_defect_is_found_and_its_options_mend_it(visit, server, deployment, faults, options):
     status, report = visit(deployment, "--json")
     assert (status, report["options"], failed(report, "configured")) == (0, options, set())

@@ -76,6 +76,7 @@ def grammar_of(model="openai/alias", options=None, **fields):
 
 
 @pytest.mark.parametrize("dialect", [dialect for dialect in DIALECTS if dialect.calls], ids=lambda d: d.name)
+@pytest.mark.slow
 def test_what_the_grammar_allows_the_parser_reads(dialect):
     rng = random.Random(dialect.name)
     for pre_opened in {False, not dialect.messages}:

@@ -135,6 +135,7 @@ def test_every_kind_of_source(tmp_path, server, monkeypatch):
         ("a.gguf", b"version https://git-lfs", "not a GGUF"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_source_gets_a_clear_error(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=message):
