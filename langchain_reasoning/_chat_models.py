@@ -51,6 +51,9 @@ class Settings:
     def name(self) -> str:
         return model_name(*provider_and_name(self._model, self.kwargs))
 
+    def bare_name(self) -> str | None:
+        return provider_and_name(self._model, self.kwargs)[1]
+
     def base_url(self) -> str | None:
         return next((str(url) for name in BASE_URL_FIELDS if (url := self.get(name))), None)
 
@@ -110,6 +113,8 @@ class _OpenAI(Settings):
         return super().takes(key, asked_for=True)
 
     def set(self, key: str, value: Any) -> None:
+        if key == "response_format" and _is_class(schema := self.get(key)):
+            self.schema = schema  # the answer is still to be parsed into it
         if key == "reasoning_effort" and (reasoning := self.get("reasoning")):
             super().set("reasoning", _with(reasoning, "effort", value))
         elif key not in self._fields and key not in _OPENAI_CALL_ARGUMENTS:
@@ -178,9 +183,11 @@ class _Ollama(Settings):
             self.kwargs["options"] = _with(options, "num_predict", value)
         else:
             super().set(key, value)
+        if key == "response_format" and value is None:
+            super().set("format", None)
 
     def takes(self, key: str, asked_for: bool) -> bool:
-        return self.renamed.get(key, key) in self._fields or key in self.kwargs
+        return self.renamed.get(key, key) in self._fields or key in (*self.kwargs, "response_format")
 
     def model(self) -> BaseChatModel:
         # It keeps the server's reasoning only while `reasoning` is set, but the server must get the value as it was.

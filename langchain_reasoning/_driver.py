@@ -43,6 +43,8 @@ class Call:
         self._first: tuple[ChatResult, WholeReply] | None = None
         self._answer: list[str] = []
         self._cut = CutJson()
+        self._blank_start: list[ChatGenerationChunk] | None = [] if options.on_failure == "raise" else None
+        """Chunks with nothing in them yet. `with_fallbacks` takes over a stream only before its first chunk."""
         self._trace = Trace(run, self._exchange)
 
     def generate(self) -> ChatResult:
@@ -68,7 +70,7 @@ class Call:
         return self._result(await drivers.agenerate(self._exchange, self._first_step, send, self._receive))
 
     def stream(self, becomes_blocks: bool) -> Generator[ChatGenerationChunk, None, None]:
-        self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
+        self._splice = self._new_splice(becomes_blocks)
 
         def send(request: Json) -> Iterator[ChatGenerationChunk]:
             model, messages, kwargs = self._arguments(request)
@@ -78,7 +80,7 @@ class Call:
         return drivers.stream(self._exchange, self._first_step, send, self)
 
     def astream(self, becomes_blocks: bool) -> AsyncGenerator[ChatGenerationChunk, None]:
-        self._splice = Splice(self._exchange, becomes_blocks, may_lose_field=not self._settings.keeps_field)
+        self._splice = self._new_splice(becomes_blocks)
 
         def send(request: Json) -> AsyncIterator[ChatGenerationChunk]:
             model, messages, kwargs = self._arguments(request)
@@ -86,6 +88,9 @@ class Call:
             return self._trace.astream(request, messages, self._cut.astream(chunks) if self._may_refuse_cut else chunks)
 
         return drivers.astream(self._exchange, self._first_step, send, self)
+
+    def _new_splice(self, becomes_blocks: bool) -> Splice:
+        return Splice(self._exchange, becomes_blocks, not self._settings.keeps_field, self._settings.bare_name)
 
     @property
     def _may_refuse_cut(self) -> bool:
@@ -140,13 +145,24 @@ class Call:
         if chunk.generation_info:
             # The splice has moved it into the message, where it can be held back.
             chunk.generation_info = None if self._exchange.owns_usage else in_step_with(chunk.generation_info, last)
-        return [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
+        chunks = [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
+        return chunks if self._blank_start is None else self._once_begun(chunks)
+
+    def _once_begun(self, chunks: list[ChatGenerationChunk], is_done: bool = False) -> list[ChatGenerationChunk]:
+        if self._blank_start is None:
+            return chunks
+        self._blank_start += chunks
+        if not (is_done or any(_says_something(chunk.message) for chunk in chunks)):
+            return []
+        chunks, self._blank_start = self._blank_start, None
+        return chunks
 
     def after_attempt(self, step: Step) -> Iterator[ChatGenerationChunk]:
         messages = self._splice.after_attempt(step)
         if self._settings.schema:
             self._answer += [message.text for message in messages]
-        yield from (ChatGenerationChunk(message=message) for message in messages)
+        chunks = [ChatGenerationChunk(message=message) for message in messages]
+        yield from self._once_begun(chunks, is_done=isinstance(step, Done))
         if isinstance(step, Done):
             self._cut.raise_if_still_cut([self._exchange.ending["finish_reason"]])
             if self._settings.schema:
@@ -158,3 +174,8 @@ class Call:
         with suppress(ValueError):
             return {"parsed": self._settings.schema.model_validate_json(answer)}
         return {"parsed": parse_arguments(answer) if answer else None}
+
+
+def _says_something(message: BaseMessage) -> bool:
+    has_call = isinstance(message, AIMessageChunk) and bool(message.tool_call_chunks)
+    return has_call or bool(message.content) or any(message.additional_kwargs.values())

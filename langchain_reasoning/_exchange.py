@@ -29,6 +29,6 @@ class LangChainExchange(Exchange):
         # LangChain completes half-written arguments into a call that runs. Where the model is not ours to call,
         # its own events show the pieces as they come, and we may get no chance to end them.
         passage = Passage.GUARDED if owns_call else Passage.HELD
-        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, server_calls=passage)
+        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, passage, completes_json=True)
         super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

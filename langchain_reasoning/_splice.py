@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from langchain_core.messages import AIMessageChunk
@@ -18,8 +19,15 @@ _ON_EVERY_CHUNK = (*FORMAT_KEYS, NORMALIZED)
 
 
 class Splice:
-    def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
+    def __init__(
+        self,
+        exchange: LangChainExchange,
+        becomes_blocks: bool = False,
+        may_lose_field: bool = True,
+        model_name: Callable[[], str | None] = lambda: None,
+    ) -> None:
         self._exchange = exchange
+        self._model_name = model_name
         self._stream = MessageStream(exchange, becomes_blocks, may_lose_field)
         self._id: str | None = None
         self._has_begun = False
@@ -88,6 +96,8 @@ class Splice:
         reason = self._exchange.ending["finish_reason"]
         if reason and not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
             metadata = {**metadata, "finish_reason": reason}
+        if "model_name" not in {*metadata, *self._sent_keys} and (name := self._model_name()):
+            metadata = {**metadata, "model_name": name}  # LangChain's usage callback counts nothing without it
         metadata = {**metadata, **self._stream.ending(metadata, self._exchange.ending), **attempts_in(usage)}
         unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
         return AIMessageChunk(

@@ -25,7 +25,7 @@ class StreamRun:
         self._first = Upstream(first_stream)
         self._unread: list[Upstream] = [self._first]
         self._many_choices = not exchange.course.turn.has_one_choice
-        self._converter = Converter(exchange, bridged, self._first.keep_raw_text(self._many_choices))
+        self._converter = Converter(exchange, bridged, self._keep_raw_text(self._first))
         self._record = Record(self._first.record, exchange)
 
     def output(self, send: Callable[[Json], Any]) -> Generator[ModelResponseStream, None, None]:
@@ -74,8 +74,15 @@ class StreamRun:
 
     def _opened(self, stream: Any) -> Upstream:
         upstream = Upstream(stream)
-        upstream.keep_raw_text(self._many_choices)
+        self._keep_raw_text(upstream)
         return upstream
+
+    def _keep_raw_text(self, upstream: Upstream) -> bool:
+        return upstream.keep_raw_text(self._many_choices, bool(self._exchange.course.current.sent.get("tools")))
+
+    def _has_broken_off(self, upstream: Upstream) -> bool:
+        """A follow-up has just stopped, on a server that otherwise says why."""
+        return upstream.has_made_up_finish and not self._first.has_made_up_finish
 
     def _is_over(self, upstream: Upstream) -> bool:
         return upstream.is_finished and not self._many_choices
@@ -83,7 +90,7 @@ class StreamRun:
     def _read(self, upstream: Upstream) -> Generator[ModelResponseStream, None, None]:
         try:
             while not self._is_over(upstream):
-                if (chunk := upstream.pull()) is None:
+                if (chunk := upstream.pull()) is None or self._has_broken_off(upstream):
                     return
                 yield chunk
             upstream.read_ahead()
@@ -99,7 +106,7 @@ class StreamRun:
     async def _aread(self, upstream: Upstream) -> AsyncGenerator[ModelResponseStream, None]:
         try:
             while not self._is_over(upstream):
-                if (chunk := await upstream.apull()) is None:
+                if (chunk := await upstream.apull()) is None or self._has_broken_off(upstream):
                     return
                 yield chunk
             await upstream.aread_ahead()

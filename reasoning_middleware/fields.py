@@ -61,3 +61,13 @@ def set_server_value(request: Json, path: tuple[str, ...], value: object) -> Non
 def output_limit(request: Json) -> int | None:
     limit = server_field(request, "max_completion_tokens") or server_field(request, "max_tokens")
     return limit if type(limit) is int and limit > 0 else None
+
+
+def answer_schema(request: Json) -> Json | None:
+    """The schema that `response_format` holds the answer to. Empty if any JSON will do, and None if any text will."""
+    if schema_of := getattr(request.get("response_format"), "model_json_schema", None):  # a pydantic class
+        return dict(schema_of())
+    wanted = dict_at(request, "response_format")
+    if wanted.get("type") not in ("json_object", "json_schema"):
+        return None
+    return dict_at(dict_at(wanted, "json_schema"), "schema")

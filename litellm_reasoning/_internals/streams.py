@@ -108,12 +108,12 @@ class Upstream:
         self.record: Chunks = stream.chunks
         """What LiteLLM builds its log, its cache entry and its own token count from."""
 
-    def keep_raw_text(self, many_choices: bool) -> bool:
+    def keep_raw_text(self, many_choices: bool, sends_tools: bool) -> bool:
         """Undo what LiteLLM does to the text. Says whether it was to put reasoning into the content."""
         stream = self._stream
         is_ollama = stream.custom_llm_provider in ("ollama", "ollama_chat")
         if is_ollama and hasattr(stream.completion_stream, "chunk_parser"):
-            _keep_ollama_text(stream.completion_stream)
+            _keep_ollama_text(stream.completion_stream, sends_tools)
         if many_choices:
             _keep_finish_reasons(stream)
         inlines_reasoning: bool = getattr(stream, "merge_reasoning_content_in_choices", False)
@@ -136,6 +136,12 @@ class Upstream:
     @property
     def is_finished(self) -> bool:
         return bool(self._stream.sent_last_chunk)
+
+    @property
+    def has_made_up_finish(self) -> bool:
+        """Where a server's stream just stops, LiteLLM says `stop`."""
+        reasons = (getattr(self._stream, f"{kind}_finish_reason", True) for kind in ("received", "intermittent"))
+        return self.is_finished and not any(reasons)
 
     def read_ahead(self) -> None:
         """After the finish chunk: take in what little follows it, which the next reads then get."""
@@ -221,11 +227,18 @@ def replay_reasoning(stream: Any, cached: Json) -> None:
     take_over(stream, output, aoutput)
 
 
-def _keep_ollama_text(lines: Any) -> None:
-    """LiteLLM's Ollama parsers delete think tags, and leave the reasoning in the answer."""
+def _keep_ollama_text(lines: Any, sends_tools: bool) -> None:
+    """LiteLLM's Ollama parsers delete think tags, and leave the reasoning in the answer.
+
+    That of `ollama/` also says `stop` at the limit, and takes JSON for a call even where it was given no tools.
+    """
     parse = lines.chunk_parser
+    if not sends_tools:
+        lines.streamed_content = True
 
     def chunk_parser(chunk: Json) -> Any:
+        if chunk.get("done_reason") == "length" and "message" not in chunk:
+            return {**parse(chunk), "finish_reason": "length"}
         holder, name = (chunk["message"], "content") if "message" in chunk else (chunk, "response")
         text = holder.get(name) or ""
         # `ollama/` holds back a reply that may be a JSON call, and must go on seeing all of it.

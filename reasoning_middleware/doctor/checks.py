@@ -90,22 +90,32 @@ def _call(name: str, request: Json, route: Route) -> Verdict:
     seen = route.ask(request)
     if fault := refusal_in(seen) or _leak(seen, name):
         return fault
+    if not seen.calls and seen.finish_reason == "tool_calls":
+        return _servers_fault("it reports a call, and sends none")
     if not seen.calls and "tool_choice" in request:
         # With the plugin the model has been told so, and asked again.
         return Verdict("failed", "the demanded call did not come", "server" if route.options is None else "model")
     if not seen.calls:
-        has_had_tools = _tools_reach(route).result != "failed"
+        was_prompted = (route.options or {}).get("prompt_tools") or "follow_up_sent" in seen.diagnostics
+        has_had_tools = was_prompted or _tools_reach(route.without_plugin()).result != "failed"
         return (
             Verdict("failed", "it made no call", "model") if has_had_tools else _servers_fault("no tools, so no call")
         )
+    if seen.calls.keys() - seen.calls_with_id:
+        return _servers_fault("a call has no id")
     for called, arguments in seen.calls.values():
+        if called.startswith(samples.TOOL_NAME * 2):
+            return _servers_fault("the name is repeated in each piece of a call")
         try:
             value = json.loads(arguments)
         except (ValueError, RecursionError):
             return _servers_fault("the arguments are not JSON")
         if called != samples.TOOL_NAME or problems_with(value, samples.PARAMETERS):
             return Verdict("failed", "the call does not fit the tool", "model")
-    return OK
+    is_doubled = len(set(seen.calls.values())) < len(seen.calls)
+    if is_doubled and (route.options or {}).get("prompt_tools"):  # the server has no part in these calls
+        return Verdict("failed", "it made the same call twice", "model")
+    return _servers_fault("the same call came twice") if is_doubled else OK
 
 
 def _reaches(route: Route, without: Json, with_more: Json) -> Verdict:
@@ -137,6 +147,11 @@ def _old_calls_reach(route: Route) -> Verdict:
     return _reaches(route, short, long)
 
 
+def _results_reach(route: Route) -> Verdict:
+    turns = samples.tool_turn("Brest"), samples.tool_turn("Brest", PADDING)
+    return _reaches(route, *(for_counting(TIDE, *turn, tools=TOOLS) for turn in turns))
+
+
 def _late_system_reaches(route: Route) -> Verdict:
     short, long = (for_counting(HELLO, assistant("Hello."), system(text), HELLO) for text in ("Be brief.", PADDING))
     return _reaches(route, short, long)
@@ -166,6 +181,7 @@ def all_checks(name: str, long_prompt_tokens: int) -> list[Check]:
     checks = [
         Check("tools reach the model", _tools_reach, (prompted,), pins=True),
         Check(OLD_CALLS, _old_calls_reach, (prompted,), pins=True),
+        Check("results reach the model", _results_reach, (prompted,), pins=True),
         Check("late system message", _late_system_reaches, ({"strict_template": True},), pins=True),
         Check("answer", partial(_answer, name, samples.SUM), needs_thinking=True),
         Check("answer, streamed", partial(_answer, name, samples.SUM | streamed), (held,), needs_thinking=True),

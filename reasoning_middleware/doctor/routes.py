@@ -11,7 +11,7 @@ from ..exchange.course import Surface
 from ..exchange.machine import Exchange
 from ..exchange.memory import Memory
 from ..fields import dict_at
-from ..messages.reasoning import reasoning_of
+from ..messages.reasoning import is_text_part, reasoning_of
 from ..options import DEFAULTS
 from ..schema import listed
 from .endpoint import Endpoint, Refused
@@ -26,6 +26,7 @@ class Seen:
     reasoning: str = ""
     calls: dict[object, tuple[str, str]] = field(default_factory=dict)
     """The name and the arguments of each, by its index."""
+    calls_with_id: set[object] = field(default_factory=set)
     finish_reason: str | None = None
     prompt_tokens: int = 0
     """Of the last attempt. 0 if the server gives no count."""
@@ -42,9 +43,11 @@ class Seen:
         for choice in _objects(chunk, "choices")[:1]:
             message = dict_at(choice, holder)
             self.content += content if isinstance(content := message.get("content"), str) else ""
+            self.content += "".join(part["text"] for part in _objects(message, "content") if is_text_part(part))
             self.reasoning += reasoning_of(message)
             for place, call in enumerate(_objects(message, "tool_calls")):
                 index, function = call.get("index", place) if holder == "delta" else place, dict_at(call, "function")
+                self.calls_with_id |= {index} if call.get("id") else set()
                 name, arguments = self.calls.get(index, ("", ""))
                 self.calls[index] = (
                     f"{name}{function.get('name') or ''}",
@@ -67,6 +70,9 @@ class Route:
         self._model = model
         self._fields = fields or {}
         self._surface = Surface(owns_call=True, memory=Memory(), api_base=endpoint.base_url)
+
+    def without_plugin(self) -> Route:
+        return Route(self._endpoint, self._model, None, self._fields)
 
     def ask(self, request: Json) -> Seen:
         request, seen = {"model": PREFIX + self._model, "temperature": 0, **self._fields, **request}, Seen()

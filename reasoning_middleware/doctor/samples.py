@@ -8,6 +8,8 @@ from ..checks import Json
 from .endpoint import FRESH
 
 ROOM = 1024
+LEAST_ROOM = 16
+"""Some gateways refuse a lower limit."""
 PORT = {"type": "string", "description": "The name of the port, such as Oban"}
 TOOL_NAME = "get_tide"
 PARAMETERS = {"type": "object", "properties": {"port": PORT}, "required": ["port"]}
@@ -31,18 +33,18 @@ def system(text: str) -> Json:
     return {"role": "system", "content": text}
 
 
-def tool_turn(port: str) -> list[Json]:
+def tool_turn(port: str, result: str = "14:05") -> list[Json]:
     call = {
         "id": "call00001",
         "type": "function",
         "function": {"name": TOOL_NAME, "arguments": json.dumps({"port": port})},
     }
-    return [{**assistant(""), "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": "14:05"}]
+    return [{**assistant(""), "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": result}]
 
 
 def for_counting(*messages: Json, **fields: object) -> Json:
     """Only the size of its prompt is of interest."""
-    return {"messages": [system(FRESH), *messages], "max_tokens": 1, **fields}
+    return {"messages": [system(FRESH), *messages], "max_tokens": LEAST_ROOM, **fields}
 
 
 def chatter(rounds: int) -> list[Json]:

@@ -11,9 +11,11 @@ from ..diagnostics import Diagnostic, diagnose
 from ..fields import output_limit
 from ..messages.reasoning import reasoning_of
 from ..messages.tool_choice import allowed_names
+from ..models.continuation import hides_cut
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
 from ..parsing.context import Context, context_for
+from ..parsing.scan.markers import Markers
 from ..reply.body import read_message
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece, Tell, text_of
 from ..reply.server_calls import Passage
@@ -70,6 +72,14 @@ class Attempt:
         return (self.has_hit_limit and output_limit(self.sent)) or self.transcript.tokens
 
     @property
+    def is_cut_by_count(self) -> bool:
+        """For a whole reply whose finish reason may not say so. At our own cut, any server may only report its call."""
+        if not (self.plan.is_cut_at_budget or hides_cut(self.target)):
+            return False
+        limit = output_limit(self.sent)
+        return limit is not None and (self.usage or {}).get("completion_tokens") == limit
+
+    @property
     def has_hit_limit(self) -> bool:
         return self.transcript.finish_reason == "length" and not self.was_closed
 
@@ -102,7 +112,7 @@ class ChoiceReader:
         if attempt.plan.is_prefilled:
             self._echo = Echo(attempt.plan, attempt.target)
             self._lead_in = attempt.plan.said.written
-            self._filters.append(WithoutStart(attempt.plan.said.answer))
+            self._filters.append(WithoutStart(attempt.plan.said.answer + attempt.plan.said.last_words))
 
     @cached_property
     def _deltas(self) -> DeltaReader:
@@ -114,10 +124,22 @@ class ChoiceReader:
     def read_message(self, message: Json, finish_reason: str | None) -> list[Piece]:
         context = self._attempt.context
         self.transcript.came_in_field = bool(reasoning_of(message))
+        if self._attempt.is_cut_by_count and finish_reason in ("stop", "tool_calls"):
+            finish_reason = "length"
         pieces = read_message(self._continued(message, is_last=True), finish_reason, context, self._reporter, self.note)
+        if finish_reason == "length" and self._attempt.plan.limit:
+            pieces = self._without_cut_call(pieces)
         if context.wants_json and (plain := unfenced(answer := text_of(pieces, Kind.ANSWER))) != answer:
             pieces = [*(piece for piece in pieces if piece.kind is not Kind.ANSWER), Piece(Kind.ANSWER, plain)]
         return self._last(pieces, finish_reason)
+
+    def _without_cut_call(self, pieces: list[Piece]) -> list[Piece]:
+        """The limit is ours, and so is the harm if a host completes what the server has handed over."""
+        last = next((piece for piece in reversed(pieces) if piece.kind is Kind.SERVER_CALL), None)
+        if last is None or (last.arguments and last.loaded_arguments is not None):
+            return pieces
+        self.note(diagnose("call_cut_off", self._reporter.model, written(last)))
+        return [piece for piece in pieces if piece is not last]
 
     def read_delta(self, delta: Json) -> list[Piece]:
         if not self.transcript.length and reasoning_of(delta):
@@ -158,7 +180,7 @@ class ChoiceReader:
         if self._echo is None:
             return delta
         delta = self._echo.removed_from(delta, is_last)
-        self._attempt.has_lost_prefill = self._echo.new_turn.has_begun
+        self._attempt.has_lost_prefill = self._echo.has_started_again
         if self._lead_in and isinstance(content := delta.get("content"), str) and content:
             delta["content"], self._lead_in = self._lead_in + content, ""
         return delta
@@ -168,6 +190,8 @@ class ChoiceReader:
         while self._filters:
             held = self._filters.pop(0).flush()
             pieces += self._filtered([Piece(Kind.ANSWER, held)])
+        if finish_reason == "length" and self._attempt.context.tools:
+            pieces = _with_cut_opener_apart(pieces, self._attempt.context.lexicon.call_starts)
         pieces = self._recorded(pieces)
         if self._attempt.target.is_unknown and STRIPPED_HARMONY.match(self.transcript.opening):
             self.note(diagnose("residue", self._reporter.model, self.transcript.opening))
@@ -175,6 +199,8 @@ class ChoiceReader:
         if self._attempt.has_lost_prefill:  # what it was to continue is as unfinished as before
             finish_reason = "length"
         self.transcript.finish_reason = "stop" if self.has_invented_result else finish_reason
+        if self._attempt.plan.said.may_be_whole and finish_reason == "stop" and not self.transcript.length:
+            self.transcript.has_result = True  # nothing was missing
         return pieces
 
     def _filtered(self, pieces: list[Piece]) -> list[Piece]:
@@ -222,6 +248,19 @@ class ChoiceReader:
             diagnostic = replace(diagnostic, remedy=f"{remedy} {diagnostic.remedy}")
         self.transcript.note(diagnostic)
         self._tell(diagnostic)
+
+
+def _with_cut_opener_apart(pieces: list[Piece], openers: Markers) -> list[Piece]:
+    in_order = [at for at, piece in enumerate(pieces) if piece.text or piece.kind is Kind.TEXT_CALL]
+    if not in_order or (last := pieces[in_order[-1]]).kind is not Kind.ANSWER:
+        return pieces
+    if not (opener := openers.cut_at_end(last.text)):
+        return pieces
+    before = last.text.removesuffix(opener)
+    if before.isspace():  # the gap between two calls is no text either
+        before, opener = "", last.text
+    parted = [Piece(Kind.ANSWER, before), Piece(Kind.ANSWER, opener, is_cut_opener=True)]
+    return [*pieces[: in_order[-1]], *parted, *pieces[in_order[-1] + 1 :]]
 
 
 def written(piece: Piece) -> str:

@@ -35,6 +35,8 @@ class Surface(NamedTuple):
     count_tokens: Callable[[Any], int] | None = None
     """Counts one message."""
     server_calls: Passage = Passage.AS_THEY_COME
+    completes_json: bool = False
+    """Its host would pass half a structured answer off as whole, so a stream that dies in one must raise."""
 
 
 class Proposal(NamedTuple):

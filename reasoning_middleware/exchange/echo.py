@@ -23,13 +23,19 @@ class Echo:
         # With no block before it, a repeated answer cannot be told from one that goes on with the same words.
         is_plain = prefill == plan.said.written
         self._inline = "" if is_plain and not (server and server.echoes) else prefill
-        self.new_turn = _NewTurn(server.new_turns if server else ())
+        self._new_turn = _NewTurn(server.new_turns if server else ())
+        # A server that ignores a prefill begins with a block again, and would repeat what the client has.
+        self._new_block = _NewTurn((f"{block_markers(plan, target)[0]}\n",) if plan.said.written else ())
         self._servers_block = _Repeat("".join(block_markers(plan, target)) if server and server.writes_block else "")
         """The empty one that the server put before the prefill."""
         self._in_field = _Repeat(plan.said.reasoning)
         self._in_content: _Repeat | None = None
         self._has_field = False
         self._is_at_start = not plan.said.written
+
+    @property
+    def has_started_again(self) -> bool:
+        return self._new_turn.has_begun or self._new_block.has_begun
 
     def removed_from(self, delta: Json, is_last: bool = False) -> Json:
         """The delta or message without its share of the echo. What may yet be a part of it is held until the last."""
@@ -40,7 +46,7 @@ class Echo:
         content = delta.get("content") or ""
         if isinstance(content, str) and (content or self._in_content):
             self._in_content = self._in_content or _Repeat(self._said.written if self._has_field else self._inline)
-            for stage in (self.new_turn, self._servers_block, self._in_content):
+            for stage in (self._new_turn, self._servers_block, self._in_content, self._new_block):
                 content = stage.feed(content, is_last)
             changed["content"] = content.lstrip() if self._is_at_start else content
             self._is_at_start = self._is_at_start and not changed["content"]

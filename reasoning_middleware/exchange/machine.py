@@ -58,6 +58,7 @@ class Exchange:
         """The rest of this stream is not wanted."""
         self._streams = streams
         self._server_calls = surface.server_calls
+        self._completes_json = surface.completes_json
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
         self._first = self._outbox(0)
@@ -189,7 +190,7 @@ class Exchange:
 
     def flush(self) -> list[Json]:
         """The stream says that it is over, and not why. Returns the choices that were still held."""
-        return self._finish_readers(None)
+        return [] if self._has_broken_off else self._finish_readers(None)
 
     def give_up(self) -> list[Json]:
         """After a fault of the adapter's, which passes the rest on as it comes: the choices that were still held."""
@@ -247,6 +248,8 @@ class Exchange:
 
     def end(self) -> Step:
         """The upstream has ended, or was closed."""
+        if self._has_broken_off:
+            return self.fail(ConnectionError("The server's stream ended before its reply did."))
         emit = self._finish_readers(None)
         if self._readers:
             self.course.each_policy(lambda policy: policy.on_end(self.course.current))
@@ -261,7 +264,8 @@ class Exchange:
         if self._readers and all(reader.is_over for reader in self._readers.values()) and self.owns_usage:
             return self.end()  # only its usage is lost
         attempt = self.course.current
-        if attempt.is_accepted and not self._has_earlier_reply:
+        leaves_half_json = self._completes_json and self._first.is_sending_answer and attempt.context.wants_json
+        if attempt.is_accepted and (leaves_half_json or not self._has_earlier_reply):
             self.course.settle(has_worked=False)
             return Raise(error, self._finish_readers("error"))
         if not attempt.is_accepted:
@@ -281,6 +285,13 @@ class Exchange:
     @property
     def _has_earlier_reply(self) -> bool:
         return any(attempt.is_accepted for attempt in self.course.attempts[:-1])
+
+    @property
+    def _has_broken_off(self) -> bool:
+        """At its end, a follow-up has no finish reason, though this server gave one before."""
+        reader = self._readers.get(0)
+        has_had_finish = any(attempt.transcript.finish_reason for attempt in self.course.attempts[:-1])
+        return reader is not None and not reader.is_over and has_had_finish
 
     def _finish_readers(self, finish_reason: str | None) -> list[Json]:
         """What is still held of choices that got no finish reason."""
@@ -358,7 +369,7 @@ class Exchange:
         if (attempt := self.course.follow(proposal)) is None:
             return None
         if role:
-            self._first.begin_follow_up(role)
+            self._first.begin_follow_up(role, attempt.plan.request.get("tools"))
         attempt.earlier_calls = self._first.earlier_call_count
         return Send(dict(attempt.sent), emit)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -13,6 +12,7 @@ from ..options import Options
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece, text_of
 from ..report import Reporter
 from .attempt import written
+from .earlier_calls import EarlierCalls
 from .transcript import is_result
 
 _NEVER_HELD_IN_STREAMS = (Kind.REASONING, Kind.FIELDS, Kind.PART)
@@ -55,7 +55,7 @@ class Outbox:
         self._finish_reason: str | None = None
         self._has_sent_result = self._has_sent_answer = False
         self._sent_calls: list[Piece] = []
-        self._earlier_calls: list[object] = []
+        self._earlier_calls = EarlierCalls([], None)
         self._indexes: dict[object, int] = {}
         self._call_count = 0
         self._skipped_indexes: list[int] = []
@@ -74,9 +74,14 @@ class Outbox:
         return self._has_sent_result or any(map(is_result, self._standing))
 
     @property
+    def is_sending_answer(self) -> bool:
+        """The client has a part of an answer that the current attempt is writing."""
+        return self._has_sent_answer and not self._is_correction
+
+    @property
     def earlier_call_count(self) -> int:
         """How many valid calls stand from before the current attempt, as it begins."""
-        return len(self._earlier_calls)
+        return self._earlier_calls.count
 
     @property
     def _valid_calls(self) -> list[Piece]:
@@ -96,7 +101,7 @@ class Outbox:
             return "tool_calls" if self._call_count else "stop"
         return self._finish_reason
 
-    def begin_follow_up(self, role: Role) -> None:
+    def begin_follow_up(self, role: Role, tools: object) -> None:
         # Until a correction is sound, whatever follows it is a part of that correction.
         if not self._is_correction or role is Role.REWRITES:
             self._role = role
@@ -104,7 +109,7 @@ class Outbox:
             self._fresh = list(filter(_is_valid_call, self._fresh))  # the model is told that these stand
         self._is_follow_up = True
         self._owes_separator = self._has_reasoning and role is not Role.REPLACES
-        self._earlier_calls = [] if role is Role.REPLACES else list(map(_identity, self._valid_calls))
+        self._earlier_calls = EarlierCalls([] if role is Role.REPLACES else self._valid_calls, tools)
         self._indexes.clear()
 
     @property
@@ -129,7 +134,7 @@ class Outbox:
                 self._holds_fault |= bool(piece.fault)
                 continue
             if piece.kind not in _NEVER_HELD_IN_STREAMS and (self._standing or self._fresh):
-                ready += self._sent([*self._standing, *self._fresh])
+                ready += self._sent([*_continued(self._standing), *self._fresh])
                 self._standing, self._fresh, self._holds_fault = [], [], False
             ready += self._sent([piece])
         return ready
@@ -139,6 +144,7 @@ class Outbox:
         if self._is_correction:
             if not is_sound:
                 return
+            self._standing = _continued(self._standing)
             self._standing = self._corrected()
         elif self._is_follow_up and not (has_result or self._holds_fault):
             return
@@ -146,7 +152,7 @@ class Outbox:
             self._leave_out(self._standing)
             self._standing = self._fresh
         else:
-            self._standing += self._fresh
+            self._standing = _continued(self._standing) + self._fresh
         self._fresh = []
         # Once a finish has been withheld, the client is owed one.
         self._finish_reason = finish_reason or (self._finish_reason and "stop")
@@ -177,17 +183,14 @@ class Outbox:
             if self._owes_separator:
                 piece.text, self._owes_separator = self._options.separator + piece.text, False
             return not self._has_sent_result
-        if piece.kind in WHOLE_CALLS and (identity := _identity(piece)) in self._earlier_calls:
-            self._earlier_calls.remove(identity)
-            return False
-        return True
+        return not (piece.kind in WHOLE_CALLS and self._earlier_calls.is_repeated_by(piece))
 
     def _must_wait(self, piece: Piece) -> bool:
         if not self._streams:
             return True
         if piece.kind in _NEVER_HELD_IN_STREAMS or piece.kind is Kind.CALL_FRAGMENT:
             return False
-        if self._is_correction or self._holds_fault or piece.fault:
+        if self._is_correction or self._holds_fault or piece.fault or piece.is_cut_opener:
             return True
         return piece.kind is Kind.ANSWER and self.holds_answer and not self._call_count
 
@@ -254,6 +257,11 @@ class Outbox:
         return {**call, "id": call_id, "index": self._call_count - 1}
 
 
+def _continued(pieces: list[Piece]) -> list[Piece]:
+    """What stands of a reply once a follow-up has gone on from it."""
+    return [piece for piece in pieces if not piece.is_cut_opener]
+
+
 def _without_reasoning(piece: Piece) -> Piece:
     """A piece that is nothing but reasoning comes back as that kind."""
     if piece.kind is Kind.FIELDS:
@@ -264,10 +272,3 @@ def _without_reasoning(piece: Piece) -> Piece:
 
 def _is_valid_call(piece: Piece) -> bool:
     return piece.kind in WHOLE_CALLS and not piece.fault
-
-
-def _identity(call: Piece) -> object:
-    try:
-        return call.name, json.dumps(json.loads(call.arguments or "{}"), sort_keys=True)
-    except (ValueError, RecursionError):
-        return call.name, call.arguments

@@ -28,11 +28,15 @@ class Said(NamedTuple):
     tokens: int = 0
     calls: str = ""
     """Its valid calls as text, so that it does not make them again."""
+    last_words: str = ""
+    """The part of the answer that came after those calls. `answer` is the rest."""
+    may_be_whole: bool = False
+    """The limit may have come just as it ended, so that there is nothing to add."""
 
     @property
     def written(self) -> str:
         """All that follows the reasoning."""
-        return self.answer + self.calls
+        return self.answer + self.calls + self.last_words
 
 
 class Plan(NamedTuple):
@@ -44,6 +48,8 @@ class Plan(NamedTuple):
     keeps_parameters: bool = False
     """The same for all other fields."""
     mends_history: bool = False
+    only_answers: bool = False
+    """The model has chosen to make no call, so the server may hold all that it writes to `response_format`."""
     starts_in_reasoning: bool | None = None
     """As traffic has shown, for the client's own thinking switches."""
     empty_block: str = ""
@@ -89,7 +95,7 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     wording = wording_of(main_dialect(plan.options, target))
     plain = request
     if prompts_tools(plan.options, target):
-        request = with_prompted_tools(request, plan.request.get("tool_choice"), wording)
+        request = with_prompted_tools(request, plan.request.get("tool_choice"), wording, plan.only_answers)
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain

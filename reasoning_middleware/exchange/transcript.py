@@ -29,7 +29,9 @@ class Transcript:
     def __init__(self, said: Said, keeps_text: bool) -> None:
         self._keeps_text = keeps_text
         self._reasoning = [said.reasoning]
-        self._answer = [said.answer]
+        self._answer = [said.answer, said.last_words]
+        self._last_call_at = 1 if said.calls else None
+        """How many pieces of the answer came before the last valid call that was written in it."""
         self.length = 0
         """In characters, as is `reasoning_length`."""
         self.reasoning_length = 0
@@ -52,7 +54,7 @@ class Transcript:
 
     def add(self, piece: Piece) -> None:
         text = piece.text or _text_in(piece)
-        if piece.kind is Kind.ANSWER:
+        if piece.kind is Kind.ANSWER and not piece.is_cut_opener:
             self.add_answer(text)
         elif piece.kind is Kind.REASONING or (piece.kind is Kind.PART and is_reasoning_part(piece.fields)):
             self.add_reasoning(text)
@@ -62,6 +64,8 @@ class Transcript:
             self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
             if piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
                 self.calls.append(piece)
+            if piece.kind is Kind.TEXT_CALL and not piece.fault:
+                self._last_call_at = len(self._answer)
 
     def add_answer(self, text: str) -> None:
         self._count(text)
@@ -97,6 +101,16 @@ class Transcript:
     @property
     def answer(self) -> str:
         return "".join(self._answer)
+
+    @property
+    def last_words(self) -> str:
+        """The part of the answer that follows its calls."""
+        return "" if self._last_call_at is None else "".join(self._answer[self._last_call_at :])
+
+    @property
+    def ends_in_call(self) -> bool:
+        """If the limit came here, another call may have been about to follow."""
+        return self._last_call_at is not None and not self.last_words.strip()
 
     def last_reasoning(self, length: int) -> str:
         """The end of this attempt's own reasoning, at a cost that does not grow with the rest."""

@@ -83,7 +83,7 @@ def _bounded(draft: Any, has_pattern_keys: bool) -> Any:
     keywords["uniqueItems"] = _on_short_lists(keywords["uniqueItems"])
     for name in _BUILT_ON_PATTERNS if has_pattern_keys else ():  # these run the patterns themselves, with no bound
         keywords[name] = lambda *_: iter(())
-    timed = {name: _in_time(keyword) for name, keyword in keywords.items()}
+    timed = {name: _in_time(_unless_nullable(keyword)) for name, keyword in keywords.items()}
     return validators.extend(draft, timed)  # type: ignore[no-untyped-call]
 
 
@@ -92,6 +92,16 @@ def _in_time(keyword: Keyword) -> Keyword:
         if time.thread_time() > _deadline.value:
             raise TimeoutError
         return keyword(*arguments)
+
+    return check
+
+
+def _unless_nullable(keyword: Keyword) -> Keyword:
+    """`nullable` is OpenAPI's word, and tools made from an API's description use it."""
+
+    def check(validator: Any, value: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+        is_allowed_null = instance is None and schema.get("nullable") is True
+        return iter(()) if is_allowed_null else keyword(validator, value, instance, schema)
 
     return check
 

@@ -1,4 +1,4 @@
-"""Which servers continue a final assistant message, and which stop generating when their client leaves."""
+"""Which servers continue a final assistant message, say that they cut one, and stop when their client leaves."""
 
 from __future__ import annotations
 
@@ -37,12 +37,19 @@ _PREFILLS = {
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)
 """LiteLLM routes that turn the messages into one text, which the server then takes for the user's."""
 
+_ALWAYS_SAY_STOP = ("ollama",)
+"""LiteLLM routes whose whole replies end on `stop` at the limit too (LiteLLM's ollama/completion/transformation.py)."""
+
 _STOP_WHEN_CLOSED = ("deepseek", "together_ai", "fireworks_ai")
 """Source: OpenRouter's list of the providers that honour a cancelled stream. Self-hosted servers all do."""
 
 
 def prefill_of(target: Target) -> Prefill | None:
     return None if target.host in _WRITE_THEIR_OWN_PROMPT or target.responses_api else _PREFILLS.get(target.server)
+
+
+def hides_cut(target: Target) -> bool:
+    return target.host in _ALWAYS_SAY_STOP
 
 
 def closing_stops_generation(target: Target) -> bool:

@@ -49,6 +49,8 @@ class Piece:
     """What is wrong with this call, in words for the model."""
     is_forbidden: bool = False
     """It was read from text, and `tool_choice` excludes it. So it does not go out even if no follow-up replaces it."""
+    is_cut_opener: bool = False
+    """Text that may have begun a call when the limit came. It goes out only if no follow-up goes on from before it."""
     sent_ahead: int = 0
     """How many characters of this call's arguments the client has already."""
 
@@ -65,6 +67,15 @@ class Piece:
         """As text, though some servers give an object."""
         given = dict_at(self.data, "function").get("arguments") or ""
         return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
+
+    @property
+    def loaded_arguments(self) -> Json | None:
+        """None unless they are a JSON object."""
+        try:
+            arguments = json.loads(self.arguments or "{}", strict=False)
+        except (ValueError, RecursionError):
+            return None
+        return arguments if isinstance(arguments, dict) else None
 
 
 def pieces_of(events: Iterable[Event], calls: CallMerger, reporter: Reporter, tell: Tell) -> list[Piece]:

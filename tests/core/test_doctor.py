@@ -8,7 +8,7 @@ import yaml
 from reasoning_middleware import Dialect, Normalizer
 from reasoning_middleware.cli import main
 from tests.support.deployments import Deployment
-from tests.support.model_server import Reply, Response
+from tests.support.model_server import Reply, Response, openai_chat
 from tests.support.proxy import free_port
 
 KEY = "sk-never-to-be-shown"
@@ -48,6 +48,8 @@ DEFECTS = {
     "drops tools, uncounted": (Deployment(tools="dropped", counts_tokens=False), CALLS, PROMPTED),
     "doubles arguments": (Deployment(tools="twice"), CALLS, {"repair_native_calls": True}),
     "drops old calls": (Deployment(drops_old_calls=True), {OLD_CALLS}, PROMPTED),
+    "drops results": (Deployment(drops_results=True), {"results reach the model"}, PROMPTED),
+    "repeats calls": (Deployment(repeats_calls=True), CALLS, PROMPTED),
     "ignores tool_choice": (Deployment(ignores_tool_choice=True), {"tool_choice required"}, {}),
     "refuses a late system": (Deployment(late_system="refused"), {LATE_SYSTEM}, {"strict_template": True}),
     "drops a late system": (Deployment(late_system="dropped"), {LATE_SYSTEM}, {"strict_template": True}),
@@ -151,3 +153,20 @@ def test_a_placeholder_key_changes_no_finding(visit, monkeypatch):
 
 def test_a_guess_that_follows_the_thinking_switch_is_not_pinned(visit):
     assert visit(Deployment(reasoning="open"), "--json", model="Qwen3.5-9B")[1]["options"] == {}
+
+
+def test_the_model_is_not_blamed_for_tools_that_never_reached_it(visit):
+    checks = visit(Deployment(tools="dropped"), "--json")[1]["checks"]
+    assert {check[column]["blame"] for check in checks for column in ("raw", "normalized")} == {None, "server"}
+
+
+def test_calls_without_an_id_are_found_and_mended(visit, server, monkeypatch):
+    def without_ids(request, reply):
+        body = openai_chat(request, reply).body
+        if isinstance(body, dict):
+            return Response(json.loads(json.dumps(body).replace('"native0"', "null")))
+        return Response(event.replace(b'"native0"', b"null") for event in body)
+
+    monkeypatch.setitem(server.routes, "/chat/completions", without_ids)
+    status, report = visit(Deployment(), "--json")
+    assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {"repair_native_calls": True})

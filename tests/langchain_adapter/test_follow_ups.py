@@ -6,6 +6,8 @@ from dataclasses import replace
 import openai as openai_sdk
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
+from langchain_core.callbacks import get_usage_metadata_callback
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from pydantic import BaseModel
@@ -33,6 +35,7 @@ from .support import (
     ollama,
     openai,
     reasoning,
+    stream,
 )
 
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
@@ -236,3 +239,44 @@ def test_streamed_arguments_add_up_to_the_call_or_to_none_that_runs(server, make
     chunks = list(bound(server, make, stream_arguments=True).stream("When?"))
     assert sum(bool(chunk.tool_call_chunks) for chunk in chunks) > 10
     assert [call["args"] for call in sum(chunks[1:], chunks[0]).tool_calls] == ([] if end else [arguments])
+
+
+@pytest.mark.parametrize("make", [openai, ollama])
+def test_an_agent_with_a_response_format_can_call_prompted_tools(server, make):
+    call = as_text("get_tide", {"harbour": "North Quay"})  # with a format, ChatOpenAI allows no further arguments
+    server.script(NO_TOOLS, Reply(call), Reply('{"harbour": "North Quay"}'))
+    agent = create_agent(with_reasoning(make(server, fresh_name())), [get_tide], response_format=ProviderStrategy(Tide))
+    state = agent.invoke({"messages": ["Where?"]})
+    assert (state["messages"][2].type, state["structured_response"]) == ("tool", Tide(harbour="North Quay"))
+    assert not any(body.get("response_format") or body.get("format") for body in server.bodies[1:])
+
+
+def test_a_schema_that_went_into_the_prompt_still_parses_the_answer(server):
+    server.script(Reply('{"harbour": "North Quay"}'))
+    model = with_reasoning(openai(server), prompt_tools=True)
+    chain = model.with_structured_output(Tide, strict=True, include_raw=True, tools=[get_tide])
+    assert chain.invoke("Where?")["parsed"] == Tide(harbour="North Quay")
+    assert "response_format" not in server.bodies[0]
+
+
+def test_half_a_structured_answer_from_a_follow_up_that_breaks_off_is_an_error(server):
+    server.script(circles(), Reply('{"harbour": "Nor', finish_reason=None))
+    chain = with_reasoning(openai(server, fresh_name())).with_structured_output(Tide, method="json_mode")
+    with pytest.raises(ConnectionError, match="ended before its reply"):
+        list(chain.stream("Where?"))
+
+
+@pytest.mark.parametrize("run", [stream, astream])
+@pytest.mark.parametrize("dead", [Reply(""), SCENARIOS["invalid-call"].first, RUNAWAY.first])
+async def test_fallbacks_take_over_a_stream_that_has_shown_nothing(server, dead, run):
+    server.script(lambda body: Reply("At two.") if body["model"] == "spare" else dead)
+    model = bound(server, on_failure="raise", reasoning_output="drop").with_fallbacks([openai(server, "spare")])
+    assert (await run(model, "When?")).text == "At two."
+
+
+@pytest.mark.parametrize("make", [openai, ollama])
+async def test_the_usage_callback_counts_a_stream_that_we_closed(server, make):
+    server.script(Reply(f"{as_text(*CALL)}<tool_response>At two.</tool_response> And so on."))
+    with get_usage_metadata_callback() as callback:
+        reply = await astream(bound(server, make, prompt_tools=True), "When?")
+    assert callback.usage_metadata == {server.bodies[0]["model"]: reply.usage_metadata}

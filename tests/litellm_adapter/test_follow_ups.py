@@ -14,7 +14,7 @@ from litellm.integrations.custom_logger import CustomLogger
 import litellm_reasoning
 from reasoning_middleware import NoUsableReply
 from tests.support.follow_ups import CALL, OLD_TURN, RUNAWAY, SCENARIOS, THOUGHT, as_text, circles, fresh_name
-from tests.support.model_server import Reply, Response
+from tests.support.model_server import Reply, Response, openai_chat
 from tests.support.proxy import deployment
 from tests.support.scripted import outcome_of, outcome_of_chunks
 
@@ -269,13 +269,36 @@ async def test_ollamas_chat_route_gets_prompted_tools_after_its_refusal(hook, se
 
 @streamed_or_not
 async def test_ollamas_generate_route_gets_them_at_once_and_is_not_forced_to_json(hook, server, stream):
-    def generate(request, _):
-        lines = [{"response": as_text(*CALL), "done": not stream}, {"response": "", "done": True}]
-        return Response((f"{json.dumps(line)}\n".encode() for line in lines) if stream else lines[0])
-
-    server.routes["/api/generate"] = generate
+    server.script(Reply(as_text(*CALL)))
     assert (await through("sdk", server, stream, "ollama/smollm3")).calls == [CALL]
     assert "format" not in server.bodies[0] and not litellm.add_function_to_prompt
+
+
+@streamed_or_not
+@pytest.mark.parametrize("surface", ["sdk", "sync"])
+async def test_a_call_that_the_limit_cut_on_that_route_is_not_completed(hook, server, surface, stream):
+    server.script(Reply(as_text(*CALL).removesuffix("}\n</tool_call>"), finish_reason="length", usage=(900, 500)))
+    outcome = await through(surface, server, stream, "ollama/qwen3:8b")
+    assert (outcome.calls, outcome.finish, outcome.kinds) == ([], "length", ["call_cut_off"])
+
+
+@streamed_or_not
+async def test_litellm_makes_no_call_of_json_on_that_route(hook, server, stream):
+    server.script(Reply(text := json.dumps({"name": CALL[0], "arguments": CALL[1]})))
+    outcome = await through("sdk", server, stream, "ollama/qwen3:8b", tool_choice="none")
+    assert (outcome.calls, outcome.content) == ([], text)
+
+
+@pytest.mark.parametrize("surface", ["sdk", "sync"])
+@pytest.mark.parametrize(("first", "last"), [("length", "length"), (None, "stop")])
+async def test_a_follow_up_that_just_stops_is_cut_unless_all_do(hook, server, monkeypatch, surface, first, last):
+    def without_done(request, reply):
+        return Response(event for event in openai_chat(request, reply).body if b"[DONE]" not in event)
+
+    monkeypatch.setitem(server.routes, "/chat/completions", without_done)
+    server.script(replace(RUNAWAY.first, finish_reason=first), Reply("24 po", finish_reason=None))
+    outcome = await through(surface, server, True)
+    assert (outcome.content, outcome.finish, "follow_up_failed" in outcome.kinds) == ("24 po", last, bool(first))
 
 
 @pytest.mark.parametrize("opening", ["<think>", '<tool_call>{"name": "get_tide", "arguments": {"harbour": "'])

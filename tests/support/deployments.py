@@ -21,6 +21,8 @@ class Deployment:
     late_system: str = "kept"
     """Or `refused` or `dropped`."""
     drops_old_calls: bool = False
+    drops_results: bool = False
+    repeats_calls: bool = False
     ignores_tool_choice: bool = False
     ignores_switch: bool = False
     refuses_prefill: bool = False
@@ -46,12 +48,14 @@ class Deployment:
             return Reply(status=400, error="The last message must be the user's")
         prompt = self.rendered(body)
         count = min(len(prompt) // 4, self.context_size or len(prompt)) if self.counts_tokens else 0
-        reply = Reply("", finish_reason="length") if body.get("max_tokens") == 1 else self.generated(body, prompt)
+        reply = Reply("", finish_reason="length") if body["max_tokens"] <= 16 else self.generated(body, prompt)
         return replace(reply, usage=(count, 9))
 
     def rendered(self, body):
         lines = [json.dumps(body["tools"])] if body.get("tools") and self.tools != "dropped" else []
         for place, message in enumerate(body["messages"]):
+            if message["role"] == "tool" and self.drops_results:
+                continue
             if not (place and message["role"] == "system" and self.late_system == "dropped"):
                 calls = None if self.drops_old_calls else message.get("tool_calls")
                 lines.append(f"<|{message['role']}|>\n{message['content']}{json.dumps(calls) if calls else ''}")
@@ -75,6 +79,5 @@ class Deployment:
         if self.tools == "text" or not body.get("tools"):
             return replace(reply, content=lead + self.write_call(*CALL))
         arguments = json.dumps(CALL[1]) * (2 if self.tools == "twice" else 1)
-        return replace(
-            reply, content=lead, tool_calls=[{"name": CALL[0], "arguments": arguments}], finish_reason="tool_calls"
-        )
+        calls = [{"name": CALL[0], "arguments": arguments}] * (2 if self.repeats_calls else 1)
+        return replace(reply, content=lead, tool_calls=calls, finish_reason="tool_calls")

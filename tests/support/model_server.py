@@ -1,4 +1,4 @@
-"""A scripted model server on loopback. It speaks OpenAI chat and Ollama chat; `routes` takes other formats.
+"""A scripted model server on loopback. It speaks OpenAI chat and Ollama's APIs; `routes` takes other formats.
 
 with ModelServer() as server:
     server.script(Reply("<think>Hm.</think>Hi."))
@@ -109,6 +109,15 @@ def ollama_chat(request: Request, reply: Reply) -> Response:
     return Response(encoded, content_type="application/x-ndjson", dies_after=reply.dies_after)
 
 
+def ollama_generate(request: Request, reply: Reply) -> Response:
+    counts = {"prompt_eval_count": reply.usage[0], "eval_count": reply.usage[1]}
+    end = {"response": "", "done": True, "done_reason": reply.finish_reason, **counts}
+    if not request.body.get("stream", True):
+        return Response({**end, "response": reply.content})
+    lines = [*({"response": piece, "done": False} for piece in _pieces(reply.texts[0], reply.chunk_size)), end]
+    return Response((json.dumps(each).encode() + b"\n" for each in lines), content_type="application/x-ndjson")
+
+
 def _pieces(text: str | None, size: int) -> list[str]:
     return [text[at : at + size] for at in range(0, len(text), size)] if text else []
 
@@ -159,6 +168,7 @@ class ModelServer(ThreadingHTTPServer):
         self.routes: dict[str, Callable[[Request, Reply], Response]] = {
             "/chat/completions": openai_chat,
             "/api/chat": ollama_chat,
+            "/api/generate": ollama_generate,
         }
         """By the end of the path. Any other path is a 404, and is not recorded."""
         self.requests: list[Request] = []

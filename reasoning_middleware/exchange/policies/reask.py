@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ...checks import Json
-from ...fields import dict_at
+from ...fields import answer_schema, dict_at
 from ...messages.tool_choice import Demand, demand_in, is_function
 from ...models.servers import takes_grammar
 from ...parsing.calls.coercion import coerced
@@ -116,7 +116,8 @@ class Reask(Policy):
             return self._ask(attempt, "the model wrote a result itself", _NO_RESULTS, Role.REWRITES)
         if not self.turn.streams and transcript.answer.strip() and (problems := self._answer_problems(attempt)):
             advice_text = _BAD_ANSWER.format(problems=self._wording.inert("; ".join(problems)))
-            return self._ask(attempt, "the answer breaks response_format", advice_text, Role.REWRITES)
+            follow_up = self._ask(attempt, "the answer breaks response_format", advice_text, Role.REWRITES)
+            return follow_up._replace(plan=follow_up.plan._replace(only_answers=True))
         return None
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
@@ -162,17 +163,12 @@ class Reask(Policy):
         return self._wording.inert(fault)
 
     def _answer_problems(self, attempt: Attempt) -> list[str]:
-        wanted = dict_at(self.turn.request, "response_format")
-        if schema_of := getattr(
-            self.turn.request.get("response_format"), "model_json_schema", None
-        ):  # a pydantic class
-            wanted = {"type": "json_schema", "json_schema": {"schema": schema_of()}}
-        if wanted.get("type") not in ("json_object", "json_schema"):
+        if (schema := answer_schema(self.turn.request)) is None:
             return []
         value = _loaded(attempt.transcript.answer)
         if value is _NOT_JSON:
             return ["it is not JSON"]
-        return problems_with(value, dict_at(wanted, "json_schema").get("schema"))
+        return problems_with(value, schema)
 
     def _ask(self, attempt: Attempt, reason: str, advice: str, role: Role) -> FollowUp:
         """Plain text turns: every template takes them, and a broken call has no other form."""

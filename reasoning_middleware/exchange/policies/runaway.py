@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
 
-from ...checks import Json
 from ...fields import dict_at
 from ...models.capabilities import thinking_of
 from ...models.errors import overflow_in
@@ -67,7 +65,7 @@ class Runaway(Policy):
 
     def check_call(self, attempt: Attempt, call: Piece) -> None:
         """The parser drops a call that was cut, but a server hands over what it had."""
-        if call.kind is Kind.SERVER_CALL and _arguments_in(call) is None:
+        if call.kind is Kind.SERVER_CALL and call.loaded_arguments is None:
             call.fault = "The arguments are not a JSON object."
 
     def after_reasoning(self, attempt: Attempt) -> FollowUp | None:
@@ -99,7 +97,8 @@ class Runaway(Policy):
         is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
         if transcript.has_streamed_call or transcript.has_spoiled_call or not (is_our_cut or is_crowded_out):
             return None
-        if transcript.calls and not (_has_cut_call(attempt) or is_our_cut):  # only words after its calls were cut
+        may_lack_call = _has_cut_call(attempt) or transcript.ends_in_call
+        if transcript.calls and not (may_lack_call or is_our_cut):  # only words after its calls were cut
             return None
         return self._go_on(attempt, "the reasoning left no room for the answer", is_capped=not is_our_cut)
 
@@ -155,22 +154,18 @@ def _has_cut_call(attempt: Attempt) -> bool:
     return attempt.transcript.has_cut_call or bool(calls and calls[-1].fault)
 
 
-def _arguments_in(call: Piece) -> Json | None:
-    try:
-        arguments = json.loads(call.arguments or "{}", strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return arguments if isinstance(arguments, dict) else None
+def _may_be_whole(attempt: Attempt) -> bool:
+    return (attempt.transcript.ends_in_call or attempt.plan.is_cut_at_budget) and not _has_cut_call(attempt)
 
 
 def _calls_as_text(attempt: Attempt) -> str:
-    calls = [(call.name, _arguments_in(call) or {}) for call in attempt.transcript.calls if not call.fault]
+    calls = [(call.name, call.loaded_arguments or {}) for call in attempt.transcript.calls if not call.fault]
     return plain_wording(main_dialect(attempt.plan.options, attempt.target)).calls(calls)
 
 
 def _by_notes(attempt: Attempt, reason: str) -> FollowUp | None:
     transcript = attempt.transcript
-    if _has_cut_call(attempt):
+    if _has_cut_call(attempt) or transcript.ends_in_call:
         role = Role.CORRECTS
     elif transcript.is_only_reasoning:
         role = Role.CONTINUES
@@ -179,7 +174,8 @@ def _by_notes(attempt: Attempt, reason: str) -> FollowUp | None:
     else:
         return None  # only a prefill can continue an answer
     notes, calls = _finished(transcript.reasoning), _calls_as_text(attempt)
-    said = {"role": "assistant", "content": f"{notes}\n{calls}".strip()}
+    standing_text = transcript.answer.strip() if role is Role.CORRECTS else ""
+    said = {"role": "assistant", "content": "\n".join(filter(None, [notes, standing_text, calls]))}
     advice = {"role": "user", "content": f"{AFTER_NOTES} {CALLS_STAND}" if calls else AFTER_NOTES}
     plan = attempt.plan.afresh()._replace(continuation=(said, advice) if notes or calls else (), said=Said(notes))
     return FollowUp(reason, plan.without_thinking(attempt.target), role)
@@ -190,7 +186,9 @@ def _by_prefill(attempt: Attempt, reason: str) -> FollowUp | None:
     if transcript.is_only_reasoning:
         said = Said(f"{_finished(transcript.reasoning)}\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}")
     else:
-        said = Said(transcript.reasoning, transcript.answer, calls=_calls_as_text(attempt))
+        answer = transcript.answer.removesuffix(transcript.last_words)
+        said = Said(transcript.reasoning, answer, calls=_calls_as_text(attempt), last_words=transcript.last_words)
+        said = said._replace(may_be_whole=bool(said.written) and _may_be_whole(attempt))
     if said.written and (attempt.context.wants_json or attempt.plan.options.enforce_tool_calls):
         return None  # the server's constraint would begin a second value in the middle of the first
     plan = prefilled(attempt.plan.afresh(), attempt.target, said, transcript.came_in_field)

@@ -79,6 +79,11 @@ class Markers:
         """Whether the text ends within what may be a marker that begins at this position."""
         return len(text) - position < self.width and text[position:] in self.beginnings
 
+    def cut_at_end(self, text: str) -> str:
+        """The end of a text, if that is the start of a marker and not just of a word."""
+        places = range(max(0, len(text) - self.width), len(text))
+        return next((text[at:] for at in places if not text[at].isalnum() and self.may_grow(text, at)), "")
+
     def find(self, text: str, start: int, ended: bool) -> tuple[int, str | None]:
         """Where the next marker is, and which. With None, the text is plain up to there and undecided after."""
         if len(text) - start > LONG_TEXT and not self.regex.search(text, start, start + WINDOW):

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from ...checks import Json
-from ...fields import dict_at, without
+from ...fields import answer_schema, dict_at, without
 from ...messages.reasoning import is_text_part
 from ...messages.roles import role_of
 from ...messages.tool_choice import demand_in, is_function, offered_functions
@@ -21,12 +21,17 @@ _NO_RESULT = "(no result)"
 _MUST_CALL = "You must call a function now."
 _MUST_CALL_NAMED = "You must call {name} now."
 _ONE_CALL = "Make at most one call in a message."
+_ANSWER_IN_JSON = "When you answer and make no call, write JSON and nothing else."
+_ANSWER_SCHEMA = "That JSON must fit this schema: {schema}"
 _GO_ON = "If a step is left, make its call now. If not, answer."
 """Without it SmolLM3 often only announces its next step, which reads as an answer. Our own instructions say as much."""
 
 
-def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) -> Json:
-    """`tool_choice` is the client's: a grammar may have put `none` in its place."""
+def with_prompted_tools(request: Json, tool_choice: object, wording: Wording, keeps_format: bool = False) -> Json:
+    """`tool_choice` is the client's: a grammar may have put `none` in its place.
+
+    A server that enforces `response_format` would leave no way to write a call, so the format goes into the prompt too.
+    """
     functions = offered_functions(request.get("tools"))
     if not functions or not isinstance(request.get("messages"), list):
         return _as_text(request, wording)
@@ -39,6 +44,10 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording) ->
             rules.append(_MUST_CALL_NAMED.format(name=wording.inert(demand.name)) if demand.name else _MUST_CALL)
         if request.get("parallel_tool_calls") is False:
             rules.append(_ONE_CALL)
+        if (schema := answer_schema(request)) is not None:
+            rules.append(_ANSWER_IN_JSON)
+            rules += [_ANSWER_SCHEMA.format(schema=wording.json(schema))] if schema else []
+            request = request if keeps_format else without(request, "response_format")
         messages = _with_system_text(messages, "\n".join(rules))
     # A tool that the provider runs itself cannot be described to the model.
     hosted_tools = [tool for tool in listed(request["tools"]) if not is_function(tool)]

@@ -36,7 +36,7 @@ class Wording:
         self._marker_start = re.compile(f"(?={'|'.join([TURN_MARKER.pattern, *literal])}).", re.IGNORECASE)
 
     def instructions(self, functions: Sequence[Json]) -> str:
-        tools = "\n".join(map(self._json, functions))
+        tools = "\n".join(map(self.json, functions))
         return fill(self._instructions, tools=tools, example=self.example, in_tags=_in_tags(self.dialect.calls))
 
     @property
@@ -53,9 +53,9 @@ class Wording:
         """`text` with the first character of each marker written as an entity, which models read as that character."""
         return self._marker_start.sub(lambda start: _ENTITIES.get(start[0], f"&#{ord(start[0])};"), text)
 
-    def _json(self, function: Json) -> str:
+    def json(self, value: Json) -> str:
         """Inside JSON strings an escape does the same, and loses nothing."""
-        text = json.dumps(function, ensure_ascii=False, default=str)
+        text = json.dumps(value, ensure_ascii=False, default=str)
         return self._marker_start.sub(lambda start: f"\\u{ord(start[0]):04x}", text)
 
 

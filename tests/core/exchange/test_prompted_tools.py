@@ -232,3 +232,23 @@ def test_only_the_first_call_goes_out_where_one_is_allowed(stream):
 def test_under_none_a_call_is_text(stream):
     outcome = Model(stream, prompt_tools=True).ask(request_to(QWEN, tools=TOOLS, tool_choice="none"), CALLS)
     assert (outcome.content, outcome.calls) == (as_text(OBAN), [])
+
+
+TIME = {"type": "object", "properties": {"time": {"type": "string"}}, "required": ["time"]}
+FORMATTED = {**WITH_TOOLS, "response_format": {"type": "json_schema", "json_schema": {"name": "t", "schema": TIME}}}
+
+
+def test_a_format_goes_into_the_prompt_where_it_would_rule_calls_out(stream):
+    model = Model(stream, prompt_tools=True)
+    assert model.ask(FORMATTED, Reply(as_text(OBAN))).calls == [OBAN]
+    [sent] = model.requests
+    assert "response_format" not in sent and '"required": ["time"]' in sent["messages"][0]["content"]
+    model.ask({**FORMATTED, "tool_choice": "none"}, Reply('{"time": "two"}'))
+    assert model.requests[0]["response_format"] == FORMATTED["response_format"]
+
+
+def test_an_answer_that_breaks_that_format_is_asked_for_again_under_it():
+    model = Model(False, prompt_tools=True)
+    assert model.ask(FORMATTED, Reply("At two."), Reply('{"time": "two"}')).content == '{"time": "two"}'
+    first, second = model.requests
+    assert (second["response_format"], second["messages"][0]) == (FORMATTED["response_format"], first["messages"][0])

@@ -202,3 +202,23 @@ def test_arguments_that_a_server_gives_as_an_object_are_valid():
 def test_a_reply_with_no_choice_is_no_usable_reply():
     with pytest.raises(NoUsableReply):
         Normalizer(on_failure="raise").wrap_generate(lambda _: {"choices": []}, WITH_TOOLS)
+
+
+def offering(**properties):
+    function = {"name": "pay", "parameters": {"type": "object", "properties": properties}}
+    return {**WITH_TOOLS, "tools": [{"type": "function", "function": function}]}
+
+
+@pytest.mark.parametrize("repeat", [{"sum": 5.0}, {"sum": 5, "dry": False}, {"note": None, "sum": 5}])
+def test_a_valid_call_that_is_repeated_in_another_spelling_goes_out_once(stream, repeat):
+    asked = offering(sum={"type": "number"}, dry={"type": "boolean", "default": False}, note={})
+    first = Reply(as_text(("pay", {"sum": 5}), ("pay", {"sum": "lots"})))
+    outcome = Model(stream).ask(asked, first, Reply(as_text(("pay", repeat), ("pay", {"sum": 5, "dry": True}))))
+    assert outcome.calls == [("pay", {"sum": 5}), ("pay", {"sum": 5, "dry": True})]
+
+
+@pytest.mark.parametrize(("nullable", "requests"), [(True, 1), (False, 3)])
+def test_null_fits_a_nullable_value(nullable, requests):
+    model, item = Model(False), {"type": "string", "enum": ["a"], "nullable": nullable}
+    model.ask(offering(to={"type": "array", "items": item}), Reply(as_text(("pay", {"to": [None]}))))
+    assert len(model.requests) == requests

@@ -160,8 +160,9 @@ def test_a_servers_cut_call_does_not_go_out_beside_its_rewrite():
     assert Model(False, recover=["thinking"]).ask({**ASKED, "tools": TOOLS}, cut, Reply(as_text(OBAN))).calls == [OBAN]
 
 
-def test_a_follow_up_with_no_finish_reason_still_ends_the_stream():
-    assert Model(True).ask(ASKED, CUT, Reply("24 pots.", finish_reason=None)).finish == "stop"
+def test_a_follow_up_that_just_stops_has_broken_off():
+    outcome = Model(True).ask(ASKED, CUT, Reply("24 po", finish_reason=None))
+    assert (outcome.content, outcome.finish, outcome.kinds[-1]) == ("24 po", "length", "follow_up_failed")
 
 
 @pytest.mark.parametrize(
