@@ -178,4 +178,5 @@ class Call:
 
 def _says_something(message: BaseMessage) -> bool:
     has_call = isinstance(message, AIMessageChunk) and bool(message.tool_call_chunks)
-    return has_call or bool(message.content) or any(message.additional_kwargs.values())
+    content = message.content.strip() if isinstance(message.content, str) else message.content
+    return has_call or bool(content) or any(message.additional_kwargs.values())

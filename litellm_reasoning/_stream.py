@@ -82,7 +82,7 @@ class StreamRun:
 
     def _has_broken_off(self, upstream: Upstream) -> bool:
         """A follow-up has just stopped, on a server that otherwise says why."""
-        return upstream.has_made_up_finish and not self._first.has_made_up_finish
+        return upstream.has_made_up_finish and self._first.is_finished and not self._first.has_made_up_finish
 
     def _is_over(self, upstream: Upstream) -> bool:
         return upstream.is_finished and not self._many_choices

@@ -191,7 +191,8 @@ class ChoiceReader:
             held = self._filters.pop(0).flush()
             pieces += self._filtered([Piece(Kind.ANSWER, held)])
         if finish_reason == "length" and self._attempt.context.tools:
-            pieces = _with_cut_opener_apart(pieces, self._attempt.context.lexicon.call_starts)
+            lexicon = self._attempt.context.lexicon
+            pieces = _with_cut_opener_apart(pieces, lexicon.call_starts_and(lexicon.trailers.all))
         pieces = self._recorded(pieces)
         if self._attempt.target.is_unknown and STRIPPED_HARMONY.match(self.transcript.opening):
             self.note(diagnose("residue", self._reporter.model, self.transcript.opening))

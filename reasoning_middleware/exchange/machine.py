@@ -290,7 +290,8 @@ class Exchange:
     def _has_broken_off(self) -> bool:
         """At its end, a follow-up has no finish reason, though this server gave one before."""
         reader = self._readers.get(0)
-        has_had_finish = any(attempt.transcript.finish_reason for attempt in self.course.attempts[:-1])
+        earlier = (attempt for attempt in self.course.attempts[:-1] if not attempt.was_closed)
+        has_had_finish = any(attempt.transcript.finish_reason for attempt in earlier)
         return reader is not None and not reader.is_over and has_had_finish
 
     def _finish_readers(self, finish_reason: str | None) -> list[Json]:

@@ -105,6 +105,7 @@ class Outbox:
         # Until a correction is sound, whatever follows it is a part of that correction.
         if not self._is_correction or role is Role.REWRITES:
             self._role = role
+        self._fresh = _continued(self._fresh)
         if role is not Role.CONTINUES:
             self._fresh = list(filter(_is_valid_call, self._fresh))  # the model is told that these stand
         self._is_follow_up = True

@@ -11,10 +11,12 @@ from ..messages.reasoning import reasoning_of
 from ..messages.roles import role_of
 from ..models.capabilities import thinking_of
 from ..models.prompting import drops_old_calls, lacks_tools
+from ..models.strictness import faults_to_mend
 from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
+from ..request.history.mending import mended
 from ..request.pipeline import prepare_as_asked, prepare_request
 from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
 from ..request.shrinking import with_limit
@@ -96,6 +98,9 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     plain = request
     if prompts_tools(plan.options, target):
         request = with_prompted_tools(request, plan.request.get("tool_choice"), wording, plan.only_answers)
+        if request is not plain and "system role" in faults_to_mend(target, was_refused=False):
+            # The instructions have just brought one in.
+            request["messages"] = mended(request["messages"], ("system role", "same role twice"), lambda *_: None)
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain

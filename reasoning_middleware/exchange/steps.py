@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..checks import Json
 from ..diagnostics import Diagnostic
+from ..messages.roles import field_of
+from ..schema import listed
 
 _LONGEST_ERROR_TEXT = 1 << 14
+_TELLING_LENGTH = 40
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,12 @@ class Failure(NamedTuple):
     def may_quote(self, sign: Callable[[str], object], request: Json) -> bool:
         """Whether the request holds the sign too. Some servers quote it in their errors, so nothing is learnt then."""
         return bool(sign(str([request.get("messages"), request.get("tools")])))
+
+    def quotes(self, sign: Callable[[str], object], request: Json) -> bool:
+        """Whether the error is seen to repeat a message that holds the sign."""
+        texts = (str(field_of(message, "content")) for message in listed(request.get("messages")))
+        starts = (json.dumps(text[:_TELLING_LENGTH], ensure_ascii=False)[1:-1] for text in texts if sign(text))
+        return any(start in self.text for start in starts)
 
 
 def _body_of(response: Any) -> str:

@@ -45,6 +45,7 @@ class Transcript:
         self.calls: list[Piece] = []
         """The whole calls and the broken ones."""
         self.has_result = False
+        self.has_cut_opener = False
         self.has_streamed_call = False
         self.has_spoiled_call = False
         """One that we had begun to stream, and that then failed."""
@@ -61,6 +62,7 @@ class Transcript:
         else:
             self._count(text)
             self.has_result = self.has_result or is_result(piece)
+            self.has_cut_opener |= piece.is_cut_opener
             self.has_streamed_call |= piece.kind is Kind.CALL_FRAGMENT
             if piece.kind in WHOLE_CALLS or piece.kind is Kind.BROKEN_CALL:
                 self.calls.append(piece)

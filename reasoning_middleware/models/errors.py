@@ -56,6 +56,8 @@ _PROMPT_SIZES = _any_of(
     r"prompt is too long: (\d+)",
     r"input token count \((\d+)\)",
 )
+COUNTS_ONLY_TO_THE_LIMIT = _any_of(r"prompt contains at least \d")
+"""vLLM stops counting one token past what fits, so the prompt may be any amount longer."""
 _TOTAL_SIZES = _any_of(r"requested(?::| about| a total of)? (\d+)(?! output|\d)")
 
 

@@ -50,7 +50,7 @@ class Piece:
     is_forbidden: bool = False
     """It was read from text, and `tool_choice` excludes it. So it does not go out even if no follow-up replaces it."""
     is_cut_opener: bool = False
-    """Text that may have begun a call when the limit came. It goes out only if no follow-up goes on from before it."""
+    """Text that may have begun call markup at the limit. It goes out only if no follow-up goes on from before it."""
     sent_ahead: int = 0
     """How many characters of this call's arguments the client has already."""
 

@@ -260,14 +260,14 @@ def test_a_schema_that_went_into_the_prompt_still_parses_the_answer(server):
 
 
 def test_half_a_structured_answer_from_a_follow_up_that_breaks_off_is_an_error(server):
-    server.script(circles(), Reply('{"harbour": "Nor', finish_reason=None))
+    server.script(Reply(f"<think>{THOUGHT}"), Reply('{"harbour": "Nor', finish_reason=None))
     chain = with_reasoning(openai(server, fresh_name())).with_structured_output(Tide, method="json_mode")
     with pytest.raises(ConnectionError, match="ended before its reply"):
         list(chain.stream("Where?"))
 
 
 @pytest.mark.parametrize("run", [stream, astream])
-@pytest.mark.parametrize("dead", [Reply(""), SCENARIOS["invalid-call"].first, RUNAWAY.first])
+@pytest.mark.parametrize("dead", [Reply(""), Reply("\n\n"), SCENARIOS["invalid-call"].first, RUNAWAY.first])
 async def test_fallbacks_take_over_a_stream_that_has_shown_nothing(server, dead, run):
     server.script(lambda body: Reply("At two.") if body["model"] == "spare" else dead)
     model = bound(server, on_failure="raise", reasoning_output="drop").with_fallbacks([openai(server, "spare")])

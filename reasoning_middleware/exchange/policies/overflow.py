@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...checks import Json
 from ...fields import output_limit
-from ...models.errors import Overflow, overflow_in
+from ...models.errors import COUNTS_ONLY_TO_THE_LIMIT, Overflow, overflow_in
 from ...request.shrinking import estimated_prompt, shrunk, with_limit
 from ..attempt import Attempt
 from ..memory import Lesson
@@ -39,8 +39,12 @@ class Shrink(Policy):
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
         overflow = overflow_in(failure.text) if failure.status in _STATUSES else None
-        if overflow is None:
+        if overflow is None or failure.quotes(overflow_in, attempt.sent):
             return None
+        if overflow.prompt and COUNTS_ONLY_TO_THE_LIMIT.search(failure.text):
+            estimate = estimated_prompt(attempt.sent)
+            guess = estimate if estimate >= overflow.prompt else int(overflow.prompt / _BLIND_CUT)
+            overflow = overflow._replace(prompt=guess)
         size = _size_in(overflow, attempt.sent)
         plan = self._fitted(attempt.plan, size)
         if plan is None:

@@ -26,7 +26,8 @@ class OwnRequest(Policy):
         return plan._replace(keeps_messages=_MESSAGES.fact in facts, keeps_parameters=_PARAMETERS.fact in facts)
 
     def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
-        is_clients_fault = overflow_in(failure.text) or CONTENT_POLICY.search(failure.text)
+        signs = (overflow_in, CONTENT_POLICY.search)
+        is_clients_fault = any(sign(failure.text) and not failure.quotes(sign, attempt.sent) for sign in signs)
         is_our_turn = attempt.plan.turns or attempt.plan.continuation
         if failure.status not in _REFUSALS or is_clients_fault or is_our_turn:
             return None

@@ -97,8 +97,7 @@ class Runaway(Policy):
         is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
         if transcript.has_streamed_call or transcript.has_spoiled_call or not (is_our_cut or is_crowded_out):
             return None
-        may_lack_call = _has_cut_call(attempt) or transcript.ends_in_call
-        if transcript.calls and not (may_lack_call or is_our_cut):  # only words after its calls were cut
+        if transcript.calls and not (_has_cut_call(attempt) or _may_add_call(attempt) or is_our_cut):
             return None
         return self._go_on(attempt, "the reasoning left no room for the answer", is_capped=not is_our_cut)
 
@@ -154,18 +153,27 @@ def _has_cut_call(attempt: Attempt) -> bool:
     return attempt.transcript.has_cut_call or bool(calls and calls[-1].fault)
 
 
+def _may_add_call(attempt: Attempt) -> bool:
+    """More than words after its calls may have been cut. A correction that is sound so far is not put at risk."""
+    transcript = attempt.transcript
+    has_fault = any(call.fault for call in transcript.calls)
+    return (transcript.ends_in_call or transcript.has_cut_opener) and not (has_fault or attempt.plan.turns)
+
+
 def _may_be_whole(attempt: Attempt) -> bool:
     return (attempt.transcript.ends_in_call or attempt.plan.is_cut_at_budget) and not _has_cut_call(attempt)
 
 
-def _calls_as_text(attempt: Attempt) -> str:
+def _calls_as_text(attempt: Attempt, may_go_on: bool = False) -> str:
+    """With `may_go_on`, a section of calls is left open: after its closer the model would stop."""
     calls = [(call.name, call.loaded_arguments or {}) for call in attempt.transcript.calls if not call.fault]
-    return plain_wording(main_dialect(attempt.plan.options, attempt.target)).calls(calls)
+    wording = plain_wording(main_dialect(attempt.plan.options, attempt.target))
+    return wording.calls(calls).removesuffix(wording.after_calls if may_go_on else "")
 
 
 def _by_notes(attempt: Attempt, reason: str) -> FollowUp | None:
     transcript = attempt.transcript
-    if _has_cut_call(attempt) or transcript.ends_in_call:
+    if _has_cut_call(attempt) or (transcript.ends_in_call and attempt.plan.is_cut_at_budget):
         role = Role.CORRECTS
     elif transcript.is_only_reasoning:
         role = Role.CONTINUES
@@ -187,7 +195,8 @@ def _by_prefill(attempt: Attempt, reason: str) -> FollowUp | None:
         said = Said(f"{_finished(transcript.reasoning)}\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}")
     else:
         answer = transcript.answer.removesuffix(transcript.last_words)
-        said = Said(transcript.reasoning, answer, calls=_calls_as_text(attempt), last_words=transcript.last_words)
+        calls = _calls_as_text(attempt, may_go_on=not transcript.last_words.strip())
+        said = Said(transcript.reasoning, answer, calls=calls, last_words=transcript.last_words)
         said = said._replace(may_be_whole=bool(said.written) and _may_be_whole(attempt))
     if said.written and (attempt.context.wants_json or attempt.plan.options.enforce_tool_calls):
         return None  # the server's constraint would begin a second value in the middle of the first

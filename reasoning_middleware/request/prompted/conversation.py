@@ -71,15 +71,18 @@ def _as_text(request: Json, wording: Wording, after_results: str = "") -> Json:
         return request
     written: list[Any] = []
     open_calls: list[Json] = []
-    for is_result, run in groupby(messages, lambda message: role_of(message) == "tool"):
-        if is_result:
-            results = _results(list(run), open_calls, wording)
-            _append(written, {"role": "user", "content": _joined([results, after_results], "\n")})
-            open_calls = []
-            continue
+    for is_models, group in groupby(messages, lambda message: role_of(message) == "assistant"):
+        run = list(group)
+        if is_models:
+            open_calls = [call for message in run for call in _calls_in(message)] or open_calls
+        elif results := [message for message in run if role_of(message) == "tool"]:
+            # A step's results make one turn, even if other messages came between them.
+            content = _joined([_results(results, open_calls, wording), after_results], "\n")
+            place = run.index(results[0])
+            others = [message for message in run[place:] if role_of(message) != "tool"]
+            run, open_calls = [*run[:place], {"role": "user", "content": content}, *others], []
         for message in run:
             calls = _calls_in(message)
-            open_calls = calls or open_calls
             _append(written, _with_calls_in_content(message, calls, wording) if calls else message)
     return {**request, "messages": written}
 
@@ -114,12 +117,12 @@ def _results(results: list[Json], calls: list[Json], wording: Wording) -> Any:
     """A result's place is all that links it to its call, so they stand in the calls' order, with none left out."""
     waiting: dict[object, list[Json]] = {}
     for result in results:
-        waiting.setdefault(result.get("tool_call_id"), []).append(result)
+        waiting.setdefault(result.get("tool_call_id") or None, []).append(result)
     if not any(call.get("id") in waiting for call in calls):  # without ids, the order that they came in is the link
         calls = []
     ordered = []
     for call in calls:
-        own = waiting.get(call.get("id"))
+        own = waiting.get(call.get("id")) or waiting.get(None)
         ordered.append((_name_of(call), own.pop(0).get("content") if own else _NO_RESULT))
     ordered += [(str(rest.get("name") or ""), rest.get("content")) for own in waiting.values() for rest in own]
     return _joined([_result(name, content, wording) for name, content in ordered], "\n")

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from ...checks import Json
 from ...dialects.registry import built_in
-from ...dialects.render import fill
+from ...dialects.render import fill, section_frame
 from ...dialects.spec import Calls, Dialect, Prompt, written
 from ...models.prompting import TURN_MARKER
 from ...parsing.scan.markers import lead
@@ -45,6 +45,10 @@ class Wording:
 
     def calls(self, calls: Sequence[tuple[str, Json]]) -> str:
         return self.dialect.render_calls(calls)
+
+    @property
+    def after_calls(self) -> str:
+        return section_frame(self.dialect, self.dialect.calls)[2] if self.dialect.calls else ""
 
     def result(self, name: str, text: str) -> str:
         return fill(self._result, name=self.inert(name), result=self.inert(text))

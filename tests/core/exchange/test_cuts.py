@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reasoning_middleware import Dialect
 from tests.support.model_server import Reply
 from tests.support.scripted import Model
 
@@ -50,6 +51,25 @@ def test_a_cut_at_any_place_loses_nothing_and_shows_no_markup(stream, answer):
     uncut = essence(Model(stream).ask(ASKED, Reply(BLOCK + answer)))
     for length in range(1, len(answer)):
         assert essence(Continuing(stream).cut(answer, length)) == uncut, answer[:length]
+
+
+@pytest.mark.parametrize("dialect", ["deepseek-v31", "kimi-k2", "minimax-m2", "mistral-json"])
+def test_a_section_of_calls_is_left_open_for_the_next_call(dialect):
+    answer = Dialect.load(dialect).render_calls([OBAN, MULL])
+    for length in range(1, len(answer)):
+        outcome = Continuing(False, dialect=dialect).cut(answer, length)
+        assert (outcome.content, outcome.calls) == ("", [OBAN, MULL]), answer[:length]
+
+
+def test_an_opener_that_is_cut_after_words_that_follow_a_call(stream):
+    answer = f"{as_text(OBAN)}\nNext.\n{as_text(MULL)}"
+    assert essence(Continuing(stream).cut(answer, answer.rindex("_call>\n{"))) == ("Next.", [OBAN, MULL], "tool_calls")
+
+
+def test_a_correction_that_the_limit_ends_just_after_its_call_stands(stream):
+    wrong = Reply(as_text(("tide", {"port": ["Mull"]})), usage=(900, 20))
+    right = Reply(BLOCK + as_text(MULL), finish_reason="length", usage=(900, 400))
+    assert Model(stream).ask(ASKED, wrong, right, Reply(status=429)).calls == [MULL]
 
 
 def test_our_own_cut_may_fall_among_the_words_after_a_call_or_at_the_very_end():

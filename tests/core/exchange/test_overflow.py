@@ -1,5 +1,7 @@
 """`on_overflow: shrink`."""
 
+import json
+
 import pytest
 
 from reasoning_middleware.models.errors import overflow_in
@@ -8,7 +10,7 @@ from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, Refused, refusal
 
-from .samples import OBAN, QWEN, step
+from .samples import OBAN, OLD_TURN, QWEN, step
 
 TASK = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "List the tides."}]
 STEPS = [message for at in range(6) for message in step(OBAN, results=[f"Result {at}. " * 400], first_id=at)]
@@ -95,3 +97,25 @@ def test_a_task_that_cannot_fit_is_not_cut(stream):
     with pytest.raises(Refused):
         model.ask({"model": QWEN, "messages": [{"role": "user", "content": "Word. " * 5000}]}, too_long(7500), FINE)
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("scale", [0.8, 1, 1.3])
+def test_an_error_that_counts_only_up_to_the_limit(scale):
+    class Vllm(Model):
+        def send(self, request):
+            fits = estimated_prompt(request) * scale + request["max_tokens"] <= 4096
+            least = 4097 - request["max_tokens"]
+            error = f"maximum context length is 4096 tokens. Your prompt contains at least {least} input tokens"
+            self.replies = [FINE if fits else refusal(error)]
+            return super().send(request)
+
+    request = {**LONG, "messages": [*TASK, *STEPS * 4], "max_tokens": 500}
+    assert Vllm(False, on_overflow="shrink").ask(request).content == "Done."
+
+
+@pytest.mark.parametrize("question", ["Why do I get:\nprompt is too long?", "How do I write a content filter?"])
+def test_an_error_that_only_quotes_such_words_gets_the_clients_own_request(question):
+    messages = [*OLD_TURN[:2], {"role": "user", "content": question}]
+    model = Model(False, on_overflow="shrink")
+    model.ask({"model": QWEN, "messages": messages}, refusal(f"Value error: {json.dumps(messages)}", 422), FINE)
+    assert model.requests[1]["messages"] == messages

@@ -252,3 +252,32 @@ def test_an_answer_that_breaks_that_format_is_asked_for_again_under_it():
     assert model.ask(FORMATTED, Reply("At two."), Reply('{"time": "two"}')).content == '{"time": "two"}'
     first, second = model.requests
     assert (second["response_format"], second["messages"][0]) == (FORMATTED["response_format"], first["messages"][0])
+
+
+BOTH, AT_OBAN, AT_MULL = step(OBAN, MULL, results=("At one.", "At two."))
+ONE_BY_ONE = [{**BOTH, "tool_calls": [call]} for call in BOTH["tool_calls"]]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        [*ONE_BY_ONE, AT_OBAN, AT_MULL],
+        [BOTH, AT_MULL, {"role": "user", "content": "A chart."}, AT_OBAN],
+        [BOTH, AT_OBAN, {"role": "system", "content": "Be brief."}, AT_MULL],
+        [BOTH, AT_MULL, {"role": "tool", "content": AT_OBAN["content"]}],
+    ],
+    ids=["a message for each call", "a user between", "a system between", "one id missing"],
+)
+def test_results_stand_in_the_order_of_their_calls_however_they_came(history):
+    model = Model(False, prompt_tools=True)
+    model.ask({**WITH_TOOLS, "messages": [*WITH_TOOLS["messages"], *history]}, Reply("Done."))
+    text = "".join(message["content"] for message in model.requests[0]["messages"][1:])
+    assert text.index("At one.") < text.index("At two.") and text.count("<tool_response>") == 2
+    assert all(message["content"] in text for message in history if message["content"])
+
+
+def test_a_template_with_no_system_role_gets_the_instructions_from_the_user():
+    model = Model(False, prompt_tools=True)
+    model.ask({**WITH_TOOLS, "model": "hosted_vllm/google/gemma-2-9b-it"}, Reply("Done."))
+    [message] = model.requests[0]["messages"]
+    assert message["role"] == "user" and OBAN[0] in message["content"]
