@@ -47,6 +47,7 @@ def essence(outcome):
 
 
 @pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+@pytest.mark.slow
 def test_a_cut_at_any_place_loses_nothing_and_shows_no_markup(stream, answer):
     uncut = essence(Model(stream).ask(ASKED, Reply(BLOCK + answer)))
     for length in range(1, len(answer)):
@@ -54,6 +55,7 @@ def test_a_cut_at_any_place_loses_nothing_and_shows_no_markup(stream, answer):
 
 
 @pytest.mark.parametrize("dialect", ["deepseek-v31", "kimi-k2", "minimax-m2", "mistral-json"])
+@pytest.mark.slow
 def test_a_section_of_calls_is_left_open_for_the_next_call(dialect):
     answer = Dialect.load(dialect).render_calls([OBAN, MULL])
     for length in range(1, len(answer)):
@@ -72,6 +74,7 @@ def test_a_correction_that_the_limit_ends_just_after_its_call_stands(stream):
     assert Model(stream).ask(ASKED, wrong, right, Reply(status=429)).calls == [MULL]
 
 
+@pytest.mark.slow
 def test_our_own_cut_may_fall_among_the_words_after_a_call_or_at_the_very_end():
     answer = f"{as_text(OBAN)}\nI have asked the harbour."
     uncut = essence(Model(False).ask(ASKED, Reply(BLOCK + answer)))
