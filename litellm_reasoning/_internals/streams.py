@@ -99,12 +99,28 @@ def _subclass_of(stock: Any) -> type:
     return Stream
 
 
+@cache
+def _with_safe_finalizer(stock: Any) -> type:
+    """LiteLLM's finalizer sets context variables, and a collection may run it inside another request's `set`.
+
+    Python 3.10 and 3.11 then read freed memory, and that request fails: https://github.com/python/cpython/issues/148891
+    """
+
+    class Stream(stock):  # type: ignore[misc]
+        def __del__(self) -> None:
+            copy_context().run(stock.__del__, self)
+
+    Stream.__name__ = Stream.__qualname__ = stock.__name__
+    return Stream if hasattr(stock, "__del__") else stock
+
+
 class Upstream:
     """One of LiteLLM's streams, read as LiteLLM wrote it. It logs itself only if it is read to its end."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self._stock: Any = type(stream)
+        stream.__class__ = _with_safe_finalizer(stream.__class__)
         self.record: Chunks = stream.chunks
         """What LiteLLM builds its log, its cache entry and its own token count from."""
 

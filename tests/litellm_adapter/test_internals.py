@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+from contextvars import Context
 from types import SimpleNamespace
 
 import litellm
@@ -77,6 +78,32 @@ async def test_a_stream_still_records_each_chunk_that_it_returns(hook, server):
     stream = await litellm.acompletion(**call_to(server, stream=True))
     assert await anext(stream) is stream.chunks[-1]
     await stream.aclose()
+
+
+def variables_set_by_finalizer(stream):
+    context = Context()
+    context.run(stream.__del__)
+    return [variable.name for variable in context]
+
+
+async def test_a_stock_streams_finalizer_still_sets_context_variables(hook, server):
+    litellm.callbacks.clear()
+    stream = await litellm.acompletion(**call_to(server, stream=True))
+    await stream.aclose()
+    assert variables_set_by_finalizer(stream)
+
+
+async def test_no_stream_of_ours_writes_into_the_context_that_a_collection_interrupts(hook, server, monkeypatch):
+    made, stock_init = [], litellm.CustomStreamWrapper.__init__
+
+    def init(stream, *args, **kwargs):
+        made.append(stream)
+        stock_init(stream, *args, **kwargs)
+
+    monkeypatch.setattr(litellm.CustomStreamWrapper, "__init__", init)
+    server.script(Reply(f"<think>{THOUGHT}", finish_reason="length"), Reply(ANSWER))
+    assert turn_of(await ask(server, stream=True)).text == ANSWER
+    assert [variables_set_by_finalizer(stream) for stream in made] == [[], []]
 
 
 def test_sync_completion_is_still_a_plain_function_inside_litellms_wrapper():
