@@ -11,19 +11,29 @@ import asyncio
 import os
 from pathlib import Path
 
+import aiohttp
+
 from tests.support.proxy import PLUGIN, Proxy
 
 from .proxy_traffic import Job, model_server, proxy_for, run, session
 
 STREAMS = 200
 REQUESTS, AT_ONCE, READINGS = 2500, 10, 5
-WARM_READING = 1
-"""Memory settles during the first thousand requests, so growth counts from there."""
-MOST_GROWTH_MB = 10
+WARM_REQUESTS = 1000
+"""Caches fill at first, so growth counts from here."""
+MOST_BLOCKS_A_REQUEST = 1
+"""Live blocks show a leak. Resident memory moves by 10 MB or more without one, so it is only printed."""
+LOGGING_SECONDS = 2
 
 
 def resident_mb(proxy: Proxy) -> float:
     return int(Path(f"/proc/{proxy.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+async def live_blocks(http: aiohttp.ClientSession, proxy: Proxy) -> int:
+    await asyncio.sleep(LOGGING_SECONDS)  # LiteLLM holds a request until it is logged
+    async with http.get(f"{proxy.url}/heap") as response:
+        return int(await response.text())
 
 
 async def concurrent_streams(proxy: Proxy) -> None:
@@ -44,14 +54,18 @@ async def memory(proxy: Proxy) -> None:
             )
             if numbers.stop % (REQUESTS // READINGS) == 0:
                 readings.append(resident_mb(proxy))
+            if numbers.stop == WARM_REQUESTS:
+                warm_blocks = await live_blocks(http, proxy)
+        growth = await live_blocks(http, proxy) - warm_blocks
     shown = ", ".join(f"{reading:.1f}" for reading in readings)
     print(f"Resident MB after each {REQUESTS // READINGS:,} of {REQUESTS:,} requests, one in five streamed: {shown}")
-    if readings[-1] - readings[WARM_READING] > MOST_GROWTH_MB:
-        raise SystemExit(f"Memory grew by more than {MOST_GROWTH_MB} MB")
+    print(f"Live blocks from request {WARM_REQUESTS:,} on: {growth:+,} on {warm_blocks:,}")
+    if growth >= MOST_BLOCKS_A_REQUEST * (REQUESTS - WARM_REQUESTS):
+        raise SystemExit("Memory grows with the number of requests")
 
 
 def main() -> None:
-    with model_server() as server, proxy_for(server, PLUGIN) as proxy:
+    with model_server() as server, proxy_for(server, PLUGIN, "benchmarks.heap_probe.handler") as proxy:
         # Memory first: what 200 streams leave free would hide a leak.
         asyncio.run(memory(proxy))
         asyncio.run(concurrent_streams(proxy))
