@@ -22,7 +22,8 @@ REQUESTS, AT_ONCE, READINGS = 2500, 10, 5
 WARM_REQUESTS = 1000
 """Caches fill at first, so growth counts from here."""
 MOST_BLOCKS_A_REQUEST = 1
-"""Live blocks show a leak. Resident memory moves by 10 MB or more without one, so it is only printed."""
+MOST_GROWTH_MB = 10
+"""Live blocks show a leak of small objects. Only resident memory shows a buffer that grows."""
 LOGGING_SECONDS = 2
 
 
@@ -44,7 +45,8 @@ async def concurrent_streams(proxy: Proxy) -> None:
     print(f"{STREAMS} concurrent streams: each came back exactly, with nothing of another")
 
 
-async def memory(proxy: Proxy) -> None:
+async def memory(proxy: Proxy) -> list[str]:
+    """Returns a line for each bound that is missed."""
     readings = []
     async with session() as http:
         for first in range(0, REQUESTS, AT_ONCE):
@@ -55,20 +57,26 @@ async def memory(proxy: Proxy) -> None:
             if numbers.stop % (REQUESTS // READINGS) == 0:
                 readings.append(resident_mb(proxy))
             if numbers.stop == WARM_REQUESTS:
-                warm_blocks = await live_blocks(http, proxy)
+                warm_mb, warm_blocks = resident_mb(proxy), await live_blocks(http, proxy)
         growth = await live_blocks(http, proxy) - warm_blocks
     shown = ", ".join(f"{reading:.1f}" for reading in readings)
     print(f"Resident MB after each {REQUESTS // READINGS:,} of {REQUESTS:,} requests, one in five streamed: {shown}")
     print(f"Live blocks from request {WARM_REQUESTS:,} on: {growth:+,} on {warm_blocks:,}")
+    misses = []
     if growth >= MOST_BLOCKS_A_REQUEST * (REQUESTS - WARM_REQUESTS):
-        raise SystemExit("Memory grows with the number of requests")
+        misses.append("Live blocks grow with the number of requests")
+    if readings[-1] - warm_mb > MOST_GROWTH_MB:
+        misses.append(f"Resident memory grew by more than {MOST_GROWTH_MB} MB")
+    return misses
 
 
 def main() -> None:
     with model_server() as server, proxy_for(server, PLUGIN, "benchmarks.heap_probe.handler") as proxy:
         # Memory first: what 200 streams leave free would hide a leak.
-        asyncio.run(memory(proxy))
+        misses = asyncio.run(memory(proxy))
         asyncio.run(concurrent_streams(proxy))
+    if misses:
+        raise SystemExit("\n".join(misses))
 
 
 if __name__ == "__main__":
