@@ -7,7 +7,7 @@ from .dialects.registry import built_in_names
 from .exchange import drivers
 from .exchange.chunks import ChunkConverter
 from .exchange.course import Surface
-from .exchange.machine import REQUEST_FIELDS, Exchange
+from .exchange.machine import Exchange
 from .exchange.memory import Memory
 from .exchange.native import prepare_native
 from .exchange.responses.detour import Detour, for_chat, needs_responses_api
@@ -32,6 +32,7 @@ from .reply.server_repair import is_cut_off
 from .reply.spoiling import is_spoiled, spoiler
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
+from .request.parameters import REQUEST_FIELDS
 from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import listed

@@ -100,18 +100,20 @@ def _subclass_of(stock: Any) -> type:
 
 
 @cache
-def _with_safe_finalizer(stock: Any) -> type:
+def _with_safe_finalizer(stock: Any) -> Any:
     """LiteLLM's finalizer sets context variables, and a collection may run it inside another request's `set`.
 
     Python 3.10 and 3.11 then read freed memory, and that request fails: https://github.com/python/cpython/issues/148891
     """
+    if not hasattr(stock, "__del__"):
+        return stock
 
     class Stream(stock):  # type: ignore[misc]
         def __del__(self) -> None:
             copy_context().run(stock.__del__, self)
 
     Stream.__name__ = Stream.__qualname__ = stock.__name__
-    return Stream if hasattr(stock, "__del__") else stock
+    return Stream
 
 
 class Upstream:

@@ -22,17 +22,6 @@ from .steps import Done, Failure, NoUsableReply, Raise, Send, Step
 from .transcript import Transcript
 from .usage import total_usage, usage_of
 
-REQUEST_FIELDS = (
-    *("messages", "tools", "tool_choice", "response_format", "max_tokens", "max_completion_tokens"),
-    *("temperature", "top_p", "top_k", "extra_body", "allowed_openai_params", "extra_headers", "headers", "betas"),
-    *("thinking", "reasoning_effort", "output_config", "reasoning", "think", "thinkingConfig", "enable_thinking"),
-    *("chat_template_kwargs", "preserve_thinking", "clear_thinking", "grammar", "json_schema"),
-    *("skip_special_tokens", "spaces_between_special_tokens", "context_management", "n", "parallel_tool_calls"),
-    *("thinking_token_budget", "thinking_budget_tokens", "reasoning_budget_tokens", "thinking_budget"),
-    *("reasoning_history", "structured_outputs", "ebnf", "regex"),
-)
-"""All that the core reads of a request beside `model`, for an adapter whose calls hold much else."""
-
 _EXPLAIN_A_DEAD_TURN = ("call_cut_off", "call_unreadable", "call_too_large", "call_invalid", "internal_error")
 
 
