@@ -11,7 +11,7 @@ from ..messages.reasoning import reasoning_of
 from ..messages.roles import role_of
 from ..models.capabilities import thinking_of
 from ..models.prompting import drops_old_calls, lacks_tools
-from ..models.strictness import faults_to_mend
+from ..models.strictness import Fault, faults_to_mend
 from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
@@ -20,6 +20,8 @@ from ..request.history.mending import mended
 from ..request.pipeline import prepare_as_asked, prepare_request
 from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
 from ..request.shrinking import with_limit
+
+_SYSTEM_AS_USER: tuple[Fault, ...] = ("system role", "same role twice")
 
 
 class Said(NamedTuple):
@@ -50,6 +52,8 @@ class Plan(NamedTuple):
     keeps_parameters: bool = False
     """The same for all other fields."""
     mends_history: bool = False
+    lacks_system_role: bool = False
+    """The chat template has been seen to refuse any system message."""
     only_answers: bool = False
     """The model has chosen to make no call, so the server may hold all that it writes to `response_format`."""
     starts_in_reasoning: bool | None = None
@@ -94,13 +98,15 @@ def prompts_tools(options: Options, target: Target) -> bool:
 
 def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Prepared:
     request = _through_pipeline(plan, target, note, count_tokens)
+    if plan.lacks_system_role and not plan.keeps_messages and "messages" in request:
+        request["messages"] = mended(request["messages"], _SYSTEM_AS_USER, note)
     wording = wording_of(main_dialect(plan.options, target))
     plain = request
     if prompts_tools(plan.options, target):
         request = with_prompted_tools(request, plan.request.get("tool_choice"), wording, plan.only_answers)
-        if request is not plain and "system role" in faults_to_mend(target, was_refused=False):
-            # The instructions have just brought one in.
-            request["messages"] = mended(request["messages"], ("system role", "same role twice"), lambda *_: None)
+        lacks_system_role = plan.lacks_system_role or "system role" in faults_to_mend(target, was_refused=False)
+        if request is not plain and lacks_system_role:  # the instructions have just brought one in
+            request["messages"] = mended(request["messages"], _SYSTEM_AS_USER, lambda *_: None)
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain

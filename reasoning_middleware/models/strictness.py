@@ -83,7 +83,7 @@ _ON_HOSTS = {
 
 _CLOSED = (Strictness(f"{CLAUDE}|{OPENAI}", _PAIRS, "Anthropic: Handle tool calls; OpenAI's error texts"),)
 
-# A system message of its own is worth more than the few templates that refuse one.
+# Not "system role": a system message of its own is given up only where the refusal points to it.
 _AFTER_A_REFUSAL: tuple[Fault, ...] = (
     "unreadable arguments",
     *_PAIRS,
@@ -120,13 +120,22 @@ def faults_to_mend(target: Target, was_refused: bool) -> frozenset[Fault]:
     return frozenset(faults)
 
 
+NO_SYSTEM_ROLE_TEXTS = ("system role not supported",)
+"""Gemma 2's template."""
+ONLY_TWO_ROLES_TEXTS = (
+    "roles must alternate",
+    "only user and assistant roles",
+    "must only contain user or assistant roles",
+)
+"""These mean the same, once nothing else is wrong. Mistral 7B's first templates, as in vllm-project/vllm 2080."""
+
 # In lower case. Sources: the templates in llama.cpp and trl, mistral-common's validator, the servers' code, and the
 # hosted APIs' errors in user reports.
 REFUSAL_TEXTS = (
     # Order and roles.
-    "roles must alternate",
+    *NO_SYSTEM_ROLE_TEXTS,
+    *ONLY_TWO_ROLES_TEXTS,
     "system message must be at the beginning",
-    "system role not supported",
     "invalid system message",
     "no user query found",
     "no first user message",
@@ -139,7 +148,6 @@ REFUSAL_TEXTS = (
     "unknown role",
     "invalid role",
     "roles are supported",
-    "must only contain user or assistant roles",
     "successive user or assistant messages",
     "2 or more assistant messages",
     "assistant message must have",

@@ -13,9 +13,13 @@ import pytest
 from jinja2.ext import loopcontrols
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from reasoning_middleware import Normalizer
 from reasoning_middleware.request.history.mending import is_history_refusal
 from tests.core.test_mending import USER, call, random_history, result, say, sent
+from tests.support.cases import as_body
 from tests.support.proxy import free_port, running
+from tests.support.replies import TOOLS
+from tests.support.scripted import Refused
 
 from .programs import program
 
@@ -90,6 +94,23 @@ def test_under_an_alias_each_refusal_is_recognized_and_mended_with_no_text_lost(
             others = [message["content"] for message in history if message["role"] != "assistant"]
             assert [text for text in others if text not in prompt] == []
     assert refusals
+
+
+@pytest.mark.parametrize("options", [{}, {"prompt_tools": True}], ids=["plain", "prompted tools"])
+def test_under_an_alias_a_template_with_no_system_role_takes_every_history(template, options):
+    def send(request):
+        try:
+            prompt = rendered(template("gemma"), request["messages"])
+        except jinja2.TemplateError as error:
+            raise Refused(400, str(error)) from error
+        prompts.append(prompt)
+        return as_body({"content": "Done.", "finish_reason": "stop"})
+
+    for history in histories("gemma", with_calls=bool(options)):
+        prompts, request = [], {"model": "openai/my-alias", "messages": history, "tools": TOOLS}
+        Normalizer(recover=True, **options).wrap_generate(send, request)
+        said = [message["content"] for message in history if message["role"] != "assistant"]
+        assert [text for text in said if text not in prompts[0]] == []
 
 
 def test_llama_cpp_refuses_a_history_and_takes_it_mended(template, gguf, tmp_path):

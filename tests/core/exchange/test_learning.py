@@ -9,7 +9,7 @@ from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
 
-from .samples import QWEN
+from .samples import QWEN, TOOLS
 
 PRE_OPENED, PLAIN = Reply("Three trays.\n</think>\n\n24 pots."), Reply("24 pots.")
 THINKS = Reply("<think>Three trays.</think>24 pots.")
@@ -138,6 +138,39 @@ def test_a_history_that_the_template_refuses_is_mended_from_then_on(stream):
     assert [len(sent["messages"]) for sent in model.requests] == [2, 1]
     model.ask(request, PLAIN)
     assert [len(sent["messages"]) for sent in model.requests] == [1]
+
+
+BRIEFLY = {**ALIAS, "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "When?"}]}
+MUST_ALTERNATE = refusal("Conversation roles must alternate user/assistant/user/assistant/...")
+NO_SYSTEM_ROLE = [refusal("System role not supported"), MUST_ALTERNATE]
+
+
+def roles_sent(model):
+    return [[message["role"] for message in sent["messages"]] for sent in model.requests]
+
+
+@pytest.mark.parametrize("refused", NO_SYSTEM_ROLE)
+def test_a_template_with_no_system_role_gets_that_text_from_the_user_from_then_on(stream, refused):
+    model = Model(stream)
+    assert model.ask(BRIEFLY, refused, PLAIN).content == "24 pots."
+    assert roles_sent(model) == [["system", "user"], ["user"]]
+    model.ask(BRIEFLY, PLAIN)
+    assert [sent["messages"] for sent in model.requests] == [[{"role": "user", "content": "Be brief.\n\nWhen?"}]]
+
+
+@pytest.mark.parametrize("refused", NO_SYSTEM_ROLE)
+def test_a_server_that_takes_neither_tools_nor_a_system_message_still_gets_the_tools(stream, refused):
+    model, request = Model(stream), {**ALIAS, "tools": TOOLS}
+    first = model.ask(request, refusal('"auto" tool choice requires --enable-auto-tool-choice'), refused, PLAIN)
+    assert (first.content, roles_sent(model)) == ("24 pots.", [["user"], ["system", "user"], ["user"]])
+    assert model.ask(request, PLAIN).kinds == []
+    assert roles_sent(model) == [["user"]] and TOOLS[0]["function"]["name"] in str(model.requests[0]["messages"])
+
+
+def test_the_system_message_stays_where_another_fault_explains_the_refusal(stream):
+    model = Model(stream)
+    model.ask({**BRIEFLY, "messages": [*BRIEFLY["messages"], BRIEFLY["messages"][1]]}, MUST_ALTERNATE, PLAIN)
+    assert roles_sent(model) == [["system", "user", "user"], ["system", "user"]]
 
 
 @pytest.mark.parametrize(
