@@ -103,6 +103,8 @@ def _call(name: str, request: Json, route: Route) -> Verdict:
         )
     if seen.calls.keys() - seen.calls_with_id:
         return _servers_fault("a call has no id")
+    if seen.lacks_index:
+        return _servers_fault("a streamed call has no index")
     for called, arguments in seen.calls.values():
         if called.startswith(samples.TOOL_NAME * 2):
             return _servers_fault("the name is repeated in each piece of a call")
@@ -152,6 +154,10 @@ def _results_reach(route: Route) -> Verdict:
     return _reaches(route, *(for_counting(TIDE, *turn, tools=TOOLS) for turn in turns))
 
 
+def _system_reaches(route: Route) -> Verdict:
+    return _reaches(route, for_counting(HELLO), samples.LONG_SYSTEM)
+
+
 def _late_system_reaches(route: Route) -> Verdict:
     short, long = (for_counting(HELLO, assistant("Hello."), system(text), HELLO) for text in ("Be brief.", PADDING))
     return _reaches(route, short, long)
@@ -182,6 +188,7 @@ def all_checks(name: str, long_prompt_tokens: int) -> list[Check]:
         Check("tools reach the model", _tools_reach, (prompted,), pins=True),
         Check(OLD_CALLS, _old_calls_reach, (prompted,), pins=True),
         Check("results reach the model", _results_reach, (prompted,), pins=True),
+        Check("system message", _system_reaches),
         Check("late system message", _late_system_reaches, ({"strict_template": True},), pins=True),
         Check("answer", partial(_answer, name, samples.SUM), needs_thinking=True),
         Check("answer, streamed", partial(_answer, name, samples.SUM | streamed), (held,), needs_thinking=True),

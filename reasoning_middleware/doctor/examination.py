@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ..checks import Json
 from ..models.prompting import drops_old_calls
-from . import samples
 from .checks import OLD_CALLS, Check, Verdict, all_checks, refusal_in
 from .endpoint import Endpoint
 from .survey import Survey
@@ -36,7 +35,7 @@ class Examination:
 def examine(endpoint: Endpoint, model: str, long_prompt_tokens: int, announce: Callable[[str], object]) -> Examination:
     survey = Survey(endpoint, model)
     announce("server, reasoning, prefill and switch")
-    first = survey.route().ask(samples.SUM)
+    first = survey.first_reply()
     if fault := refusal_in(first):  # a wrong key or name: every other request would only say the same
         return Examination(rows=[Row("answer", fault, fault, fault)])
     survey.take(first)

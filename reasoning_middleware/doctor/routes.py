@@ -15,6 +15,7 @@ from ..messages.reasoning import is_text_part, reasoning_of
 from ..options import DEFAULTS
 from ..schema import listed
 from .endpoint import Endpoint, Refused
+from .samples import Limits
 
 PREFIX = "openai/"
 """LiteLLM's provider for any OpenAI-compatible server."""
@@ -27,6 +28,8 @@ class Seen:
     calls: dict[object, tuple[str, str]] = field(default_factory=dict)
     """The name and the arguments of each, by its index."""
     calls_with_id: set[object] = field(default_factory=set)
+    lacks_index: bool = False
+    """A piece of a streamed call did not say which call it belongs to."""
     finish_reason: str | None = None
     prompt_tokens: int = 0
     """Of the last attempt. 0 if the server gives no count."""
@@ -47,6 +50,7 @@ class Seen:
             self.reasoning += reasoning_of(message)
             for place, call in enumerate(_objects(message, "tool_calls")):
                 index, function = call.get("index", place) if holder == "delta" else place, dict_at(call, "function")
+                self.lacks_index |= holder == "delta" and not isinstance(call.get("index"), int)
                 self.calls_with_id |= {index} if call.get("id") else set()
                 name, arguments = self.calls.get(index, ("", ""))
                 self.calls[index] = (
@@ -64,18 +68,22 @@ def _objects(holder: Json, key: str) -> list[Json]:
 class Route:
     """With `options` of None, the plugin is left out. `fields` go into every request."""
 
-    def __init__(self, endpoint: Endpoint, model: str, options: Json | None, fields: Json | None = None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, model: str, limits: Limits, options: Json | None, fields: Json | None = None
+    ) -> None:
         self.options = options
         self._endpoint = endpoint
         self._model = model
+        self._limits = limits
         self._fields = fields or {}
         self._surface = Surface(owns_call=True, memory=Memory(), api_base=endpoint.base_url)
 
     def without_plugin(self) -> Route:
-        return Route(self._endpoint, self._model, None, self._fields)
+        return Route(self._endpoint, self._model, self._limits, None, self._fields)
 
     def ask(self, request: Json) -> Seen:
-        request, seen = {"model": PREFIX + self._model, "temperature": 0, **self._fields, **request}, Seen()
+        request = {"model": PREFIX + self._model, "temperature": 0, **self._fields, **self._limits.fitted(request)}
+        seen = Seen()
         try:
             if request.get("stream"):
                 for chunk in self._streamed(request):

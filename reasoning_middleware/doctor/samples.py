@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
 
 from ..checks import Json
 from .endpoint import FRESH
@@ -47,6 +48,19 @@ def for_counting(*messages: Json, **fields: object) -> Json:
     return {"messages": [system(FRESH), *messages], "max_tokens": LEAST_ROOM, **fields}
 
 
+class Limits(NamedTuple):
+    """What a deployment would refuse in nearly every request, which would hide all else about it."""
+
+    most_tokens: int = ROOM
+    has_system_role: bool = True
+
+    def fitted(self, request: Json) -> Json:
+        first, *rest = messages = request["messages"]
+        if first == system(FRESH) and not self.has_system_role:
+            messages = [user(f"{FRESH} {rest[0]['content']}"), *rest[1:]]
+        return {**request, "messages": messages, "max_tokens": min(request["max_tokens"], self.most_tokens)}
+
+
 def chatter(rounds: int) -> list[Json]:
     return [*[user(PADDING), assistant("Noted.")] * rounds, HELLO]
 
@@ -58,4 +72,5 @@ CALL = {"messages": [user(f"{TIDE['content']} Use the tool.")], "tools": TOOLS, 
 RESULT = {**CALL, "messages": [TIDE, *tool_turn("Brest")]}
 DEMAND = {**CALL, "messages": [user("Greet the people of Brest.")], "tool_choice": "required"}
 PROHIBITION = {**CALL, "messages": [user("Is Brest a port? Answer in one word.")], "tool_choice": "none"}
+LONG_SYSTEM = {"messages": [system(f"{FRESH} {PADDING}"), HELLO], "max_tokens": LEAST_ROOM}
 COUNTING = {"messages": [user("Count from 1 to 9, with commas."), assistant(PREFILL)], "max_tokens": 24}

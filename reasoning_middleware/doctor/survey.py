@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ..checks import Json
 from ..fields import without
 from ..models.continuation import prefill_of
+from ..models.errors import overflow_in
 from ..models.servers import server_shown_by
 from ..models.signs import base_model_shown_by
 from ..models.start import is_pre_opened
@@ -18,6 +19,8 @@ from .endpoint import Endpoint
 from .routes import PREFIX, Route, Seen
 
 _TELLING_LENGTH = 40
+_PARTS_OF_A_CONTEXT = 4
+"""A reply gets one of them: the tools and a follow-up need the rest."""
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Survey:
     options: Json = field(default_factory=dict)
     quiet_fields: Json = field(default_factory=dict)
     """Those that were seen to switch thinking off. They keep the other requests short."""
+    limits: samples.Limits = field(default_factory=samples.Limits)
 
     @property
     def target(self) -> Target:
@@ -39,10 +43,23 @@ class Survey:
         return str(self.options.get("base_model") or self.model)
 
     def route(self, options: Json | None = None, fields: Json | None = None) -> Route:
-        return Route(self.endpoint, self.model, options, fields)
+        return Route(self.endpoint, self.model, self.limits, options, fields)
+
+    def first_reply(self) -> Seen:
+        """The raw reply to `samples.SUM`, under a lower output limit if the context cannot hold ours."""
+        seen = self.route().ask(samples.SUM)
+        if seen.refusal and (overflow := overflow_in(str(seen.refusal))):
+            context = min(overflow.context_size or samples.ROOM, samples.ROOM)
+            self.limits = self.limits._replace(most_tokens=max(samples.LEAST_ROOM, context // _PARTS_OF_A_CONTEXT))
+            seen = self.route().ask(samples.SUM)
+        return seen
 
     def take(self, first: Seen) -> None:
-        """`first` is the raw reply to `samples.SUM`."""
+        """`first` is what `first_reply` gave."""
+        if self.limits.most_tokens < samples.ROOM:
+            self.findings["context"] = f"small, so replies were held to {self.limits.most_tokens} tokens"
+        if self.route().ask(samples.for_counting(samples.HELLO)).refusal:
+            self.limits = self.limits._replace(has_system_role=False)
         with_tools = self.route().ask(samples.for_counting(samples.HELLO, tools=samples.TOOLS))
         self._identify_server(first, with_tools)
         self._identify_model(first)

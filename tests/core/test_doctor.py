@@ -53,6 +53,14 @@ DEFECTS = {
     "ignores tool_choice": (Deployment(ignores_tool_choice=True), {"tool_choice required"}, {}),
     "refuses a late system": (Deployment(late_system="refused"), {LATE_SYSTEM}, {"strict_template": True}),
     "drops a late system": (Deployment(late_system="dropped"), {LATE_SYSTEM}, {"strict_template": True}),
+    "no system role": (Deployment(has_system_role=False), {"system message", LATE_SYSTEM}, {"strict_template": True}),
+    "no system role and no tools": (
+        Deployment(has_system_role=False, tools="refused"),
+        None,
+        {"server": "ollama", "strict_template": True, **PROMPTED},
+    ),
+    "a context of 1,024": (Deployment(strict_context=1024), set(), {}),
+    "a context of 512 and no tools": (Deployment(strict_context=512, tools="dropped"), {TOOLS_REACH, *CALLS}, PROMPTED),
     "truncates": (Deployment(context_size=2000), {"long prompt"}, {"max_history_tokens": 1400}),
     "another family": (
         Deployment(tools="text", write_call=Dialect.load("glm").render_call),
@@ -82,6 +90,7 @@ def test_each_defect_is_found_and_its_options_mend_it(visit, server, deployment,
         (Deployment(), "thinking switch", "works"),
         (Deployment(ignores_switch=True), "thinking switch", "does nothing"),
         (Deployment(ignores_switch=True, tools="refused"), "thinking switch", "a prefill stops the thinking"),
+        (Deployment(strict_context=1024), "context", "held to 256 tokens"),
         (Deployment(), "prefill", "continued"),
         (Deployment(refuses_prefill=True), "prefill", "refused"),
         (Deployment(before_echo="<think></think>"), "prefill", "repeated, then continued"),
@@ -170,3 +179,21 @@ def test_calls_without_an_id_are_found_and_mended(visit, server, monkeypatch):
     monkeypatch.setitem(server.routes, "/chat/completions", without_ids)
     status, report = visit(Deployment(), "--json")
     assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {"repair_native_calls": True})
+
+
+def test_streamed_calls_without_an_index_are_found_and_mended(visit, server, monkeypatch):
+    def without_index(event):
+        if b'tool_calls":' not in event:
+            return event
+        chunk = json.loads(event.removeprefix(b"data: "))
+        for call in chunk["choices"][0]["delta"]["tool_calls"]:
+            del call["index"]
+        return f"data: {json.dumps(chunk)}\n\n".encode()
+
+    def without_indexes(request, reply):
+        body = openai_chat(request, reply).body
+        return Response(body if isinstance(body, dict) else map(without_index, body))
+
+    monkeypatch.setitem(server.routes, "/chat/completions", without_indexes)
+    status, report = visit(Deployment(), "--json")
+    assert (status, failed(report, "raw"), report["options"]) == (0, {"call, streamed"}, {"repair_native_calls": True})

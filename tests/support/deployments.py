@@ -18,6 +18,7 @@ class Deployment:
     """Or `block`, `open` or `none`."""
     tools: str = "parsed"
     """Or `text`, `refused`, `dropped`, or `twice`: a server's call has its arguments twice."""
+    has_system_role: bool = True
     late_system: str = "kept"
     """Or `refused` or `dropped`."""
     drops_old_calls: bool = False
@@ -32,6 +33,9 @@ class Deployment:
     """As llama.cpp then does, it refuses tools and closes a prefill."""
     counts_tokens: bool = True
     context_size: int | None = None
+    """A longer prompt is cut in silence."""
+    strict_context: int | None = None
+    """A request whose prompt and limit pass it is refused."""
     model_is_weak: bool = False
     write_call: object = as_text
 
@@ -42,11 +46,15 @@ class Deployment:
             return Reply(status=400, error="registry.test/m does not support tools")
         if body.get("tools") and self.lacks_jinja:
             return Reply(status=500, error="tools param requires --jinja flag")
+        if not self.has_system_role and any(message["role"] == "system" for message in messages):
+            return Reply(status=400, error="System role not supported")
         if has_late_system and self.late_system == "refused":
             return Reply(status=500, error="System message must be at the beginning.")
         if messages[-1]["role"] == "assistant" and self.refuses_prefill:
             return Reply(status=400, error="The last message must be the user's")
         prompt = self.rendered(body)
+        if self.strict_context and len(prompt) // 4 + body["max_tokens"] > self.strict_context:
+            return Reply(status=400, error=f"This model's maximum context length is {self.strict_context} tokens.")
         count = min(len(prompt) // 4, self.context_size or len(prompt)) if self.counts_tokens else 0
         reply = Reply("", finish_reason="length") if body["max_tokens"] <= 16 else self.generated(body, prompt)
         return replace(reply, usage=(count, 9))
