@@ -147,7 +147,8 @@ def _append(messages: list[Any], message: Any) -> None:
 
 def _with_system_text(messages: list[Any], text: str) -> list[Any]:
     if messages and isinstance(first := messages[0], dict) and role_of(first) == "system":
-        return [{**first, "content": _joined([first.get("content"), text], _GAP)}, *messages[1:]]
+        # Most chat templates leave a developer message out in silence, and the tools would go with it.
+        return [{**first, "role": "system", "content": _joined([first.get("content"), text], _GAP)}, *messages[1:]]
     return [{"role": "system", "content": text}, *messages]
 
 

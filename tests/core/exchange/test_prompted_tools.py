@@ -34,6 +34,10 @@ def test_tools_join_the_first_system_message_and_leave_the_request():
     assert [message["role"] for message in sent(TASK[1:])["messages"]] == ["system", "user"]
 
 
+def test_tools_do_not_stay_in_a_developer_message_which_templates_drop():
+    assert sent([{**TASK[0], "role": "developer"}, TASK[1]]) == sent(TASK)
+
+
 @pytest.mark.parametrize(
     ("dialect", "words"),
     [("hermes", " inside <tool_call></tool_call> tags"), ("kimi-k2", ""), ("mistral-args", ""), ("harmony", "")],
