@@ -10,6 +10,7 @@ from ..fields import merge
 from ..messages.reasoning import reasoning_of
 from ..messages.roles import role_of
 from ..models.capabilities import thinking_of
+from ..models.history import history_rule
 from ..models.prompting import drops_old_calls, lacks_tools
 from ..models.strictness import Fault, faults_to_mend
 from ..models.target import Target
@@ -17,6 +18,7 @@ from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
 from ..request.history.mending import mended
+from ..request.history.reasoning import with_demanded_fields
 from ..request.pipeline import prepare_as_asked, prepare_request
 from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
 from ..request.shrinking import with_limit
@@ -113,7 +115,8 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     if plan.empty_block and not plan.keeps_messages:
         request["messages"] = [_begun_with(plan.empty_block, message) for message in request["messages"]]
     if plan.turns or plan.continuation:
-        request["messages"] = [*request["messages"], *plan.turns, *plan.continuation]
+        rule = history_rule(target, plan.request, plan.options.reasoning_models)
+        request["messages"] = [*request["messages"], *with_demanded_fields([*plan.turns, *plan.continuation], rule)]
     if plan.limit:
         request = with_limit(request, plan.limit)
     merge(request, dict(plan.fields or {}))

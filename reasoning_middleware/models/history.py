@@ -24,6 +24,8 @@ class History(NamedTuple):
     source: str = ""
     demands: Literal["", "calls", "all"] = ""
     """The messages on which the vendor's API refuses a missing field."""
+    template_demands: bool = False
+    """The chat template makes that demand, so a server that runs it does too."""
     accepts_empty: bool = False
     keep_switch: tuple[str, bool | str] | None = None
     """A request setting, and the value at which everything is kept."""
@@ -84,7 +86,7 @@ _OPEN = (
     ),
     History("mistral|ministral reasoning", "all", source="Mistral: Reasoning"),
     History("gemma>=4", "loop", source="Gemma 4's model card and template"),
-    History("k2-horizon", "all", source="Its chat template, which raises on a turn with no reasoning field"),
+    History("k2-horizon", "all", source="Its chat template", demands="all", template_demands=True),
     History("mimo", "calls", source="User reports that cite Xiaomi's guide", demands="calls"),
 )
 
@@ -126,9 +128,11 @@ def _on_its_host(rule: History, target: Target) -> History:
         return rule._replace(form="responses", demands="")
     hosts_own = first_row(_ON_HOSTS.get(target.host, ()), target.name)
     rule = hosts_own or rule._replace(form=facts.history_form or rule.form)
+    runs_own_template = target.self_hosted and target.server != "ollama"
+    is_demanded = facts.may_demand_reasoning or (rule.template_demands and runs_own_template)
     return rule._replace(
         fields=facts.reasoning_fields,
-        demands=rule.demands if facts.may_demand_reasoning else "",
+        demands=rule.demands if is_demanded else "",
         tags=rule.tags if target.self_hosted else _UNKNOWN.tags,  # a hosted API writes the usual tags
     )
 

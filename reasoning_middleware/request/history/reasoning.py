@@ -268,6 +268,15 @@ def _with_demanded_field(message: Json, rule: History) -> Json:
     return {**message, "reasoning_content": _PLACEHOLDER}
 
 
+def with_demanded_fields(turns: list[Json], rule: History) -> list[Json]:
+    """For turns of our own, which hold no call and no reasoning."""
+    padding = dict.fromkeys(("reasoning_content", *rule.fields), _PLACEHOLDER) if rule.demands == "all" else {}
+    return [
+        {**turn, **padding} if turn["role"] == "assistant" and not _is_prefill(turns, at) else turn
+        for at, turn in enumerate(turns)
+    ]
+
+
 def _with_answer(message: Json) -> Json:
     return {**message, "content": NO_ANSWER}
 

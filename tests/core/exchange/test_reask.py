@@ -8,7 +8,7 @@ from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
 
-from .samples import MULL, OBAN, QWEN, WITH_TOOLS, as_text
+from .samples import MULL, OBAN, OLD_TURN, QWEN, WITH_TOOLS, as_text
 
 BERTHS, WRONG = ("berths", {}), ("tide", {"port": "Oban", "days": "a few"})
 BROKEN = '<tool_call>{"name": "tide", "arguments": {"port": "O"ban"}}</tool_call>'
@@ -36,6 +36,24 @@ def test_the_model_is_told_what_is_wrong_and_only_its_new_call_goes_out(stream, 
     *_, said, advice = model.requests[1]["messages"]
     assert said == {"role": "assistant", "content": f"Looking.\n{text}"}
     assert advice["role"] == "user" and all(words in advice["content"] for words in told)
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("deepseek/deepseek-v4-pro", {"reasoning_content"}),
+        ("hosted_vllm/IFM/K2-Horizon", {"reasoning_content", "reasoning"}),
+        ("ollama_chat/k2-horizon", set()),
+        (QWEN, set()),
+    ],
+)
+@pytest.mark.parametrize("first", [Reply(as_text(WRONG)), Reply("<think>Hm.</think>")], ids=["call", "thinking"])
+def test_where_each_turn_needs_a_reasoning_field_ours_have_one_too(stream, name, fields, first):
+    model = Model(stream)
+    history = [OLD_TURN[0], {"role": "assistant", "content": "At two."}, OLD_TURN[0]]
+    model.ask({**WITH_TOOLS, "model": name, "messages": history}, first, first, FIXED)
+    turns = [message for message in model.requests[2]["messages"][:-1] if message["role"] == "assistant"]
+    assert len(turns) > 1 and all(turn.keys() - {"role", "content"} == fields for turn in turns)
 
 
 @pytest.mark.parametrize("again", [[OBAN], [MULL, OBAN, BERTHS]], ids=["only the new", "all again"])
