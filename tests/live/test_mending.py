@@ -96,21 +96,37 @@ def test_under_an_alias_each_refusal_is_recognized_and_mended_with_no_text_lost(
     assert refusals
 
 
-@pytest.mark.parametrize("options", [{}, {"prompt_tools": True}], ids=["plain", "prompted tools"])
-def test_under_an_alias_a_template_with_no_system_role_takes_every_history(template, options):
+def prompt_under_an_alias(text, history, **options):
+    """Of the first request that the template takes, follow-ups included."""
+    prompts = []
+
     def send(request):
         try:
-            prompt = rendered(template("gemma"), request["messages"])
+            prompts.append(rendered(text, request["messages"]))
         except jinja2.TemplateError as error:
             raise Refused(400, str(error)) from error
-        prompts.append(prompt)
         return as_body({"content": "Done.", "finish_reason": "stop"})
 
-    for history in histories("gemma", with_calls=bool(options)):
-        prompts, request = [], {"model": "openai/my-alias", "messages": history, "tools": TOOLS}
-        Normalizer(recover=True, **options).wrap_generate(send, request)
-        said = [message["content"] for message in history if message["role"] != "assistant"]
-        assert [text for text in said if text not in prompts[0]] == []
+    request = {"model": "openai/my-alias", "messages": history, "tools": TOOLS}
+    Normalizer(recover=True, **options).wrap_generate(send, request)
+    return prompts[0]
+
+
+@pytest.mark.parametrize("prompt_tools", [False, True])
+def test_under_an_alias_a_template_with_no_system_role_takes_every_history(template, prompt_tools):
+    for history in histories("gemma", with_calls=prompt_tools):
+        prompt = prompt_under_an_alias(template("gemma"), history, prompt_tools=prompt_tools)
+        others = [message["content"] for message in history if message["role"] != "assistant"]
+        assert [text for text in others if text not in prompt] == []
+
+
+@pytest.mark.parametrize("name", [*(row[1] for row in MODELS), "mistral_v3", "qwen3", "glm4moe", "deepseekv3", "phi4"])
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_prompted_tools_and_results_reach_the_prompt_of_any_template(template, name, role):
+    history = [say(role, "Be brief."), USER, call("c"), result("c")]
+    prompt = prompt_under_an_alias(template(name), history, prompt_tools=True)
+    wanted = ["Be brief.", history[-1]["content"], *(each["function"]["name"] for each in TOOLS)]
+    assert [text for text in wanted if text not in prompt] == []
 
 
 def test_llama_cpp_refuses_a_history_and_takes_it_mended(template, gguf, tmp_path):
