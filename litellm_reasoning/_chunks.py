@@ -10,6 +10,10 @@ from reasoning_middleware.adapter import ChunkConverter, Exchange, Json, Step
 
 Chunks = list[ModelResponseStream]
 
+_BLANK_CHOICE = StreamingChoices()
+_BLANK_DELTAS = {"content": Delta(content=""), "reasoning_content": Delta(reasoning_content="")}
+_CHOICE_FIELDS = frozenset(("index", "delta", "finish_reason", "logprobs"))
+
 
 class Converter:
     """With `inlines_reasoning` the reasoning goes back into the content, in one clean block."""
@@ -115,4 +119,9 @@ def chunk_like(chunk: ModelResponseStream, choices: Iterable[Json], **fields: ob
 def _as_choice(choice: Json) -> StreamingChoices:
     # The proxy drops a chunk in which everything is null, and that keeps no stream alive.
     delta = choice["delta"] or ({} if choice.get("finish_reason") else {"content": ""})
+    is_plain = _CHOICE_FIELDS.issuperset(choice) and not choice.get("finish_reason") and choice.get("logprobs") is None
+    if is_plain and len(delta) == 1:
+        [(field, text)] = delta.items()
+        if field in _BLANK_DELTAS and type(text) is str:  # nearly every chunk; copies cost a third of the constructors
+            return _BLANK_CHOICE.model_copy(update={**choice, "delta": _BLANK_DELTAS[field].model_copy(update=delta)})
     return StreamingChoices(**{**choice, "delta": Delta(**delta)})

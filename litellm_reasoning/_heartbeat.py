@@ -20,6 +20,8 @@ from ._native.reply import PING
 
 TICK_SECONDS = 2.0
 """A beat follows the first whole tick with no event, so a silence lasts two ticks at most."""
+MOST_READ_AHEAD = 8
+"""Events that arrive together are handed over together. A switch of tasks for each costs more than the parsing."""
 _SILENCE = object()
 
 
@@ -39,7 +41,7 @@ class _End(NamedTuple):
 
 async def with_heartbeat(events: AsyncIterable[Any], pulse: Pulse) -> AsyncGenerator[Any, None]:
     """One task reads and one keeps time for the whole stream. A time-out for each event would cost far more."""
-    queue: asyncio.Queue[Any] = asyncio.Queue(maxsize=1)
+    queue: asyncio.Queue[Any] = asyncio.Queue(maxsize=MOST_READ_AHEAD)
     is_silent, is_closing = True, False
 
     async def read() -> None:

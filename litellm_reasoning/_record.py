@@ -28,7 +28,8 @@ class Record:
         self._has_changed = False
 
     def add(self, raw: ModelResponseStream | None, sent: Chunks) -> None:
-        self._has_changed |= len(sent) != (raw is not None) or any(chunk is not raw for chunk in sent)
+        if sent or raw is not None:
+            self._has_changed |= len(sent) != 1 or sent[0] is not raw
         self._sent += sent
         if raw is not None:
             self._raw.append(raw)

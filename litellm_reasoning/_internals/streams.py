@@ -158,8 +158,9 @@ class Upstream:
     @property
     def has_made_up_finish(self) -> bool:
         """Where a server's stream just stops, LiteLLM says `stop`."""
-        reasons = (getattr(self._stream, f"{kind}_finish_reason", True) for kind in ("received", "intermittent"))
-        return self.is_finished and not any(reasons)
+        if not self.is_finished:
+            return False
+        return not any(getattr(self._stream, f"{kind}_finish_reason", True) for kind in ("received", "intermittent"))
 
     def read_ahead(self) -> None:
         """After the finish chunk: take in what little follows it, which the next reads then get."""

@@ -50,6 +50,8 @@ class ChunkConverter:
             self._latest = chunk
         if not any(columns):
             return [chunk]
+        if len(columns) == 1 and (column := columns[0]) and len(column) == 1:  # nearly every chunk that changes
+            return [{**chunk, "choices": column}]
         filled = [column or [choice] for column, choice in zip(columns, choices, strict=True)]
         rows = [[column[at] for column in filled if at < len(column)] for at in range(max(map(len, filled)))]
         return [*map(self._extra_chunk, rows[:-1]), {**chunk, "choices": rows[-1]}]

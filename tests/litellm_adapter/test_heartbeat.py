@@ -99,3 +99,21 @@ async def test_a_reader_who_leaves_stops_the_upstream_and_leaves_no_task():
     await anext(stream)
     await stream.aclose()
     assert stopped.is_set() and asyncio.all_tasks() == before
+
+
+async def test_a_slow_reader_holds_the_upstream_back_and_gets_all_that_came_before_an_error():
+    read = []
+
+    async def events():
+        for number in range(50):
+            read.append(number)
+            yield number
+        raise ValueError
+
+    seen = []
+    with pytest.raises(ValueError):
+        async for event in _heartbeat.with_heartbeat(events(), _heartbeat.ChatPulse()):
+            seen.append(event)
+            await asyncio.sleep(0)
+            assert len(read) - len(seen) <= _heartbeat.MOST_READ_AHEAD + 1
+    assert seen == list(range(50))
