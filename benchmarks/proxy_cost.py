@@ -15,7 +15,7 @@ from tests.support.proxy import PLUGIN, Proxy
 
 from .proxy_traffic import Job, model_server, proxy_for, run, session
 
-ROUNDS = 15
+ROUNDS = 60
 JOINED_LOG = "benchmarks.joined_log.handler"
 # name: (the other proxy's callbacks, job, streamed, jobs in a round)
 WORK = {

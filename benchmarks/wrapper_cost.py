@@ -50,7 +50,7 @@ def cpu_seconds(model: Any, reasoning: str, answer: str | None) -> float:
     return spent
 
 
-def main(rounds: int = 30, repeats: int = 5) -> None:
+def main(rounds: int = 120, repeats: int = 5) -> None:
     with ModelServer() as server:
         inner = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=server.base_url, api_key=SecretStr("unused"))
         plain, wrapped = inner.bind_tools([TOOL]), with_reasoning(inner).bind_tools([TOOL])
