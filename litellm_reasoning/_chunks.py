@@ -10,9 +10,10 @@ from reasoning_middleware.adapter import ChunkConverter, Exchange, Json, Step
 
 Chunks = list[ModelResponseStream]
 
+_USUAL_CHOICE_FIELDS = frozenset(("index", "delta", "finish_reason", "logprobs"))
 _BLANK_CHOICE = StreamingChoices()
 _BLANK_DELTAS = {"content": Delta(content=""), "reasoning_content": Delta(reasoning_content="")}
-_CHOICE_FIELDS = frozenset(("index", "delta", "finish_reason", "logprobs"))
+TEXT_FIELDS = frozenset(_BLANK_DELTAS)
 
 
 class Converter:
@@ -119,9 +120,15 @@ def chunk_like(chunk: ModelResponseStream, choices: Iterable[Json], **fields: ob
 def _as_choice(choice: Json) -> StreamingChoices:
     # The proxy drops a chunk in which everything is null, and that keeps no stream alive.
     delta = choice["delta"] or ({} if choice.get("finish_reason") else {"content": ""})
-    is_plain = _CHOICE_FIELDS.issuperset(choice) and not choice.get("finish_reason") and choice.get("logprobs") is None
-    if is_plain and len(delta) == 1:
-        [(field, text)] = delta.items()
-        if field in _BLANK_DELTAS and type(text) is str:  # nearly every chunk; copies cost a third of the constructors
-            return _BLANK_CHOICE.model_copy(update={**choice, "delta": _BLANK_DELTAS[field].model_copy(update=delta)})
+    if _is_one_text(choice, delta):  # nearly every chunk, and copies cost less than LiteLLM's constructors
+        [field] = delta
+        return _BLANK_CHOICE.model_copy(update={**choice, "delta": _BLANK_DELTAS[field].model_copy(update=delta)})
     return StreamingChoices(**{**choice, "delta": Delta(**delta)})
+
+
+def _is_one_text(choice: Json, delta: Json) -> bool:
+    """The choice has nothing that those constructors would convert."""
+    if len(delta) != 1 or choice.get("finish_reason") or choice.get("logprobs") is not None:
+        return False
+    [(field, text)] = delta.items()
+    return field in TEXT_FIELDS and type(text) is str and _USUAL_CHOICE_FIELDS.issuperset(choice)

@@ -14,9 +14,7 @@ from litellm.types.utils import ModelResponseStream, Usage
 
 from reasoning_middleware.adapter import Exchange, Json, dict_at
 
-from ._chunks import Chunks, as_dict, chunk_like
-
-_TEXT_FIELDS = frozenset(("content", "reasoning_content"))
+from ._chunks import TEXT_FIELDS, Chunks, as_dict, chunk_like
 
 
 class Record:
@@ -49,7 +47,7 @@ class Record:
         """Of what the model wrote, for a server that gives no count. LiteLLM would count only what is left of it."""
         texts = []
         for delta in (as_dict(choice.delta) for chunk in self._raw for choice in chunk.choices):
-            texts += [delta[name] for name in _TEXT_FIELDS if isinstance(delta.get(name), str)]
+            texts += [delta[name] for name in TEXT_FIELDS if isinstance(delta.get(name), str)]
             texts += [dict_at(call, "function").get("arguments") or "" for call in delta.get("tool_calls", ())]
         model, [(request, estimate)] = self._exchange.reporter.model, self._exchange.usage_by_attempt
         try:
@@ -84,7 +82,7 @@ def _with_text_joined(record: Chunks) -> Chunks:
     for is_text, run in groupby(((chunk, _only_text(chunk)) for chunk in record[1:]), lambda pair: pair[1] is not None):
         chunks, deltas = zip(*run, strict=True)
         if is_text:
-            texts: Json = {name: "".join(delta.get(name, "") for delta in deltas) or None for name in _TEXT_FIELDS}
+            texts: Json = {name: "".join(delta.get(name, "") for delta in deltas) or None for name in TEXT_FIELDS}
             joined.append(chunk_like(chunks[-1], [{"index": 0, "delta": texts}]))
         else:
             joined += chunks
@@ -99,4 +97,4 @@ def _only_text(chunk: ModelResponseStream) -> dict[str, str] | None:
     if any(value for name, value in choice.items() if name != "delta"):
         return None
     delta = as_dict(choice["delta"])
-    return delta if all(name in _TEXT_FIELDS and type(text) is str for name, text in delta.items()) else None
+    return delta if all(name in TEXT_FIELDS and type(text) is str for name, text in delta.items()) else None
