@@ -134,6 +134,11 @@ class Call:
         if not isinstance(raw := chunk.message, AIMessageChunk):
             return [chunk]
         content = raw.content
+        is_only_passed_on = self._blank_start is None and not (chunk.generation_info or self._settings.schema)
+        if is_only_passed_on and self._splice.passes(raw):
+            if raw.content is not content:
+                chunk.text = raw.content
+            return [chunk]
         messages = self._splice.push(raw, chunk.generation_info)
         if self._settings.schema:
             self._answer += [message.text for message in messages]

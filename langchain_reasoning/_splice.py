@@ -29,6 +29,8 @@ class Splice:
         self._exchange = exchange
         self._model_name = model_name
         self._stream = MessageStream(exchange, becomes_blocks, may_lose_field)
+        self.passes = self._stream.passes
+        """As the stream's own: such a chunk has nothing that must come once."""
         self._id: str | None = None
         self._has_begun = False
         self._attempt_usage: UsageMetadata | None = None

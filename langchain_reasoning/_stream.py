@@ -52,6 +52,29 @@ class MessageStream:
         self._dropped: list[Json] = []
         """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
 
+    def passes(self, message: AIMessageChunk) -> bool:
+        """The short way, for a little more text and nothing else. If this says so, the chunk is ready to send."""
+        lane, text, metadata = self.exchange.lane, message.content, message.response_metadata
+        has_more = message.tool_call_chunks or message.usage_metadata or message.chunk_position or len(metadata) > 1
+        if lane is None or has_more or self._text_block or not _FINISH_KEYS.isdisjoint(metadata):
+            return False
+        field = "content"
+        if extras := message.additional_kwargs:
+            if text != "" or len(extras) > 1:
+                return False
+            [(field, text)] = extras.items()
+        if not text or type(text) is not str or (passed := lane.take(field, text)) is None:
+            return False
+        self._latest, self._blank_chunks = message, _BLANKS_THAT_HIDE_A_FIELD
+        if passed != (field, text):
+            field, text = passed
+            message.content = text if field == "content" else ""
+            if text and field != "content":
+                message.additional_kwargs = extras = {field: text}
+        if extras:
+            message.response_metadata = {**_STILL_OURS, **metadata}
+        return True
+
     def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
         """The chunks to send in place of this one. The last has its metadata and usage."""
         if self._ended:
@@ -98,7 +121,7 @@ class MessageStream:
         return ending(metadata | self._providers_diagnostics, choice)
 
     def _push_token(self, message: AIMessageChunk, delta: Json) -> list[AIMessageChunk]:
-        """The short way, for nearly every chunk: a little text or reasoning, and nothing else."""
+        """A little text or reasoning and nothing else, which is held, or needs a look."""
         if self._blank_chunks < _BLANKS_THAT_HIDE_A_FIELD:
             self._note_blank(not any(delta.values()))
         steps = self.exchange.push(delta)

@@ -26,7 +26,10 @@ def _merged(old: object, new: object) -> object:
 
 
 def without(mapping: object, *keys: str) -> Json:
-    return {key: value for key, value in mapping.items() if key not in keys} if isinstance(mapping, dict) else {}
+    kept = dict(mapping) if isinstance(mapping, dict) else {}
+    for key in kept.keys() & keys:
+        del kept[key]
+    return kept
 
 
 def dict_at(mapping: Json, key: str) -> Json:

@@ -23,6 +23,7 @@ from ..reply.stream import DeltaReader
 from ..report import Reporter
 from .echo import Echo
 from .filters import TextFilter, WithoutFence, WithoutStart, unfenced
+from .lane import Lane
 from .plan import Plan, Prepared
 from .streamed_arguments import StreamedArguments
 from .transcript import Transcript
@@ -148,15 +149,11 @@ class ChoiceReader:
         pieces = self._recorded(self._filtered(self._deltas.read(delta)))
         return self._with_arguments(pieces, delta.get("content")) if self._arguments else pieces
 
-    def read_plain(self, delta: Json) -> Json | None:
-        """As `DeltaReader.read_plain`."""
-        if self._filters or self._arguments or (plain := self._deltas.read_plain(delta)) is None:
+    def lane(self, next_look: float) -> Lane | None:
+        """None if each delta must be read."""
+        if self.is_over or self._filters or self._arguments or (parser := self._deltas.parser) is None:
             return None
-        if "content" in plain:
-            self.transcript.add_answer(plain["content"])
-        elif plain:
-            self.transcript.add_reasoning(plain["reasoning_content"])
-        return plain
+        return Lane(parser, self.transcript, next_look)
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         held = self._deltas.read(self._continued({}, is_last=True)) if self._echo else []

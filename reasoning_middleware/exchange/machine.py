@@ -16,6 +16,7 @@ from ..report import Observer, Reporter
 from ..schema import listed
 from .attempt import ChoiceReader
 from .course import Course, Proposal, Surface
+from .lane import Lane
 from .outbox import Outbox
 from .plan import Said
 from .steps import Done, Failure, NoUsableReply, Raise, Send, Step
@@ -45,6 +46,8 @@ class Exchange:
         self.reporter = Reporter(str(request.get("model") or options.base_model or ""), options.on_diagnostic, observer)
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
+        self.lane: Lane | None = None
+        """`push` tries this first, and so may an adapter. While there is one, the server's usage is the client's."""
         self._streams = streams
         self._server_calls = surface.server_calls
         self._completes_json = surface.completes_json
@@ -149,18 +152,23 @@ class Exchange:
         There is always one: while text is held its delta is empty, which keeps the stream alive.
         Each carries one kind of payload: reasoning, content or calls. The one with the finish reason carries none.
         """
+        if self.lane and index == 0 and len(delta) == 1 and not finish_reason:
+            [(field, text)] = delta.items()
+            if text and type(text) is str and (passed := self.lane.take(field, text)):
+                plain = {passed[0]: passed[1]} if passed[1] else {}
+                return None if plain == delta else [{"delta": plain, "finish_reason": None}]
         if not self.options.enabled:
             return None
-        reader, outbox = self._readers.get(index) or self._reader(index), self._outboxes[index]
+        self.lane = None
+        choices = self._read(delta, finish_reason, index)
+        if index == 0 and (lane := self._readers[0].lane(self._next_look)) and not self.owns_usage:
+            self.lane = lane if self._first.lets_pass(lane.is_in_answer) else None
+        return choices
+
+    def _read(self, delta: Json, finish_reason: str | None, index: int) -> list[Json] | None:
+        reader, outbox = self._reader(index), self._outboxes[index]
         if reader.is_over:
             return self._after_finish(outbox, delta, finish_reason)
-        # Nearly every chunk is a little more of the same text, and needs no pieces.
-        if not finish_reason and outbox.lets_text_pass and (plain := reader.read_plain(delta)) is not None:
-            if "content" in plain:
-                outbox.note_passed(plain["content"])
-            elif reader.transcript.reasoning_tokens >= self._next_look and self._must_stop_reasoning():
-                return [{"delta": plain, "finish_reason": None}, *choices_of(self._stop_reasoning(reader), {})]
-            return None if plain == delta else [{"delta": plain, "finish_reason": None}]
         read = reader.read_delta(delta)
         if finish_reason:
             read += reader.finish(finish_reason)
@@ -285,6 +293,7 @@ class Exchange:
 
     def _finish_readers(self, finish_reason: str | None) -> list[Json]:
         """What is still held of choices that got no finish reason."""
+        self.lane = None
         emit: list[Json] = []
         for index, reader in self._readers.items():
             if reader.is_over:
@@ -332,7 +341,7 @@ class Exchange:
 
     def _without_follow_up(self) -> Step:
         """A follow-up has failed, so the reply that came before it goes out."""
-        outbox, pieces = self._first, []
+        outbox, pieces, self.lane = self._first, [], None
         if reader := self._readers.get(0):  # it died in mid-stream, and its text so far is cut off
             self.course.current.was_closed = True
             pieces = outbox.admit(reader.finish("length"))
@@ -355,7 +364,7 @@ class Exchange:
     def _follow(self, proposal: Proposal, emit: list[Json]) -> Send | None:
         role = proposal.follow_up.role
         self._readers.clear()
-        self._next, self.closes_upstream, self._next_look = None, False, 1
+        self._next, self.closes_upstream, self._next_look, self.lane = None, False, 1, None
         if (attempt := self.course.follow(proposal)) is None:
             return None
         if role:

@@ -113,15 +113,11 @@ class Outbox:
         self._earlier_calls = EarlierCalls([] if role is Role.REPLACES else self._valid_calls, tools)
         self._indexes.clear()
 
-    @property
-    def lets_text_pass(self) -> bool:
-        """Whether more of the current text can go out without `admit`, which would neither hold nor change it."""
+    def lets_pass(self, is_answer: bool) -> bool:
+        """Whether more of the current text can go out without `admit`, which would not hold, change or note it."""
         holds = self._standing or self._fresh or self._holds_fault or self.holds_answer
-        return not (holds or self._is_follow_up or self._options.reasoning_output == "drop")
-
-    def note_passed(self, answer: str) -> None:
-        if not (self._has_sent_answer or answer.isspace()):
-            self._has_sent_answer = self._has_sent_result = True
+        changes = self._is_follow_up or self._options.reasoning_output == "drop"
+        return not (holds or changes) and (self._has_sent_answer or not is_answer)
 
     def admit(self, pieces: list[Piece]) -> list[Piece]:
         """The pieces that can go out now."""

@@ -7,7 +7,7 @@ from ..messages.reasoning import is_reasoning_part, reasoning_text
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece
 from .plan import Said
 
-_CHARACTERS_PER_TOKEN = 4
+CHARACTERS_PER_TOKEN = 4
 _OPENING_LENGTH = 40
 _OTHER_ANSWERS = ("audio", "images", "refusal", "function_call")
 
@@ -85,7 +85,7 @@ class Transcript:
 
     def _count(self, text: str) -> int:
         """Most servers stream one token in a chunk, so even the shortest text counts as one."""
-        tokens = len(text) // _CHARACTERS_PER_TOKEN or (1 if text else 0)
+        tokens = len(text) // CHARACTERS_PER_TOKEN or (1 if text else 0)
         self.length += len(text)
         self.tokens += tokens
         return tokens

@@ -91,23 +91,31 @@ class ChoiceParser(Parser):
             if not self._emitter.in_reasoning:
                 self._reader.reading.settle()
 
-    def bypassed(self, text: str) -> tuple[bool, str] | None:
+    @property
+    def bypasses_answer(self) -> bool:
+        """Whether what `bypassed` takes now is the answer, and not reasoning."""
+        return self._shortcut is not None and self._shortcut.is_answer
+
+    def bypassed(self, text: str, longest: float = WINDOW) -> str | None:
         """As `feed`, for text that is sure to be only more of the current text. Any other is not taken.
 
-        Returns whether that is the answer, and what can go out.
+        Returns what can go out, which is at most `longest` characters.
         """
         shortcut = self._shortcut
         if shortcut is None or shortcut.is_held or len(shortcut.passed) > MOST_BYPASSED_CHUNKS:
             return None
-        unread = shortcut.undecided + text
-        found = shortcut.regex.search(unread)
-        if len(unread) > WINDOW or (found and unread[found.start() :] not in shortcut.beginnings):
+        body = unread = shortcut.undecided + text
+        if len(unread) > longest or len(unread) > WINDOW:
             return None
-        plain = unread[: found.start()] if found else unread
-        body = plain if shortcut.is_answer else plain.rstrip()
-        shortcut.undecided = unread.removeprefix(body)
+        if found := shortcut.regex.search(unread):
+            if unread[found.start() :] not in shortcut.beginnings:
+                return None
+            body = unread[: found.start()]
+        if not shortcut.is_answer:
+            body = body.rstrip()
+        shortcut.undecided = unread[len(body) :]
         shortcut.passed.append(body)
-        return shortcut.is_answer, body
+        return body
 
     def field_bypassed(self, text: str) -> bool:
         """As `feed_field`, for text that can go out as it is. Says whether it was taken."""

@@ -37,8 +37,7 @@ class _JsonStrings:
         self._depth = 0
         self._escaped = False
 
-    def read(self, text: str) -> None:
-        at = 0
+    def read(self, text: str, at: int) -> None:
         while self.possible and at < len(text):
             if self._escaped:
                 self._escaped = False
@@ -84,7 +83,7 @@ class Prose:
         self.add(text[:width])
         if len(text) > width:
             self.catch_up()
-            self._read(text[width:])
+            self._read(text, width)
             self._tail = ""
 
     def catch_up(self, last: bool = False) -> None:
@@ -152,15 +151,16 @@ class Prose:
         self._fence = _fence_after(self._fence, self._head)
         self._start_line()
 
-    def _read(self, text: str) -> None:
-        self._json.read(text)
-        self.last_visible = text.rstrip()[-1:] or self.last_visible
-        first, last = text.find("\n"), text.rfind("\n")
+    def _read(self, text: str, start: int = 0) -> None:
+        self._json.read(text, start)
+        near_end = max(start, len(text) - _LINE_HEAD)  # which spares a long text the copy
+        self.last_visible = (text[near_end:].rstrip() or text[start:near_end].rstrip())[-1:] or self.last_visible
+        first, last = text.find("\n", start), text.rfind("\n", start)
         if first >= 0:
-            self._head += text[: min(first, _LINE_HEAD - len(self._head))]
+            self._head += text[start : min(first, start + _LINE_HEAD - len(self._head))]
             self._end_line()
             self._fence = _fence_after_lines(self._fence, text, first, last)
-        self._extend_line(text[last + 1 :])
+        self._extend_line(text[max(start, last + 1) :])
 
     def _extend_line(self, text: str) -> None:
         self._head += text[: _LINE_HEAD - len(self._head)]

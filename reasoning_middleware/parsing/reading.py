@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from .context import Context
 from .emitter import Emitter
-from .scan.markers import Markers
+from .scan.markers import LONG_TEXT, Markers
 from .scan.source import AFTER_MENTION, QUOTE_MARKS, Bypass, Flow, Reads, Source
 
 
@@ -34,7 +34,10 @@ class Reading:
         source = self.source
         while True:
             end, marker = markers.find(source.text, source.position, source.ended)
-            if text := source.take_until(end):
+            if flow is Flow.REASONING and end - source.position > LONG_TEXT:
+                for text in source.take_with_ends_apart(end):
+                    write(text)
+            elif text := source.take_until(end):
                 write(text)
             if marker or source.ended:
                 return marker

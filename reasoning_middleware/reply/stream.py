@@ -44,23 +44,10 @@ class DeltaReader:
             return [*pieces, *self._salvage(), *_as_it_came(self._not_taken(delta, received))]
         return pieces
 
-    def read_plain(self, delta: Json) -> Json | None:
-        """What can go out of a delta that only goes on with the answer or the reasoning. Any other is not taken."""
-        if self.has_failed or len(delta) != 1:
-            return None
-        [(field, text)] = delta.items()
-        if not text or type(text) is not str:
-            return None
-        try:
-            if field == "reasoning_content":
-                return delta if self._parser.field_bypassed(text) else None
-            passed = self._parser.bypassed(text) if field == "content" else None
-        except Exception:  # `read` meets the fault again, and salvages what was held
-            return None
-        if passed is None:
-            return None
-        is_answer, text = passed
-        return {"content" if is_answer else "reasoning_content": text} if text else {}
+    @property
+    def parser(self) -> ChoiceParser | None:
+        """For text that may bypass this reader. None after a fault."""
+        return None if self.has_failed else self._parser
 
     def finish(self, finish_reason: str | None) -> list[Piece]:
         """What was still held. `error` says that the upstream failed, and None that it ended without a reason."""

@@ -210,7 +210,7 @@ def test_after_a_fault_of_ours_the_caller_gets_the_raw_reply(monkeypatch, owner,
 
 
 def test_a_fault_of_ours_on_a_plain_chunk_loses_no_text(monkeypatch):
-    monkeypatch.setattr(ChoiceParser, "bypassed", lambda self, text: 1 / 0)
+    monkeypatch.setattr(ChoiceParser, "bypassed", lambda *_: 1 / 0)
     message = streamed(REQUEST, "<think>Slack water.</think>Go at noon.")["message"]
     assert (message["reasoning_content"], message["content"]) == ("Slack water.", "Go at noon.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from functools import cached_property
 from typing import Any
 
@@ -197,10 +198,18 @@ def _constrained(plan: Plan, is_on: bool) -> Plan:
     return plan._replace(options=plan.options._replace(enforce_tool_calls=is_on))
 
 
+def _finite(digits: str) -> float:
+    if not math.isfinite(number := float(digits)):
+        raise ValueError(digits)
+    return number
+
+
+_STRICT_JSON = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
 def _loaded(text: str) -> Any:
     try:
-        value: Json = json.loads(text)
-        json.dumps(value, allow_nan=False)
+        value: Json = _STRICT_JSON.decode(text)
     except (ValueError, RecursionError):
         return _NOT_JSON
     return value

@@ -36,7 +36,7 @@ def checked(call: Call, cursor: Cursor) -> tuple[str, str]:
     except RecursionError:
         raise TooDeep from None
     text = encode(fitted)
-    cursor.is_repaired |= text != encode(arguments)
+    cursor.is_repaired |= fitted is not arguments and text != encode(arguments)
     return name, text
 
 

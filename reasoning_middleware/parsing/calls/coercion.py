@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import is_
 from typing import Any
 
 from ...schema import Schema, Toolbox
@@ -26,6 +27,7 @@ def coerced(name: str, arguments: str, tools: Toolbox) -> tuple[str, str]:
 
 
 def coerced_value(value: Any, schema: Schema) -> Any:
+    """The same object if nothing applies."""
     if not schema.types:
         return value
     if type(value) is Bare:
@@ -33,10 +35,12 @@ def coerced_value(value: Any, schema: Schema) -> Any:
     if type(value) is str and not schema.allows("string"):
         value = _spelled_by(value, schema)
     if isinstance(value, list):
-        return [coerced_value(item, schema.item(index)) for index, item in enumerate(value)]
+        items = [coerced_value(item, schema.item(index)) for index, item in enumerate(value)]
+        return value if all(map(is_, items, value)) else items
     if isinstance(value, dict):
         given = {key: member for key, member in value.items() if member is not None or _takes_null(schema, key)}
-        return {key: coerced_value(member, schema.member(key)) for key, member in given.items()}
+        members = {key: coerced_value(member, schema.member(key)) for key, member in given.items()}
+        return value if len(members) == len(value) and all(map(is_, members.values(), value.values())) else members
     return value
 
 

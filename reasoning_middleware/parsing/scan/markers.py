@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Container, Iterable
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -16,8 +16,7 @@ LONG_TEXT = 4096
 _HEAD_LENGTH = 6
 """Regexes look only for this much of each marker. For whole markers they take ten times as long to compile."""
 _LONGEST_LEAP = 1 << 16
-_NEEDLE_LENGTH = 12
-_MOST_NEEDLES = 4
+_KEY_LENGTH = 4
 
 
 class Wake(NamedTuple):
@@ -48,7 +47,6 @@ class Markers:
         self.all = frozenset(markers)
         self.width = max(map(len, self.all), default=0)
         self._first_characters = frozenset(marker[0] for marker in self.all)
-        self._lengths = sorted(set(map(len, self.all)), reverse=True)
 
     def __contains__(self, marker: str) -> bool:
         return marker in self.all
@@ -70,10 +68,18 @@ class Markers:
     def at(self, text: str, position: int) -> str:
         """The marker that stands at this position, if any."""
         if text[position : position + 1] in self._first_characters:
-            for length in self._lengths:
+            lengths = self._lengths_by_start
+            for length in lengths.get(text[position : position + _KEY_LENGTH]) or lengths[""]:
                 if (candidate := text[position : position + length]) in self.all:
                     return candidate
         return ""
+
+    @cached_property
+    def _lengths_by_start(self) -> dict[str, list[int]]:
+        """The lengths that a marker with this start can have, longest first. Very short ones can have any start."""
+        short = {len(marker) for marker in self.all if len(marker) < _KEY_LENGTH}
+        groups = groupby(sorted(self.all), key=itemgetter(slice(_KEY_LENGTH)))
+        return {start: sorted({*short, *map(len, group)}, reverse=True) for start, group in chain(groups, [("", ())])}
 
     def may_grow(self, text: str, position: int) -> bool:
         """Whether the text ends within what may be a marker that begins at this position."""
@@ -109,30 +115,31 @@ class Markers:
     def _leap(self, text: str, start: int) -> int:
         """Pass over text that holds no marker, in growing stretches so that a near marker costs little.
 
-        A search for one string or first character runs five to fifty times as fast as one for a set of them.
+        A search for one first character runs many times as fast as one for a set of them, and faster still if the
+        character is not there at all.
         """
         size = LONG_TEXT
         while start < (end := min(start + size, len(text) - self.width)):
-            needles, regexes = self._quick_searches
+            searches, lead_in = self._quick_searches
             stop = end + self.width
-            places = [text.find(needle, start, stop) for needle in needles if text.find(needle[0], start, stop) >= 0]
-            places += [found.start() for regex in regexes if (found := regex.search(text, start, stop))]
-            if (first := min((place for place in places if place >= 0), default=end)) < end:
-                return first
+            hits = (
+                regex.search(text, at, stop) for first, regex in searches if (at := text.find(first, start, stop)) >= 0
+            )
+            if (earliest := min((hit.start() - lead_in for hit in hits if hit), default=end)) < end:
+                return max(start, earliest)
             start, size = end, min(2 * size, _LONGEST_LEAP)
         return start
 
     @cached_property
-    def _quick_searches(self) -> tuple[list[str], list[re.Pattern[str]]]:
-        needles: list[str] = []
-        regexes = []
-        for _, group in groupby(sorted(self.all), key=itemgetter(0)):
-            heads = {marker[:_NEEDLE_LENGTH] for marker in group}
-            if len(heads) <= _MOST_NEEDLES:
-                needles += heads
-            else:
-                regexes.append(re.compile(any_of(head[:_HEAD_LENGTH] for head in heads)))
-        return needles, regexes
+    def _quick_searches(self) -> tuple[list[tuple[str, re.Pattern[str]]], int]:
+        """A regex for each first character, and how far before a match its marker may begin.
+
+        A marker with a `<` inside it is looked for from there, which saves a pass over the text.
+        """
+        skips = {marker: max(0, marker[:-_KEY_LENGTH].find("<")) for marker in self.all}
+        heads = sorted(marker[skip : skip + _HEAD_LENGTH] for marker, skip in skips.items())
+        searches = [(first, re.compile(any_of(group))) for first, group in groupby(heads, key=itemgetter(0))]
+        return searches, max(skips.values(), default=0)
 
 
 def any_of(markers: Iterable[str]) -> str:
