@@ -26,7 +26,7 @@ def as_body(response: ModelResponse, upstream_body: str | None) -> Json:
 def write_back(exchange: Exchange, body: Json, response: ModelResponse) -> None:
     try:
         messages = [
-            choice.message if after["message"] == choice.message.model_dump() else Message(**after["message"])
+            choice.message if _says_the_same(choice.message, after["message"]) else Message(**after["message"])
             for choice, after in zip(response.choices, body["choices"], strict=True)
         ]
         if exchange.owns_usage:
@@ -38,6 +38,10 @@ def write_back(exchange: Exchange, body: Json, response: ModelResponse) -> None:
         choice.message, choice.finish_reason = message, after["finish_reason"]
         if diagnostics := after.get("diagnostics"):
             choice["diagnostics"] = diagnostics
+
+
+def _says_the_same(message: Message, written: Json) -> bool:
+    return message.content == written.get("content") and message.model_dump() == written
 
 
 def _as_sent(message: Json, upstream_body: str | None) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..checks import Json
 from ..parsing.choice_parser import ChoiceParser
 from .transcript import CHARACTERS_PER_TOKEN, Transcript
 
@@ -18,6 +19,16 @@ class Lane:
         self._transcript = transcript
         self._next_look = next_look
         self.is_in_answer = parser.bypasses_answer
+
+    def take_delta(self, delta: Json) -> Json | None:
+        """The delta that goes out in its place."""
+        if len(delta) != 1:
+            return None
+        [(field, text)] = delta.items()
+        if not text or type(text) is not str or (passed := self.take(field, text)) is None:
+            return None
+        field, text = passed
+        return {field: text} if text else {}
 
     def take(self, field: str, text: str) -> tuple[str, str] | None:
         """For a delta's only field and its text: the field and the text that go out. That text may be empty."""

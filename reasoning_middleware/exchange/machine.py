@@ -152,11 +152,8 @@ class Exchange:
         There is always one: while text is held its delta is empty, which keeps the stream alive.
         Each carries one kind of payload: reasoning, content or calls. The one with the finish reason carries none.
         """
-        if self.lane and index == 0 and len(delta) == 1 and not finish_reason:
-            [(field, text)] = delta.items()
-            if text and type(text) is str and (passed := self.lane.take(field, text)):
-                plain = {passed[0]: passed[1]} if passed[1] else {}
-                return None if plain == delta else [{"delta": plain, "finish_reason": None}]
+        if self.lane and index == 0 and not finish_reason and (plain := self.lane.take_delta(delta)) is not None:
+            return None if plain == delta else [{"delta": plain, "finish_reason": None}]
         if not self.options.enabled:
             return None
         self.lane = None

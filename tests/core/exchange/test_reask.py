@@ -240,3 +240,10 @@ def test_null_fits_a_nullable_value(nullable, requests):
     model, item = Model(False), {"type": "string", "enum": ["a"], "nullable": nullable}
     model.ask(offering(to={"type": "array", "items": item}), Reply(as_text(("pay", {"to": [None]}))))
     assert len(model.requests) == requests
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
+def test_an_answer_with_a_number_that_json_lacks_is_asked_for_again(number):
+    model = Model(False)
+    outcome = model.ask(AS_JSON, Reply(f'{{"pots": 24, "kg": [{number}]}}'), Reply('{"pots": 24, "kg": [1.5e3]}'))
+    assert (outcome.content, len(model.requests)) == ('{"pots": 24, "kg": [1.5e3]}', 2)

@@ -180,6 +180,15 @@ def test_a_budget_sees_reasoning_in_any_form(delta):
     assert (len(model.requests), model.closed_early) == (2, 1) and len(chunks) < 70
 
 
+@pytest.mark.parametrize("words_in_a_chunk", [1, 5, 10, 25])
+@pytest.mark.parametrize("field", ["content", "reasoning_content"])
+def test_a_budget_stops_at_the_chunk_that_spends_it(field, words_in_a_chunk):
+    opener = [{"content": "<think>"}] if field == "content" else []
+    deltas = chain(opener, [{field: "Well"}], repeat({field: " hm." * words_in_a_chunk}, 500))
+    outcome = Model(True, thinking=51).ask(request_to(QWEN), Reply(deltas=deltas), ANSWER)
+    assert (len(outcome.reasoning.split()), outcome.content) == (51, "24 pots.")
+
+
 def test_what_our_own_cut_wasted_is_not_charged_and_the_last_attempt_is_not_cut():
     model, request = Model(False, thinking=600), request_to(QWEN, max_tokens=1000, tools=TOOLS)
     long_call = as_text(("tide", {"port": "O" * 3000}))
