@@ -21,6 +21,7 @@ JOINED_LOG = "benchmarks.joined_log.handler"
 WORK = {
     "streamed chunk": ((), Job(1, paragraphs=14), True, 1),
     "streamed chunk, when both join their logs": ((JOINED_LOG,), Job(1, paragraphs=14), True, 1),
+    "paced chunk, when both join their logs": ((JOINED_LOG,), Job(1, paragraphs=8, pause=0.003), True, 1),
     "whole request": ((), Job(1, paragraphs=3), False, 40),
 }
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import aiohttp
@@ -27,6 +28,8 @@ class Job:
     paragraphs: int
     runs_away: bool = False
     """The first reply ends in its reasoning, so the rest takes a follow-up."""
+    pause: float = 0
+    """Seconds before each chunk. With none, the server writes faster than the proxy reads, as under load."""
 
     @property
     def reasoning(self) -> str:
@@ -48,6 +51,12 @@ class Job:
     def raw(self) -> str:
         call = json.dumps({"name": "write_file", "arguments": self.arguments})
         return f"<think>\n{self.reasoning}\n</think>\n\n{self.answer}<tool_call>\n{call}\n</tool_call>"
+
+    def paced_deltas(self) -> Iterator[Json]:
+        raw = self.raw
+        for at in range(0, len(raw), Reply.chunk_size):
+            time.sleep(self.pause)
+            yield {"content": raw[at : at + Reply.chunk_size]}
 
     @property
     def _each(self) -> range:
@@ -75,7 +84,7 @@ def model_server() -> Iterator[ModelServer]:
             thought, _, rest = job.raw.partition("\n</think>\n\n")
             if job.runs_away:
                 return Reply(rest) if is_follow_up else Reply(thought, finish_reason="length")
-            return Reply(job.raw)
+            return Reply(deltas=job.paced_deltas()) if job.pause else Reply(job.raw)
 
         server.script(reply)
         yield server
@@ -100,7 +109,7 @@ def post(
 ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
     """Send one job, after two turns that have reasoning in them."""
     turn = [{"role": "user", "content": "Fix the loop."}, {"role": "assistant", "content": "<think>Hm.</think>Done."}]
-    messages = [*turn, *turn, {"role": "user", "content": json.dumps([job.number, job.paragraphs, job.runs_away])}]
+    messages = [*turn, *turn, {"role": "user", "content": json.dumps(astuple(job))}]
     body = {"model": "local", "messages": messages, "tools": TOOLS, "stream": stream}
     return http.post(f"{proxy.base_url}/chat/completions", json=body, headers={"Authorization": f"Bearer {proxy.key}"})
 
