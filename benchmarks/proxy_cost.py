@@ -17,11 +17,13 @@ from .proxy_traffic import Job, model_server, proxy_for, run, session
 
 ROUNDS = 60
 JOINED_LOG = "benchmarks.joined_log.handler"
+PACED = Job(1, paragraphs=8, pause=0.003)
 # name: (the other proxy's callbacks, job, streamed, jobs in a round)
 WORK = {
     "streamed chunk": ((), Job(1, paragraphs=14), True, 1),
     "streamed chunk, when both join their logs": ((JOINED_LOG,), Job(1, paragraphs=14), True, 1),
-    "paced chunk, when both join their logs": ((JOINED_LOG,), Job(1, paragraphs=8, pause=0.003), True, 1),
+    "paced chunk": ((), PACED, True, 1),
+    "paced chunk, when both join their logs": ((JOINED_LOG,), PACED, True, 1),
     "whole request": ((), Job(1, paragraphs=3), False, 40),
 }
 
