@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..checks import Json
+from ..events import ReasoningEnd
 from ..fields import without
 from ..models.continuation import prefill_of
 from ..models.errors import overflow_in
@@ -13,6 +14,7 @@ from ..models.signs import base_model_shown_by
 from ..models.start import is_pre_opened
 from ..models.target import Target, target_of
 from ..parsing.choice_parser import split_reasoning
+from ..parsing.parser import Parser
 from ..request.thinking.control import ThinkingOffUnsupported
 from . import samples
 from .endpoint import Endpoint
@@ -88,6 +90,10 @@ class Survey:
     def _inline_reasoning(self, seen: Seen) -> str:
         return split_reasoning(seen.content, base_model=self.name, start_with_reasoning="hold")[0]
 
+    def _has_block(self, seen: Seen) -> bool:
+        parser = Parser(self.name, start_with_reasoning=False)
+        return any(isinstance(event, ReasoningEnd) for event in parser.feed(seen.content) + parser.finish())
+
     def _find_reasoning(self, first: Seen) -> None:
         inline = self._inline_reasoning(first)
         starts_open = bool(inline) and first.content.lstrip().startswith(inline[:_TELLING_LENGTH])
@@ -95,8 +101,10 @@ class Survey:
             self.findings["reasoning"] = "in a field of its own"
         elif starts_open:
             self.findings["reasoning"] = "in the text, with no opener: replies start inside it"
+        elif inline:
+            self.findings["reasoning"] = "in the text, in a block"
         else:
-            self.findings["reasoning"] = "in the text, in a block" if inline else "none seen"
+            self.findings["reasoning"] = "an empty block in the text" if self._has_block(first) else "none seen"
         is_guessed_open, family = is_pre_opened(self.target, None, {}), self.target.family
         if first.reasoning or (starts_open and is_guessed_open and family and family.start.switches):
             return  # the name's guess follows the thinking switches, which a pin would not

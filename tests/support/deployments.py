@@ -8,6 +8,7 @@ from tests.support.model_server import Reply
 
 THOUGHT = "Let me see what is asked here, and work it out."
 CALL = ("get_tide", {"port": "Brest"})
+LEADS = {"block": f"<think>{THOUGHT}</think>", "open": f"{THOUGHT}</think>", "empty": "<think>\n\n</think>\n"}
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Deployment:
     """Call it with a request's body."""
 
     reasoning: str = "field"
-    """Or `block`, `open` or `none`."""
+    """Or `block`, `open`, `empty` or `none`."""
     tools: str = "parsed"
     """Or `text`, `refused`, `dropped`, or `twice`: a server's call has its arguments twice."""
     has_system_role: bool = True
@@ -78,7 +79,7 @@ class Deployment:
             return Reply(echo + (" 5, 6" if last["content"].endswith(",") else "42"))
         is_off = body.get("chat_template_kwargs", {}).get("enable_thinking") is False and not self.ignores_switch
         kind = "none" if is_off else self.reasoning
-        lead = {"block": f"<think>{THOUGHT}</think>", "open": f"{THOUGHT}</think>"}.get(kind, "")
+        lead = LEADS.get(kind, "")
         reply = Reply(lead + "42", THOUGHT if kind == "field" else None)
         is_forced = body.get("tool_choice") == "required" and not self.ignores_tool_choice
         is_told = any(words in prompt for words in ("Use the tool", "must call")) and not self.model_is_weak
