@@ -12,7 +12,6 @@ from ..diagnostics import Diagnostic
 from ..events import ReasoningEnd, ToolCall
 from ..exchange.validation import problems_with
 from ..models.errors import overflow_in
-from ..parsing.parser import Parser
 from . import samples
 from .routes import Route, Seen
 from .samples import HELLO, LEAST_PADDING_TOKENS, PADDING, TIDE, TOOLS, assistant, for_counting, system
@@ -61,8 +60,7 @@ def refusal_in(*replies: Seen) -> Verdict | None:
 
 def _leak(seen: Seen, name: str) -> Verdict | None:
     """Markup in the text that a client would show."""
-    parser = Parser(name, TOOLS, start_with_reasoning=False)
-    events = parser.feed(seen.content) + parser.finish(seen.finish_reason)
+    events = seen.content_events(name)
     kinds = [*seen.diagnostics, *(event.kind for event in events if isinstance(event, Diagnostic))]
     if any(isinstance(event, ToolCall) for event in events):
         return _servers_fault("the call is left in the text")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..checks import Json
+from ..events import Event
 from ..exchange import drivers
 from ..exchange.chunks import ChunkConverter
 from ..exchange.course import Surface
@@ -13,9 +14,10 @@ from ..exchange.memory import Memory
 from ..fields import dict_at
 from ..messages.reasoning import is_text_part, reasoning_of
 from ..options import DEFAULTS
+from ..parsing.parser import Parser
 from ..schema import listed
 from .endpoint import Endpoint, Refused
-from .samples import Limits
+from .samples import TOOLS, Limits
 
 PREFIX = "openai/"
 """LiteLLM's provider for any OpenAI-compatible server."""
@@ -59,6 +61,11 @@ class Seen:
                 )
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
             self.diagnostics += [str(found.get("kind")) for found in _objects(choice, "diagnostics")]
+
+    def content_events(self, model: str) -> list[Event]:
+        """What the parser still finds in the text that a client would show."""
+        parser = Parser(model, TOOLS, start_with_reasoning=False)
+        return parser.feed(self.content) + parser.finish(self.finish_reason)
 
 
 def _objects(holder: Json, key: str) -> list[Json]:

@@ -14,7 +14,6 @@ from ..models.signs import base_model_shown_by
 from ..models.start import is_pre_opened
 from ..models.target import Target, target_of
 from ..parsing.choice_parser import split_reasoning
-from ..parsing.parser import Parser
 from ..request.thinking.control import ThinkingOffUnsupported
 from . import samples
 from .endpoint import Endpoint
@@ -90,10 +89,6 @@ class Survey:
     def _inline_reasoning(self, seen: Seen) -> str:
         return split_reasoning(seen.content, base_model=self.name, start_with_reasoning="hold")[0]
 
-    def _has_block(self, seen: Seen) -> bool:
-        parser = Parser(self.name, start_with_reasoning=False)
-        return any(isinstance(event, ReasoningEnd) for event in parser.feed(seen.content) + parser.finish())
-
     def _find_reasoning(self, first: Seen) -> None:
         inline = self._inline_reasoning(first)
         starts_open = bool(inline) and first.content.lstrip().startswith(inline[:_TELLING_LENGTH])
@@ -103,8 +98,10 @@ class Survey:
             self.findings["reasoning"] = "in the text, with no opener: replies start inside it"
         elif inline:
             self.findings["reasoning"] = "in the text, in a block"
+        elif any(isinstance(event, ReasoningEnd) for event in first.content_events(self.name)):
+            self.findings["reasoning"] = "an empty block in the text"
         else:
-            self.findings["reasoning"] = "an empty block in the text" if self._has_block(first) else "none seen"
+            self.findings["reasoning"] = "none seen"
         is_guessed_open, family = is_pre_opened(self.target, None, {}), self.target.family
         if first.reasoning or (starts_open and is_guessed_open and family and family.start.switches):
             return  # the name's guess follows the thinking switches, which a pin would not
