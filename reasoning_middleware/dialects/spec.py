@@ -5,6 +5,7 @@ Wherever a marker is expected, a list gives other spellings. The first is the on
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -16,6 +17,7 @@ USUAL_ID = "call_{random24}"
 BODIES = ("json", "python", "named-json", "literal", "tags", "xml")
 SEQUENCE_BODIES = ("json", "python")
 """Bodies in which each call holds its own name, so there is no head."""
+_MARKER = r"<[^<>]+>|\[[^\[\]]+\]"
 
 
 def written(spellings: Spellings) -> str:
@@ -106,6 +108,14 @@ class Prompt(NamedTuple):
     """Joined to the system message, with `{tools}`, `{example}` and `{in_tags}` filled in: see docs/dialects.md."""
     result: str = ""
     """Wraps the `{result}` of one call, and may show the call's `{name}`."""
+
+    @property
+    def result_markers(self) -> tuple[str, str]:
+        """The first marker of a result's wrapper, and its last."""
+        before, _, after = self.result.partition("{result}")
+        before, after = before.partition("{name}")[0].strip(), after.strip()
+        opener, closer = re.match(_MARKER, before), re.search(rf"(?:{_MARKER})\Z", after)
+        return opener[0] if opener else before, closer[0] if closer else after
 
 
 @dataclass(frozen=True)

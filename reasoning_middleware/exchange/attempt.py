@@ -14,15 +14,16 @@ from ..messages.tool_choice import allowed_names
 from ..models.continuation import hides_cut
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
-from ..parsing.context import Context, context_for
+from ..parsing.context import Context, Opening, context_for
 from ..parsing.scan.markers import Markers
 from ..reply.body import read_message
 from ..reply.pieces import WHOLE_CALLS, Kind, Piece, Tell, text_of
 from ..reply.server_calls import Passage
 from ..reply.stream import DeltaReader
 from ..report import Reporter
+from ..request.prompted.escapes import restored, restored_json
 from .echo import Echo
-from .filters import TextFilter, WithoutFence, WithoutStart, unfenced
+from .filters import TextFilter, UpToStop, WithoutEscapes, WithoutFence, WithoutStart, unfenced
 from .lane import Lane
 from .plan import Plan, Prepared
 from .streamed_arguments import StreamedArguments
@@ -37,6 +38,7 @@ class Attempt:
         self.target = target
         self.sent = prepared.request
         self.wording = prepared.wording
+        self.has_escapes = prepared.has_escapes
         self.transcript = Transcript(plan.said, keeps_text)
         """That of the first choice."""
         self.usage: Json | None = None
@@ -53,14 +55,14 @@ class Attempt:
 
     @cached_property
     def context(self) -> Context:
+        plan = self.plan
+        context = context_for(plan.options, self.target, self._model, plan.request, self.sent, plan.seen)
+        if plan.is_prefilled:  # we have closed the block, though the model may think on and close it again
+            may_think_on = bool(plan.said.reasoning) and not plan.said.written
+            drops = plan.options.reasoning_output == "drop"
+            context = context._replace(opening=Opening(is_possible=may_think_on, waits=may_think_on and drops))
         # Policies need the reasoning, so the outbox drops it and not the parser.
-        options = self.plan.options._replace(reasoning_output="field")
-        if self.plan.is_prefilled:
-            options = options._replace(start_with_reasoning=False)
-        elif self.plan.starts_in_reasoning is not None:
-            options = options._replace(start_with_reasoning=self.plan.starts_in_reasoning)
-        openers = self.wording.result_openers if self.wording else ()
-        context = context_for(options, self.target, self._model, self.plan.request, self.sent, openers)
+        context = context._replace(options=plan.options._replace(reasoning_output="field"))
         first_call_index = context.first_call_index + self.earlier_calls
         return context._replace(marks_broken_calls=True, first_call_index=first_call_index)
 
@@ -99,7 +101,8 @@ class ChoiceReader:
     ) -> None:
         self.transcript = transcript
         self.is_over = False
-        self.has_invented_result = False
+        self.has_ended_turn = False
+        """At an invented result or a `stop` sequence, whatever the model writes after it."""
         self._attempt = attempt
         self._reporter = reporter
         self._tell = tell
@@ -114,6 +117,10 @@ class ChoiceReader:
             self._echo = Echo(attempt.plan, attempt.target)
             self._lead_in = attempt.plan.said.written
             self._filters.append(WithoutStart(attempt.plan.said.answer + attempt.plan.said.last_words))
+        if attempt.has_escapes:
+            self._filters.append(WithoutEscapes())
+        self._stop = UpToStop(attempt.plan.stop) if attempt.plan.stop else None
+        self._filters += [self._stop] if self._stop else []
 
     @cached_property
     def _deltas(self) -> DeltaReader:
@@ -161,7 +168,7 @@ class ChoiceReader:
         return self._with_arguments(pieces, is_last=True)
 
     def stream_arguments(self) -> None:
-        if not self._deltas.has_failed:
+        if not (self._deltas.has_failed or self._attempt.has_escapes):
             attempt = self._attempt
             self._arguments = StreamedArguments(
                 self._deltas, attempt.context, attempt.plan.request, self.transcript, self._reporter.failure
@@ -196,17 +203,23 @@ class ChoiceReader:
         self.is_over = True
         if self._attempt.has_lost_prefill:  # what it was to continue is as unfinished as before
             finish_reason = "length"
-        self.transcript.finish_reason = "stop" if self.has_invented_result else finish_reason
+        self.transcript.finish_reason = "stop" if self.has_ended_turn else finish_reason
         if self._attempt.plan.said.may_be_whole and finish_reason == "stop" and not self.transcript.length:
             self.transcript.has_result = True  # nothing was missing
         return pieces
 
     def _filtered(self, pieces: list[Piece]) -> list[Piece]:
-        for text_filter in self._filters:
-            for piece in pieces:
-                if piece.kind is Kind.ANSWER and piece.text:
-                    piece.text = text_filter.feed(piece.text)
-        return pieces
+        kept = []
+        for piece in pieces:
+            if self.has_ended_turn and piece.kind is not Kind.FIELDS and self._stop and self._stop.has_stopped:
+                continue
+            for text_filter in self._filters if piece.kind is Kind.ANSWER else ():
+                piece.text = piece.text and text_filter.feed(piece.text)
+            if self._attempt.has_escapes:
+                _restore_call(piece)
+            self.has_ended_turn |= self._stop is not None and self._stop.has_stopped
+            kept.append(piece)
+        return kept
 
     def _recorded(self, pieces: list[Piece]) -> list[Piece]:
         kept = []
@@ -222,7 +235,7 @@ class ChoiceReader:
                 self.transcript.add(piece)
                 kept.append(piece)
             elif piece.kind is Kind.INVENTED_RESULT:
-                self.has_invented_result = True
+                self.has_ended_turn = True
                 self.note(diagnose("result_invented", self._reporter.model))
         return kept
 
@@ -246,6 +259,13 @@ class ChoiceReader:
             diagnostic = replace(diagnostic, remedy=f"{remedy} {diagnostic.remedy}")
         self.transcript.note(diagnostic)
         self._tell(diagnostic)
+
+
+def _restore_call(piece: Piece) -> None:
+    if piece.kind is Kind.BROKEN_CALL:
+        piece.text = restored(piece.text)
+    elif piece.kind in WHOLE_CALLS and (arguments := restored_json(piece.arguments)) != piece.arguments:
+        piece.fields = {**piece.data, "function": {**piece.data["function"], "arguments": arguments}}
 
 
 def _with_cut_opener_apart(pieces: list[Piece], openers: Markers) -> list[Piece]:

@@ -1,10 +1,13 @@
-"""Text that is taken out of an answer as it passes: what has gone out already, and a fence around JSON."""
+"""Changes to an answer's text as it passes, which do not depend on where it is cut."""
 
 from __future__ import annotations
 
 import re
 from os.path import commonprefix
 from typing import Protocol
+
+from ..parsing.scan.markers import Markers
+from ..request.prompted.escapes import LONGEST_ENTITY, START_OF_ENTITY, restored
 
 _OPENING_FENCE = re.compile(r"\s*```(?:json)?\s*(?=[\[{])", re.IGNORECASE)
 _START_OF_OPENING_FENCE = re.compile(r"\s*(?:`{0,2}|```(?:j|js|jso|json)?\s*)", re.IGNORECASE)
@@ -33,6 +36,44 @@ class WithoutStart:
 
     def flush(self) -> str:
         return ""
+
+
+class WithoutEscapes:
+    """What the model copies from a result arrives as the tool gave it."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, text: str) -> str:
+        text = self._held + text
+        start = START_OF_ENTITY.search(text, max(0, len(text) - LONGEST_ENTITY))
+        self._held = start[0] if start else ""
+        return restored(text.removesuffix(self._held))
+
+    def flush(self) -> str:
+        held, self._held = self._held, ""
+        return held
+
+
+class UpToStop:
+    """Ends the answer at the first of the client's `stop` sequences, as the server would have."""
+
+    def __init__(self, sequences: tuple[str, ...]) -> None:
+        self.has_stopped = False
+        self._sequences = Markers(sequences)
+        self._held = ""
+
+    def feed(self, text: str, is_last: bool = False) -> str:
+        if self.has_stopped:
+            return ""
+        text = self._held + text
+        end, sequence = self._sequences.find(text, 0, is_last)
+        self.has_stopped = sequence is not None
+        self._held = text[end:]
+        return text[:end]
+
+    def flush(self) -> str:
+        return self.feed("", is_last=True)
 
 
 class WithoutFence:

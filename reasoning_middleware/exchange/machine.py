@@ -169,7 +169,7 @@ class Exchange:
         read = reader.read_delta(delta)
         if finish_reason:
             read += reader.finish(finish_reason)
-        elif reader.has_invented_result and self._may_close_upstream:
+        elif reader.has_ended_turn and self._may_close_upstream:
             read += self._cut_short(reader, "stop")
         pieces = outbox.admit(read)
         if reader.is_over:
@@ -394,8 +394,8 @@ class Exchange:
             course.each_policy(lambda policy: policy.check_call(attempt, call))
 
         outbox.holds_answer = any(policy.holds_answer(attempt) for policy in course.policies)
-        # A follow-up's calls must be whole before it shows whether they repeat an earlier one.
-        server_calls = Passage.HELD if self._has_earlier_reply else self._server_calls
+        # A follow-up's calls must be whole before it shows whether they repeat an earlier one. So must an entity.
+        server_calls = Passage.HELD if self._has_earlier_reply or attempt.has_escapes else self._server_calls
         reader = ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, server_calls)
         may_stream_calls = self._streams and course.turn.has_one_choice and not self._has_earlier_reply
         if self.options.stream_arguments and may_stream_calls:

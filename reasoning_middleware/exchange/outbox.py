@@ -109,7 +109,7 @@ class Outbox:
         if role is not Role.CONTINUES:
             self._fresh = list(filter(_is_valid_call, self._fresh))  # the model is told that these stand
         self._is_follow_up = True
-        self._owes_separator = self._has_reasoning and role is not Role.REPLACES
+        self._owes_separator = self._has_reasoning and (self._streams or role is not Role.REPLACES)
         self._earlier_calls = EarlierCalls([] if role is Role.REPLACES else self._valid_calls, tools)
         self._indexes.clear()
 

@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 
 from ..checks import Json
 from ..fields import merge
-from ..messages.reasoning import reasoning_of
-from ..messages.roles import role_of
+from ..messages.reasoning import reasoning_of, text_in
+from ..messages.roles import field_of, role_of
 from ..models.capabilities import thinking_of
 from ..models.history import history_rule
 from ..models.prompting import drops_old_calls, lacks_tools
 from ..models.strictness import Fault, faults_to_mend
 from ..models.target import Target
 from ..options import Options
-from ..parsing.context import main_dialect
+from ..parsing.context import Seen, main_dialect
 from ..report import Note
 from ..request.history.mending import mended
 from ..request.history.reasoning import with_demanded_fields
 from ..request.pipeline import prepare_as_asked, prepare_request
 from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
+from ..request.prompted.escapes import ENTITY
 from ..request.shrinking import with_limit
 
 _SYSTEM_AS_USER: tuple[Fault, ...] = ("system role", "same role twice")
@@ -58,8 +59,10 @@ class Plan(NamedTuple):
     """The chat template has been seen to refuse any system message."""
     only_answers: bool = False
     """The model has chosen to make no call, so the server may hold all that it writes to `response_format`."""
-    starts_in_reasoning: bool | None = None
-    """As traffic has shown, for the client's own thinking switches."""
+    seen: Seen = Seen()
+    """For the client's own thinking switches."""
+    stop: tuple[str, ...] = ()
+    """The client's sequences, if it is for us to end the answer at them."""
     empty_block: str = ""
     """Begins each of the model's old turns, as its own template would have it with thinking off."""
     turns: tuple[Json, ...] = ()
@@ -80,7 +83,7 @@ class Plan(NamedTuple):
         """For a model that cannot stop, with as little as it takes."""
         is_always_on = thinking_of(target, self.options.reasoning_models).always_on
         options = self.options._replace(thinking="minimal" if is_always_on else "off")
-        return self._replace(options=options, starts_in_reasoning=None)
+        return self._replace(options=options, seen=Seen())
 
     def afresh(self) -> Plan:
         """The same, for a reply that continues no other."""
@@ -92,6 +95,8 @@ class Prepared(NamedTuple):
     request: Json
     wording: Wording | None
     """Set if calls and results are written as text."""
+    has_escapes: bool = False
+    """That text holds entities of ours, which the model may copy."""
 
 
 def prompts_tools(options: Options, target: Target) -> bool:
@@ -112,6 +117,7 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain
+    has_escapes = is_text and any(ENTITY.search(text_in(field_of(each, "content"))) for each in request["messages"])
     if plan.empty_block and not plan.keeps_messages:
         request["messages"] = [_begun_with(plan.empty_block, message) for message in request["messages"]]
     if plan.turns or plan.continuation:
@@ -120,7 +126,7 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     if plan.limit:
         request = with_limit(request, plan.limit)
     merge(request, dict(plan.fields or {}))
-    return Prepared(request, wording if is_text else None)
+    return Prepared(request, wording if is_text else None, has_escapes)
 
 
 def _begun_with(block: str, message: Any) -> Any:

@@ -23,6 +23,14 @@ TURN_MARKER = re.compile(
 )
 """The special tokens that begin and end turns. Sources: the chat templates that the dialect files name."""
 
+RESULT_MARKERS = (
+    *("<tool_result>", "<tool_output>", "<function_results>", "<|tool_response|>", "<|observation|>"),
+    *("<｜tool▁outputs▁begin｜>", "<｜User｜>", "<|start|>functions.", "<|im_system|>", "]~b]tool", "<seed:bos>tool"),
+    *("<|im_start|>user", "<|im_start|>tool", "<|im_start|>environment", "<|start_of_role|>tool"),
+    *("<|start_header_id|>ipython", "<|header_start|>ipython"),
+)
+"""How chat templates begin a tool's result, beside the dialects' own wrappers. Sources: as for `TURN_MARKER`."""
+
 
 class TemplateOff(NamedTuple):
     """How a model's own chat template turns thinking off. Another template, as an imported GGUF has, does not."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..checks import Json
-from ..dialects.spec import Dialect, Switch
+from ..dialects.spec import Dialect, Start, Switch
 from ..fields import server_dict, server_field, template_kwargs
 from ..schema import listed
 from .hosts import HostFacts
@@ -24,6 +24,26 @@ def is_pre_opened(target: Target, dialect: Dialect | None, request: Json) -> boo
     switches = [switch for switch in start.switches if switch.after_role in ("", last_role)]
     switch = _set_by_field(switches, request, target) or _set_by_phrase(switches, messages)
     return switch.pre_opened if switch else start.pre_opened
+
+
+def can_be_pre_opened(target: Target, dialect: Dialect | None) -> bool:
+    """Under any switch and on any host, since a server may set a switch itself or ignore the request's."""
+    if (start := _start_of(target, dialect)) is None:
+        return target.is_unknown
+    return start.pre_opened or any(switch.pre_opened for switch in start.switches)
+
+
+def is_switched_on(target: Target, dialect: Dialect | None, request: Json) -> bool:
+    """Whether the request itself asks for thinking, which outranks whatever default the server was given."""
+    settings = _derived_settings(request, target.facts) | template_kwargs(request)
+    switches = list((_start_of(target, dialect) or Start()).switches)
+    keys = ("enable_thinking", "thinking", *(switch.key for switch in switches))
+    messages = [message for message in listed(request.get("messages")) if isinstance(message, dict)]
+    return any(map(settings.get, keys)) or _set_by_phrase(switches, messages) is not None
+
+
+def _start_of(target: Target, dialect: Dialect | None) -> Start | None:
+    return (dialect.start if dialect else None) or (target.family.start if target.family else None)
 
 
 def _set_by_field(switches: list[Switch], request: Json, target: Target) -> Switch | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from ..dialects.spec import Region
 from .calls.bare import BareReader
 from .calls.cursor import Place
 from .calls.patience import Patience
@@ -12,11 +13,12 @@ from .calls.reader import CallReader, Outcome
 from .markdown import Prose
 from .quotations import Quotations
 from .reading import Reading
-from .scan.markers import LONG_TEXT
-from .scan.source import AFTER_MENTION, QUOTE_MARKS, Reads
+from .scan.markers import LONG_TEXT, Markers
+from .scan.source import AFTER_MENTION, QUOTE_MARKS, Flow, Reads
 
 REACH = 8192
 """How far a mid-line block or a span of inline code may run."""
+_NO_MARKERS = Markers(())
 
 
 class Answer:
@@ -28,6 +30,8 @@ class Answer:
         self._emitter = reading.emitter
         self.undelivered = ""
         """The text of a call that was read and is in no event yet."""
+        self.is_plain = False
+        """Nothing will ask where in the text a marker stands."""
         self.restart()
 
     def restart(self) -> None:
@@ -37,20 +41,24 @@ class Answer:
         self.is_for_user = False
         """Markup has said that this is the answer proper, so JSON in it is no call."""
         self._quotations = Quotations(reading.context.tools)
-        self._open_code_tags: set[str] = set()
+        self.open_tags: set[str | Region] = set()
+        """The elements that quote what they hold: code, and reasoning that is left in the answer."""
         self._no_calls_before = 0
 
     # Text
 
     def write(self, text: str) -> None:
-        self.prose.add(text)
-        self._quotations.add(text)
+        self._follow(text)
         self._emitter.text(text)
 
     def note_bypassed(self, text: str) -> None:
-        self.prose.add(text)
-        self._quotations.add(text)
+        self._follow(text)
         self._emitter.answer.note_bypassed(text)
+
+    def _follow(self, text: str) -> None:
+        if not self.is_plain:
+            self.prose.add(text)
+            self._quotations.add(text)
 
     def pass_long_plain_text(self) -> None:
         """Most of a long whole reply holds neither markers nor residue, which one search can show."""
@@ -66,9 +74,8 @@ class Answer:
         """Pass the rest of the reply as text, with no look at it."""
         self._reading.settle()
         self._emitter.answer.keep_all_space()
-        self._emitter.text(self._source.take_arrived())
-        while (yield from self._source.more()):
-            self._emitter.text(self._source.take_arrived())
+        self.is_plain = True
+        yield from self._reading.pass_text(_NO_MARKERS, self._emitter.text, Flow.ANSWER)
 
     def finish(self, stopped: bool) -> None:
         emitter = self._emitter
@@ -101,7 +108,7 @@ class Answer:
     def is_quoted(self) -> bool:
         """Whether a call, a header or a result that begins here is only quoted."""
         source, prose = self._source, self.prose
-        in_code = prose.in_block or prose.open_runs or self._open_code_tags
+        in_code = prose.in_block or prose.open_runs or self.open_tags
         # Backticks that close code or a fence quote nothing. Templates put calls directly after them.
         after_quote_mark = source.previous in QUOTE_MARKS - {"`"} and not prose.at_line_start
         if in_code or after_quote_mark or prose.in_blockquote or prose.in_quotation:
@@ -114,18 +121,17 @@ class Answer:
     def note_quoted_opener(self, may_be_real: bool = True) -> None:
         self._quotations.note_opener(self._source, may_be_real and not self.prose.in_blockquote)
 
-    def note_code_tag(self, marker: str) -> Reads[None]:
-        """`<code>` and `<pre>` quote what they hold. One that a sentence may only name does so for its line alone."""
-        name = marker.strip("</> ")
-        if marker.startswith("</"):
-            self._open_code_tags.discard(name)
+    def note_tag(self, marker: str, name: str | Region, closes: bool) -> Reads[None]:
+        """An element quotes what it holds. One that a sentence may only name does so for its line alone."""
+        if closes:
+            self.open_tags.discard(name)
             self.prose.end_quotation()
         elif (yield from self.is_in_code()):
             return
         elif self.is_mentioned and (yield from self._source.peek_after(marker)) in AFTER_MENTION | QUOTE_MARKS:
             self.prose.quote_rest_of_line()
         else:
-            self._open_code_tags.add(name)
+            self.open_tags.add(name)
 
     # Calls
 
@@ -141,14 +147,20 @@ class Answer:
         return False
 
     def read_call(self, trigger: str) -> Reads[bool]:
-        source = self._source
+        reading, source = self._reading, self._source
         is_in_word = trigger[0].isalnum() and source.previous.isalnum()  # as "call:" is in "recall:"
         if self.calls.patience.is_spent or is_in_word:
             return False
         if not (self._is_ordinary_xml(trigger) or self.is_quoted()):
-            if outcome := (yield from self.calls.read_at(trigger, self._reading.lexicon)):
+            # A call that may yet prove to be a draft in reasoning must not go out.
+            begins_to_wait = reading.may_be_open and not self._emitter.withholding
+            if begins_to_wait:
+                reading.withhold()
+            if outcome := (yield from self.calls.read_at(trigger, reading.lexicon)):
                 yield from self.deliver(outcome)
                 return True
+            if begins_to_wait:
+                reading.release()
             if not source.after_word:
                 return False
         self.note_quoted_opener()

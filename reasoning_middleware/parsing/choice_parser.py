@@ -35,6 +35,7 @@ class _Field:
         """Whether this text can go out as it is, unread."""
         if self._wake is None or self._wake.regex.search(text):
             return False
+        self._emitter.fences.add(text)
         self._last_passed = (self._last_passed + text)[-64:]
         return True
 
@@ -156,7 +157,7 @@ class ChoiceParser(Parser):
         """After a fault: all text that was fed and has not gone out, as it was written."""
         if self._emitter.is_over:
             return []
-        held = [] if self._emitter.withholding else self._emitter.salvage()
+        held = self._emitter.salvage()
         if self._field:
             held.append(ReasoningText(self._field.unwritten()))
         self._catch_up()
@@ -180,6 +181,6 @@ def split_reasoning(text: str, **options: Unpack[OptionArguments]) -> tuple[str,
     """The reasoning and the content of a whole reply. Name the model with `base_model`."""
     if not isinstance(text, str):
         raise TypeError(f"text must be a string, not {type(text).__name__}")
-    parser = ChoiceParser(plain_context(None, None, DEFAULTS.updated(options)), whole=True)
+    parser = ChoiceParser(plain_context(None, None, DEFAULTS.updated(options)).reading_anywhere(), whole=True)
     events = parser.feed(text) + parser.finish()
     return joined(events, ReasoningText), joined(events, Text)

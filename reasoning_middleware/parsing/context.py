@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,14 +12,42 @@ from ..checks import Json
 from ..dialects.registry import built_in
 from ..dialects.render import fill
 from ..dialects.spec import USUAL_ID, Dialect, Region
-from ..models.start import is_pre_opened
+from ..fields import output_limit
+from ..messages.reasoning import text_in
+from ..messages.roles import role_of
+from ..models.start import can_be_pre_opened, is_pre_opened, is_switched_on
 from ..models.target import Target
 from ..options import Options
 from ..schema import Toolbox, listed
+from .clients_tags import ClientsTags
 from .scan.lexicon import Lexicon, lexicon_of
 
 _ID_CHARACTERS = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]  # one for each byte
 _RANDOM_SLOT = re.compile(r"\{random(\d+)\}")
+SMALLEST_LIMIT_FOR_THINKING = 128
+"""A client that allows fewer tokens expects an answer at once."""
+
+
+class Seen(NamedTuple):
+    """What a deployment's earlier replies have shown of how they start."""
+
+    starts_in_reasoning: bool | None = None
+    lacked_closer: bool = False
+    """The last one ended with no closer, so a switch on the server may have turned thinking off."""
+
+
+class Opening(NamedTuple):
+    """Whether the prompt ends inside a reasoning block, and how far that is a guess."""
+
+    is_assumed: bool = False
+    is_possible: bool = False
+    """A closer with no opener ends reasoning."""
+    holds_if_cut: bool = False
+    """A reply that the limit cuts before any closer is reasoning."""
+    holds_if_stopped: bool = False
+    """So is one that a `stop` sequence may have ended."""
+    waits: bool = False
+    """A stream is held until it shows, where it would otherwise go by the guess."""
 
 
 class Context(NamedTuple):
@@ -29,11 +57,23 @@ class Context(NamedTuple):
     offered: Toolbox
     tools: Toolbox
     """Empty if calls are not to be read out of text."""
-    pre_opened: bool
+    opening: Opening
+    reads_tags: bool
+    anywhere: Container[Region]
+    """The blocks that were asked for. They are read in the answer too."""
+    clients_tags: Container[Region]
+    has_stop: bool
+    """A `stop` sequence may end the reply where the model would have gone on."""
     wants_json: bool
     first_call_index: int
     marks_broken_calls: bool = False
     """An unreadable call comes as `BrokenCall` and not as `Text`."""
+
+    def reading_anywhere(self) -> Context:
+        """For a caller who asks for every block, wherever it stands."""
+        opening = self.opening._replace(is_possible=self.options.start_with_reasoning is not False)
+        every_block = frozenset(self.lexicon.openers.values())
+        return self._replace(opening=opening, reads_tags=True, anywhere=every_block, clients_tags=())
 
     def call_id(self, written_in: Dialect | None, name: str, index: int) -> str:
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
@@ -56,22 +96,22 @@ def starts_in_reasoning(options: Options, target: Target, sent: Json) -> bool:
 
 
 @lru_cache(maxsize=64)
-def own_lexicon(
-    dialect: Dialect | None, tag_name: str | None, reads_calls: bool, result_openers: tuple[str, ...] = ()
-) -> Lexicon:
+def own_lexicon(dialect: Dialect | None, tag_name: str | None, reads_calls: bool) -> Lexicon:
     own = [dialect, *map(built_in, dialect.also)] if dialect else []
     if tag_name:
         own.append(Dialect("tag_name", reasoning=Region((f"<{tag_name}>",), (f"</{tag_name}>",))))
-    return lexicon_of(tuple(own), reads_calls, result_openers)
+    return lexicon_of(tuple(own), reads_calls)
 
 
 def context_for(
-    options: Options, target: Target, model: str, asked: Json, sent: Json, result_openers: tuple[str, ...] = ()
+    options: Options,
+    target: Target,
+    model: str,
+    asked: Json,
+    sent: Json,
+    seen: Seen = Seen(),  # noqa: B008
 ) -> Context:
-    """Tools are those that the caller `asked` with; the starting state follows the switches that were `sent`.
-
-    `result_openers` begin a tool's result in the prompt. Where the model writes one itself, its turn ends.
-    """
+    """Tools are those that the caller `asked` with; the starting state follows the switches that were `sent`."""
     reads_calls = (
         not target.closed or options.dialect is not None if options.tool_calls == "auto" else options.tool_calls
     )
@@ -81,11 +121,53 @@ def context_for(
     tools = offered if reads_calls and not forbidden else Toolbox(None)
     response_format = asked.get("response_format")
     wants_json = bool(response_format) and response_format != {"type": "text"}
-    pre_opened = starts_in_reasoning(options, target, sent)
-    openers = tuple(filter(None, map(str.strip, result_openers)))
-    lexicon = own_lexicon(main_dialect(options, target), options.tag_name, bool(tools), openers)
-    first_call_index = _next_call_index(asked.get("messages")) if tools else 0
-    return Context(options, model, lexicon, offered, tools, pre_opened, wants_json, first_call_index)
+    lexicon = own_lexicon(main_dialect(options, target), options.tag_name, bool(tools))
+    is_told = options.dialect or options.tag_name or options.start_with_reasoning in (True, "hold")
+    return Context(
+        options,
+        model,
+        lexicon,
+        offered,
+        tools,
+        opening=_opening(options, target, sent, seen, lexicon),
+        reads_tags=not target.closed or bool(is_told),
+        anywhere=(lexicon.openers[f"<{options.tag_name}>"],) if options.tag_name else (),
+        clients_tags=ClientsTags(asked.get("messages"), target, options, lexicon),
+        has_stop=bool(sent.get("stop")),
+        wants_json=wants_json,
+        first_call_index=_next_call_index(asked.get("messages")) if tools else 0,
+    )
+
+
+def _opening(options: Options, target: Target, sent: Json, seen: Seen, lexicon: Lexicon) -> Opening:
+    told, drops = options.start_with_reasoning, options.reasoning_output == "drop"
+    if told is False:
+        return Opening()
+    known = True if told is True else seen.starts_in_reasoning
+    if not (starts_in_reasoning(options, target, sent) if known is None else known):
+        is_possible = told == "hold" or can_be_pre_opened(target, options.dialect) or _prefills_opener(sent, lexicon)
+        return Opening(is_possible=is_possible, waits=told == "hold" or (drops and is_possible))
+    is_asked_for = options.thinking not in (None, "off") or is_switched_on(target, options.dialect, sent)
+    is_likely = told is True or not seen.lacked_closer
+    has_room = (output_limit(sent) or SMALLEST_LIMIT_FOR_THINKING) >= SMALLEST_LIMIT_FOR_THINKING
+    is_sure_to_think = bool(has_room or known or is_asked_for or drops)
+    return Opening(
+        is_assumed=True,
+        is_possible=True,
+        holds_if_cut=is_likely and is_sure_to_think,
+        holds_if_stopped=is_likely and is_sure_to_think and bool(sent.get("stop")),
+        waits=told == "hold" or not is_sure_to_think,
+    )
+
+
+def _prefills_opener(sent: Json, lexicon: Lexicon) -> bool:
+    """Whether the client's own prefill ends inside a block."""
+    last = next(reversed(listed(sent.get("messages"))), None)
+    if not isinstance(last, dict) or role_of(last) != "assistant":
+        return False
+    text = "".join(map(text_in, listed(last.get("content"))))
+    region = lexicon.openers.get(lexicon.block_starts.at(text.lstrip(), 0))
+    return region is not None and not any(closer in text for closer in region.close)
 
 
 def _next_call_index(messages: object) -> int:

@@ -8,6 +8,7 @@ from ..diagnostics import diagnose
 from ..events import BrokenCall, Event, InventedResult, ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
 from .calls.reader import Outcome
 from .context import Context
+from .markdown import Fences
 from .spacing import AnswerWriter, ReasoningWriter
 
 
@@ -29,26 +30,41 @@ class Emitter:
         self.has_server_call = False
         self.is_over = False
         """The turn has ended before the reply did."""
+        self._events: list[Event] = []
+        self._certain: list[Event] = []
+        """Those from before the withholding began."""
+        self._answer_before = AnswerWriter(context.options, self._events.append)
         self.restart()
 
+    def withhold(self) -> None:
+        """From here on, until `withholding` is unset."""
+        self.withholding = True
+        self._certain += self._events
+        self._events.clear()
+        self._answer_before = self.answer.copy()
+
     def restart(self) -> None:
-        """Forget the events that were withheld, to read the reply again."""
-        self._events: list[Event] = []
+        """Forget the events that were withheld, to read their text again."""
+        self._events.clear()
         self.in_reasoning = False
         self.has_block = False
         self.block = ReasoningWriter(self._context.options, self._events.append)
+        self.fences = Fences()
+        """Those in the current block."""
         self._rehearsal: _Rehearsal | None = None
         self._call_count = 0
-        self.restart_answer()
+        self.has_written_call = False
+        """The answer holds a call, be it whole or broken."""
+        self.answer = self._answer_before.copy()
 
     def restart_answer(self) -> None:
         self.answer = AnswerWriter(self._context.options, self._events.append)
 
     def take(self) -> list[Event]:
-        if self.withholding:
-            return []
-        events = self._events.copy()
-        self._events.clear()
+        events, self._certain = self._certain, []
+        if not self.withholding:
+            events += self._events
+            self._events.clear()
         return events
 
     def diagnose(self, kind: str, excerpt: str = "") -> None:
@@ -76,12 +92,14 @@ class Emitter:
     @property
     def has_real_calls(self) -> bool:
         """The calls that ended the reasoning are real if the turn stops now."""
-        return self._rehearsal is not None and self.is_blank and not self.has_server_call
+        return self._rehearsal is not None and self.is_blank and not (self.has_server_call or self._context.has_stop)
 
     # Reasoning
 
     def open_block(self, is_field: bool = False) -> None:
         self._end_rehearsal()
+        if not (is_field and self.block.is_field):
+            self.fences = Fences()
         self.block.open(is_field)
         self.in_reasoning = True
         if not is_field:
@@ -90,6 +108,7 @@ class Emitter:
         self._events.append(ReasoningStart())
 
     def reasoning(self, text: str) -> None:
+        self.fences.add(text)
         if self._rehearsal and text.isspace():
             self._rehearsal.text.append(text)
             return
@@ -144,10 +163,12 @@ class Emitter:
             call_id = self._context.call_id(outcome.syntax.dialect, name, self._call_count)
             self._events.append(ToolCall(call_id, name, arguments))
             self._call_count += 1
+        self.has_written_call |= bool(outcome.calls)
         self.answer.note_call()
 
     def broken_call(self, raw: str, problem: str) -> None:
         self._end_rehearsal()
+        self.has_written_call = True
         if raw:
             self.answer.write(raw, BrokenCall if self._context.marks_broken_calls else Text)
         self.diagnose(problem, raw)
@@ -181,5 +202,8 @@ class Emitter:
 
     def salvage(self) -> list[Event]:
         """All that has been read and not yet taken."""
+        if self.withholding:  # the source still holds the rest
+            return [*self._certain, Text(self._answer_before.held_space)]
         rehearsed = "".join(self._rehearsal.text) if self._rehearsal else ""
-        return [*self._events, ReasoningText(self.block.held_space + rehearsed), Text(self.answer.held_space)]
+        held = [ReasoningText(self.block.held_space + rehearsed), Text(self.answer.held_space)]
+        return [*self._certain, *self._events, *held]

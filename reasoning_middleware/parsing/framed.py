@@ -21,9 +21,25 @@ class MessageReader:
         self.in_final_message = False
         """A header has said that this is for the user, so a call in it is only quoted."""
 
+    @property
+    def may_hold_frames(self) -> bool:
+        """A server that has split the reasoning off has taken the frames out too."""
+        writes_frames = any(own.messages for own in self._reading.lexicon.own)
+        return self.is_framed or (writes_frames and not self._emitter.has_had_reasoning)
+
+    def _is_addressed(self) -> Reads[bool]:
+        """Whether this header begins a call."""
+        if not self._reading.context.tools:
+            return False
+        with self._source.lookahead():
+            header = yield from self._reading.lexicon.framing.read(self._source, trusted=False)
+        return header is not None and bool(header.recipient)
+
     def read_in_answer(self, marker: str) -> Reads[bool]:
         """Read the header that stands amid the answer's text, unless it is only quoted or named."""
         answer = self._answer
+        if not (self.may_hold_frames or (yield from self._is_addressed())):
+            return False
         is_named = (yield from self._reading.is_framing_named(marker)) if self.is_framed else answer.is_mentioned
         if is_named or self._is_quoted():
             answer.note_quoted_opener(may_be_real=not self.in_final_message)

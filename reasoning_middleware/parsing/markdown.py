@@ -56,6 +56,31 @@ class _JsonStrings:
             at += 1
 
 
+class Fences:
+    """Whether a text so far ends inside a code fence."""
+
+    def __init__(self) -> None:
+        self._fence = ""
+        self._unread: list[str] = []
+        """From the start of a line."""
+
+    def add(self, text: str) -> None:
+        self._unread.append(text)
+        if len(self._unread) > _LINE_HEAD:
+            self._catch_up()
+
+    @property
+    def is_open(self) -> bool:
+        self._catch_up()
+        return bool(_fence_after(self._fence, self._unread[0]))
+
+    def _catch_up(self) -> None:
+        text = "".join(["\n", *self._unread])
+        last = text.rfind("\n")
+        self._fence = _fence_after_lines(self._fence, text, 0, last)
+        self._unread = [text[last + 1 : last + 1 + _LINE_HEAD]]
+
+
 class Prose:
     def __init__(self, known_markup: Markers) -> None:
         self.residue: dict[str, None] = {}

@@ -60,16 +60,17 @@ class Parser:
     def _start(self, context: Context, whole: bool) -> None:
         options = context.options
         self._context = context
-        self._emitter = Emitter(context, withholding=whole or options.start_with_reasoning == "hold")
+        self._emitter = Emitter(context, withholding=whole or context.opening.waits)
         self._reader = ReplyReader(context, self._emitter)
-        self._steps: Reads[None] | None = self._reader.read() if options.enabled else self._reader.read_verbatim()
+        is_read = options.enabled and (context.reads_tags or context.tools)
+        self._steps: Reads[None] | None = self._reader.read() if is_read else self._reader.read_verbatim()
         self._shows_reasoning = options.reasoning_output != "drop"
         self._shortcut: _Shortcut | None = None
 
     @property
     def in_reasoning(self) -> bool:
         """Whether the text fed so far ends inside a reasoning block."""
-        waits_in_block = self._context.pre_opened and not self._reader.has_begun
+        waits_in_block = self._context.opening.is_assumed and not self._reader.has_begun
         return self._emitter.in_reasoning or waits_in_block
 
     def feed(self, text: str) -> list[Event]:

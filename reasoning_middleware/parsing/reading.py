@@ -19,11 +19,24 @@ class Reading:
         """It grows when a call shows which model this is."""
         self.guessed_from: int | None = None
         """The source is held from here while it may have to be read again."""
+        self.may_be_open = context.opening.is_possible
+        """All that has been read may yet turn out to be reasoning, by a closer with no opener."""
+        self._text_until = 0
+        """Stop tokens before this offset are known not to end the reply."""
         self.framing_named_until = 0
         """Headers and ends of messages before this offset are known to be only named or quoted."""
 
     def settle(self) -> None:
         """It is now known how the reply began."""
+        self.may_be_open = False
+        self.release()
+
+    def withhold(self) -> None:
+        """Let nothing out from here on, and keep the text to read it again."""
+        self.emitter.withhold()
+        self.guessed_from = self.source.hold()
+
+    def release(self) -> None:
         self.emitter.withholding = False
         if self.guessed_from is not None:
             self.source.release(self.guessed_from)
@@ -46,13 +59,16 @@ class Reading:
     def is_last(self, marker: str) -> Reads[bool]:
         """Whether only stop tokens follow this marker, which no sentence leads up to."""
         source = self.source
-        if source.after_word and marker not in self.lexicon.answer_closers:
+        if source.offset < self._text_until or (source.after_word and marker not in self.lexicon.answer_closers):
             return False
         with source.lookahead():
             source.advance(len(marker))
-            if (yield from source.skip_near()):
-                return bool((yield from source.at(self.lexicon.stop_markers)))
-            return source.ended and not source.arrived_from(source.offset).strip()
+            while (yield from source.skip_near()) and (yield from source.take_marker(self.lexicon.last_markers)):
+                pass
+            if source.ended and not source.text[source.position : source.position + LONG_TEXT].strip():
+                return True
+            self._text_until = source.offset
+        return False
 
     def is_framing_named(self, marker: str) -> Reads[bool]:
         """Whether a sentence only names this end of a message or start of a header, and goes on after it."""

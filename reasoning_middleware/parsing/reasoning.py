@@ -112,4 +112,5 @@ class BlockReader:
     def _is_quoted(self) -> bool:
         source = self._source
         follows_quoted_call = source.offset == self._quoted_until
-        return follows_quoted_call or source.previous in QUOTE_MARKS or bool(_IN_BLOCKQUOTE.search(source.behind))
+        is_marked = source.previous in QUOTE_MARKS or bool(_IN_BLOCKQUOTE.search(source.behind))
+        return follows_quoted_call or is_marked or self._emitter.fences.is_open

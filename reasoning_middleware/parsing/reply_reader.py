@@ -22,6 +22,9 @@ class ReplyReader:
         self._messages = MessageReader(self.reading, self.answer, self.blocks)
         self._emitter = emitter
         self._wrapper: Region | None = None
+        self._is_between_frames = False
+        self._began_with_word = False
+        """The reasoning's opener was an ordinary word, as what remains of a header is."""
         self.has_begun = False
         """It is decided whether the reply starts in a block."""
 
@@ -46,6 +49,8 @@ class ReplyReader:
             self.source.take_arrived()
         if flow is Flow.ANSWER:
             self.answer.note_bypassed(text)
+        elif flow is Flow.REASONING:
+            self._emitter.fences.add(text)
 
     def unwritten(self) -> str:
         """The text that has arrived and is in no event that was or will be taken."""
@@ -59,6 +64,9 @@ class ReplyReader:
         reading, source = self.reading, self.source
         if self._emitter.withholding:
             reading.guessed_from = source.hold()
+        if not reading.context.reads_tags:
+            self.has_begun = True
+            return
         yield from self.blocks.pass_echo()
         starts_in_block = yield from self.blocks.starts_in_block()
         self.has_begun = True
@@ -71,60 +79,107 @@ class ReplyReader:
         """Read to the end of the turn, and say whether it ends where the model invents a tool's result."""
         reading, answer = self.reading, self.answer
         while True:
-            if self._emitter.is_blank and (yield from self._read_answer_start()):
+            is_at_head = self._is_between_frames or not self._emitter.answer.has_text
+            if is_at_head and (yield from self._read_head()):
                 continue
+            if self._is_plain:
+                yield from self._pass_plain_answer()
+                return False
             answer.pass_long_plain_text()
             marker = yield from reading.pass_text(reading.lexicon.in_answer, answer.write, Flow.ANSWER)
             if marker is None:
                 return False
             answer.prose.catch_up()
-            if marker in reading.lexicon.results:
-                if not (answer.is_mentioned or answer.is_quoted()):
-                    return True
-            elif (yield from self._read_marker(marker)):
+            if (yield from self._read_marker(marker)):
                 continue
-            answer.write(marker)
-            self.source.advance(len(marker))
+            if self._begins_result(marker):
+                if not (yield from self.blocks.read_later_closer()):
+                    return True
+            else:
+                answer.write(marker)
+                self.source.advance(len(marker))
 
-    def _read_answer_start(self) -> Reads[bool]:
+    def _begins_result(self, marker: str) -> bool:
+        follows_call = marker in self.reading.lexicon.results and self._emitter.has_written_call
+        return follows_call and not (self.answer.is_mentioned or self.answer.is_quoted())
+
+    def _read_head(self) -> Reads[bool]:
         """Read markup that counts only before any text, and say whether there was some."""
         source, lexicon = self.source, self.reading.lexicon
+        self._is_between_frames = False
         while not (found := NOT_SPACE.search(source.text, source.position)):
             self.answer.write(source.take_arrived())
             if not (yield from source.more()):
                 return False
         self.answer.write(source.take_until(found.start()))
-        marker = yield from source.at(lexicon.at_start)
+        marker = (yield from source.at(lexicon.at_start)) if self.reading.context.reads_tags else ""
         if marker in lexicon.answer_openers and self._wrapper is None:
             return self._open_wrapper(marker)
         if marker in lexicon.first_openers and not self._emitter.has_had_reasoning:
+            self._began_with_word = True
             is_word = marker[-1].isalpha() and (yield from source.peek_after(marker)) in AFTER_MENTION
             return not is_word and (yield from self.blocks.read_guessed(lexicon.first_openers[marker], marker))
-        return (yield from self.answer.read_bare_call())
+        is_block = marker in lexicon.openers or (marker in lexicon.closers and marker not in lexicon.last_markers)
+        # A call's opener may begin as another marker does.
+        is_markup = (is_block or marker in lexicon.header_starts) and (
+            yield from source.at(lexicon.in_answer)
+        ) == marker
+        if is_markup and (yield from self.blocks.read_at_head(marker) if is_block else self._messages.read()):
+            return True
+        return self._emitter.is_blank and (yield from self.answer.read_bare_call())
+
+    @property
+    def _is_plain(self) -> bool:
+        """The rest can hold no call, no block and no frame."""
+        reading = self.reading
+        if reading.context.tools or reading.context.anywhere or reading.may_be_open:
+            return False
+        return not (self._messages.may_hold_frames or self._awaits_final or self._writes_frames)
+
+    @property
+    def _writes_frames(self) -> bool:
+        """The answer's closer is that of any message, so another message may follow."""
+        wrapper, lexicon = self._wrapper, self.reading.lexicon
+        return wrapper is not None and any(closer in lexicon.closers for closer in wrapper.close)
+
+    @property
+    def _awaits_final(self) -> bool:
+        """The server has stripped the frames, and what remains of the final message's header has not come."""
+        return self._began_with_word and not (self.answer.is_for_user or self._messages.is_framed)
+
+    def _pass_plain_answer(self) -> Reads[None]:
+        reading, source, answer = self.reading, self.source, self.answer
+        reading.settle()
+        answer.is_plain = True
+        # Markup at the very start is more likely a dialect that we missed than the user's text.
+        if not self._emitter.answer.has_text and (markup := (yield from source.at(reading.lexicon.residue))):
+            answer.prose.residue[markup] = None
+        while marker := (yield from reading.pass_text(reading.lexicon.in_plain_answer, answer.write, Flow.ANSWER)):
+            if not (yield from self._read_end(marker)):
+                answer.write(marker)
+                source.advance(len(marker))
 
     def _read_marker(self, marker: str) -> Reads[bool]:
         """Act on a marker in the answer, and say whether it counted."""
         lexicon, answer = self.reading.lexicon, self.answer
-        if marker in lexicon.stops or marker in lexicon.answer_closers:
+        if marker in lexicon.in_plain_answer:
             return (yield from self._read_end(marker))
         if marker in lexicon.triggers:
             if self._messages.in_final_message and not self.source.behind.endswith(lexicon.framing.bodies):
                 return False
             return (yield from answer.read_call(marker))
-        if marker in lexicon.header_starts and marker not in lexicon.openers:
-            return (yield from self._messages.read_in_answer(marker))
-        if (yield from answer.is_in_code()):
-            return False
         if marker in lexicon.openers:
             return (yield from self.blocks.read_opener(marker))
+        if marker in lexicon.header_starts:
+            return (yield from self._messages.read_in_answer(marker))
         if marker in lexicon.answer_openers:
-            return not answer.is_mentioned and self._open_wrapper(marker)
+            is_header = self._awaits_final and not lexicon.answer_openers[marker].close and not answer.is_mentioned
+            return is_header and not (yield from answer.is_in_code()) and self._open_wrapper(marker)
         if marker in lexicon.closers:
             return (yield from self.blocks.read_closer(marker))
         if marker in CODE_TAGS:
-            yield from answer.note_code_tag(marker)
-            return False
-        return (yield from answer.read_leftovers())
+            yield from answer.note_tag(marker, marker.strip("</> "), closes=marker.startswith("</"))
+        return marker in lexicon.leftovers and (yield from answer.read_leftovers())
 
     # The answer's wrapper, and stop tokens
 
@@ -141,32 +196,36 @@ class ReplyReader:
 
     def _read_end(self, marker: str) -> Reads[bool]:
         """Drop a stop token, or the closer of a message or of the answer's wrapper."""
-        wrapper = self.reading.lexicon.answer_closers.get(marker)
-        if wrapper and wrapper.first_only:
-            is_end = wrapper is self._wrapper and (yield from self._is_followed_by_markup(marker))
-        else:
-            is_end = (yield from self._closes_answer(marker, wrapper)) or (yield from self.reading.is_last(marker))
-        if is_end:
-            self.source.advance(len(marker))
-            self._messages.end_message()
-        return is_end
+        reading = self.reading
+        wrapper = reading.lexicon.answer_closers.get(marker)
+        if not reading.context.reads_tags or (wrapper and wrapper.first_only and wrapper is not self._wrapper):
+            return False
+        if not ((yield from self._ends_message(marker, wrapper)) or (yield from reading.is_last(marker))):
+            return False
+        self.source.advance(len(marker))
+        self._messages.end_message()
+        self._wrapper = None if self._is_between_frames else self._wrapper
+        return True
 
-    def _closes_answer(self, marker: str, wrapper: Region | None) -> Reads[bool]:
-        reading, answer = self.reading, self.answer
+    def _ends_message(self, marker: str, wrapper: Region | None) -> Reads[bool]:
+        """Whether this closer ends a message that is not the reply's last."""
+        reading, answer, source = self.reading, self.answer, self.source
         if self._messages.is_framed and marker in reading.lexicon.message_ends:
-            may_close = not (yield from reading.is_framing_named(marker))
-        elif wrapper:
-            is_expected = self._wrapper is not None or any(own.answer is wrapper for own in reading.lexicon.own)
-            may_close = is_expected or self._messages.is_framed or not answer.is_mentioned
+            may_end = not (yield from reading.is_framing_named(marker))
+        elif self._messages.may_hold_frames and marker in reading.lexicon.message_ends:
+            may_end = not source.after_word and (yield from self._follower(marker)) in reading.lexicon.header_starts
+        elif wrapper and not answer.is_plain:
+            follower = yield from self._follower(marker)
+            is_frame = self._writes_frames and (follower in wrapper.open or follower in reading.lexicon.openers)
+            may_end = is_frame or follower in reading.lexicon.triggers
         else:
             return False
-        return may_close and not ((yield from answer.is_in_code()) or answer.is_in_quoted_call())
+        if not may_end or (yield from answer.is_in_code()) or answer.is_in_quoted_call():
+            return False
+        self._is_between_frames = wrapper is not None and self._writes_frames
+        return True
 
-    def _is_followed_by_markup(self, marker: str) -> Reads[bool]:
-        source, lexicon = self.source, self.reading.lexicon
-        with source.lookahead():
-            source.advance(len(marker))
-            if not (yield from source.skip_space()):
-                return True
-            follower = yield from source.at(lexicon.boundaries)
-        return bool(follower) and follower not in lexicon.answer_closers
+    def _follower(self, marker: str) -> Reads[str]:
+        with self.source.lookahead():
+            self.source.advance(len(marker))
+            return (yield from self.source.next_is(self.reading.lexicon.in_answer))

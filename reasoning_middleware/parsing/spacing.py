@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from enum import Enum
 
 from ..events import BrokenCall, Event, ReasoningText, Text
 from ..options import Options
 
 Emit = Callable[[Event], None]
+
+
+def without_blank_lines(text: str) -> str:
+    """What follows a block. One space on the closer's own line only parts two words, and is no indent."""
+    gap = text[: len(text) - len(text.lstrip())]
+    return text[1:] if gap == " " else text[gap.rfind("\n") + 1 :]
 
 
 class ReasoningWriter:
@@ -68,7 +75,8 @@ class _Space(Enum):
     PASS = 1
     HOLD = 2
     """It goes out only before text, or at the end of a reply that does not end in a call."""
-    DROP = 3
+    AFTER_MARKUP = 3
+    """Blank lines go, and the first line's indent stays."""
 
 
 class AnswerWriter:
@@ -78,6 +86,8 @@ class AnswerWriter:
         self.has_text = False
         self._space = _Space.HOLD if options.trim_whitespace else _Space.PASS
         self._held_space: list[str] = []
+        self._gap_parts: list[str] = []
+        """The whitespace after markup, from its last line break on."""
         self._last_character = ""
         self._follows_call = False
         self._owes_separator = False
@@ -93,12 +103,16 @@ class AnswerWriter:
     def write(self, text: str, kind: type[Text | BrokenCall]) -> None:
         """Write text that is not all whitespace."""
         self.has_text = True
-        self._send(text.lstrip() if self._space is _Space.DROP else text, kind)
+        if self._space is _Space.AFTER_MARKUP:
+            text = without_blank_lines("".join(self._gap_parts) + text)
+        self._send(text, kind)
 
     def write_space(self, space: str, must_wait: bool) -> None:
-        if self._space is _Space.DROP:
-            return
-        if self._space is _Space.HOLD or must_wait:
+        if self._space is _Space.AFTER_MARKUP:
+            if "\n" in space:
+                self._gap_parts.clear()
+            self._gap_parts.append(space[max(0, space.rfind("\n")) :])
+        elif self._space is _Space.HOLD or must_wait:
             self._held_space.append(space)
         else:
             self._send(space, Text)
@@ -119,7 +133,13 @@ class AnswerWriter:
 
     def drop_next_space(self) -> None:
         if self._options.trim_whitespace:
-            self._space = _Space.DROP
+            self._space = _Space.AFTER_MARKUP
+            self._gap_parts.clear()
+
+    def copy(self) -> AnswerWriter:
+        twin = copy(self)
+        twin._held_space, twin._gap_parts = self._held_space.copy(), self._gap_parts.copy()
+        return twin
 
     def keep_all_space(self) -> None:
         self._space = _Space.PASS

@@ -10,7 +10,7 @@ from ..parsing.calls.coercion import coerced
 from ..parsing.calls.literals import arguments_in, decode, json_length
 from ..parsing.calls.values import Unreadable, as_object, encode
 from ..parsing.choice_parser import ChoiceParser
-from ..parsing.context import Context
+from ..parsing.context import Context, Opening
 from ..parsing.scan.source import NOT_SPACE, OWN_STOPS
 
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
@@ -81,7 +81,7 @@ def _parted(written: str, context: Context) -> tuple[str, dict[str, Any]]:
     if end == len(written) or _ONLY_MARKUP.fullmatch(written, end):
         return name if name in context.offered else written, {}
     for before, after in _ENVELOPES:
-        parser = ChoiceParser(context._replace(tools=context.offered, pre_opened=False), whole=True)
+        parser = ChoiceParser(context._replace(tools=context.offered, opening=Opening()), whole=True)
         events = parser.feed(before + written + after) + parser.finish()
         calls = [event for event in events if isinstance(event, ToolCall)]
         has_leftover = any(isinstance(event, Text) and event.text.strip() for event in events)

@@ -15,7 +15,7 @@ from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
 from .grammar import enforce_calls
-from .history.inline import inline_reasoning
+from .history.inline import InlineReasoning
 from .history.mending import mended
 from .history.reasoning import with_both_fields, with_history_rule, without_foreign_signatures, without_signed_blocks
 from .history.trimming import trimmed
@@ -39,7 +39,7 @@ def prepare_request(
     if _has_messages(prepared) and (mend or options.history != "keep"):
         messages = mended(prepared["messages"], faults_to_mend(target, mend), note)
         if messages is not prepared["messages"]:  # there may be a new last user message, or a new assistant message
-            prepared["messages"] = with_old_reasoning(messages, request, target, options)
+            prepared["messages"] = with_old_reasoning(messages, request, target, options, is_first_pass=False)
     has_two_fields = len(target.facts.reasoning_fields) > 1
     if options.history == "auto" and has_two_fields and _has_messages(prepared):
         prepared["messages"] = with_both_fields(prepared["messages"])  # after trimming: the copy is not counted
@@ -114,11 +114,13 @@ def _with_history(
     return {**request, "messages": messages}
 
 
-def with_old_reasoning(messages: list[Any], request: Json, target: Target, options: Options) -> list[Any]:
+def with_old_reasoning(
+    messages: list[Any], request: Json, target: Target, options: Options, is_first_pass: bool = True
+) -> list[Any]:
     if options.history == "keep":
         return messages
     rule = history_rule(target, request, options.reasoning_models) if options.history == "auto" else _STRIP_ALL
-    inline = inline_reasoning(target, options.dialect, options.tag_name, options.separator)
+    inline = InlineReasoning(target, options, request, reads_lone_closers=is_first_pass)
     return with_history_rule(messages, rule, inline)
 
 

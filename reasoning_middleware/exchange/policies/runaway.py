@@ -8,7 +8,7 @@ from ...fields import dict_at
 from ...models.capabilities import thinking_of
 from ...models.errors import overflow_in
 from ...models.servers import enforces_budget
-from ...parsing.context import main_dialect
+from ...parsing.context import SMALLEST_LIMIT_FOR_THINKING, main_dialect
 from ...reply.pieces import Kind, Piece
 from ...request.prompted import plain_wording
 from ..attempt import Attempt
@@ -26,7 +26,6 @@ AFTER_NOTES = "Those were your private notes. Do not think further and do not me
 CALLS_STAND = "The calls above have been made: do not repeat them."
 
 MOST_EXTRA_TOKENS = 1024
-SMALLEST_LIMIT_WITH_EXTRA = 128
 _LEAST_ROOM = 16
 _SLACK_FOR_A_SERVERS_BUDGET = 2
 _TOKENS_BETWEEN_LOOP_CHECKS = 64
@@ -144,7 +143,7 @@ class Runaway(Policy):
         limit = self.turn.limit
         if limit is None:
             return MOST_EXTRA_TOKENS if is_capped else None
-        extra = min(limit // 2, MOST_EXTRA_TOKENS) if limit >= SMALLEST_LIMIT_WITH_EXTRA and is_capped else 0
+        extra = min(limit // 2, MOST_EXTRA_TOKENS) if limit >= SMALLEST_LIMIT_FOR_THINKING and is_capped else 0
         return limit + extra - spent
 
 

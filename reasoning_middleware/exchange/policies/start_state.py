@@ -6,6 +6,7 @@ from ...checks import Json
 from ...fields import dict_at, server_field, template_kwargs
 from ...messages.reasoning import reasoning_of
 from ...messages.roles import role_of
+from ...parsing.context import Seen
 from ...schema import listed
 from ..attempt import Attempt
 from ..memory import Lesson
@@ -32,19 +33,22 @@ class StartState(Policy):
     @classmethod
     def applies(cls, turn: Turn) -> bool:
         is_a_guess = turn.options.start_with_reasoning == "auto" and not turn.target.closed
-        return bool(turn.causes) and is_a_guess and turn.can_go_on
+        return is_a_guess and turn.can_go_on
 
     def first_plan(self, plan: Plan) -> Plan:
-        return plan._replace(starts_in_reasoning=self.turn.facts.get(self._state))
+        last, _ = self.turn.facts.get(self._streak, (None, 0))
+        return plan._replace(seen=Seen(self.turn.facts.get(self._state), lacked_closer=last is False))
 
     def on_evidence(self, attempt: Attempt, evidence: Json | str) -> None:
         if not self.turn.streams and isinstance(evidence, dict) and evidence.get("choices"):
             self._whole_message = dict_at(evidence["choices"][0], "message")
 
     def on_end(self, attempt: Attempt) -> None:
-        if attempt.plan.continuation or attempt.plan.turns or attempt.context.wants_json:
+        if attempt.plan.continuation or attempt.plan.turns or attempt.context.wants_json or attempt.context.has_stop:
             return
         shown = self._state_against_guess(attempt)
+        if not (shown or attempt.transcript.finish_reason in ("stop", "tool_calls")):
+            return  # a closer may have been still to come
         last, count = self.turn.recall().get(self._streak, (None, 0))
         if shown is None and last is None:
             return
@@ -67,7 +71,7 @@ class StartState(Policy):
         # A whole reply is read rightly either way, and so has no diagnostic.
         if not message or reasoning_of(message) or not isinstance(text := message.get("content"), str):
             return None
-        if attempt.context.pre_opened:
+        if attempt.context.opening.is_assumed:
             has_no_block = not transcript.reasoning_length and text.strip() == transcript.answer.strip()
             return False if has_no_block and transcript.finish_reason == "stop" else None
         starts_with_reasoning = transcript.reasoning_length and text.lstrip().startswith(transcript.reasoning[:40])

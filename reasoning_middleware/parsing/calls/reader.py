@@ -182,7 +182,7 @@ class CallReader:
         self._in_section = bool(syntax.section_close) and (self._in_section or outcome.opens_section)
         owes_closer, all_noise = outcome.lacks_closer, ""
         with source.holding():
-            while not (yield from source.next_is(lexicon.results)):
+            while not (yield from self._at_result(lexicon)):
                 mark = source.offset
                 expects_closer = self._in_section or owes_closer
                 noise, closer = yield from self._take_trailer(cursor, lexicon, expects_closer)
@@ -195,6 +195,16 @@ class CallReader:
                 self._in_section &= closer not in syntax.section_close.leads
                 owes_closer, all_noise = False, all_noise + noise
         return all_noise
+
+    def _at_result(self, lexicon: Lexicon) -> Reads[bool]:
+        """Some models end their turn with the marker that would begin the result."""
+        source = self.source
+        if (marker := (yield from source.next_is(lexicon.results))) not in lexicon.stops:
+            return bool(marker)
+        with source.lookahead():
+            yield from source.skip_near()
+            source.advance(len(marker))
+            return bool((yield from source.skip_near()))
 
     def _take_trailer(self, cursor: Cursor, lexicon: Lexicon, expects_closer: bool) -> Reads[tuple[str, str]]:
         """The noise and the marker that stand here. Noise may stand only before a closer that is still owed."""

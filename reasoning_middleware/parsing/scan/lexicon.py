@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 
 from ...dialects.registry import built_in, built_in_names
 from ...dialects.spec import Dialect, Messages, Region
+from ...models.prompting import RESULT_MARKERS
 from ..calls.syntax import Syntax, syntax_of
 from ..headers import Framing
 from .markers import Markers, any_of
@@ -19,12 +20,9 @@ _SHORTEST_RESIDUE = 5
 class Lexicon:
     """The model's own dialects in full, then the unmistakable markers of all others, since aliases hide names."""
 
-    def __init__(self, own: tuple[Dialect, ...], reads_calls: bool, result_openers: tuple[str, ...]) -> None:
+    def __init__(self, own: tuple[Dialect, ...], reads_calls: bool) -> None:
         self.own = own
         self._reads_calls = reads_calls
-        self._result_openers = result_openers
-        self.results = Markers(result_openers)
-        """What begins a tool's result, which the model must not write itself."""
         self.openers: dict[str, Region] = {}
         self.closers: dict[str, Region] = {}
         self.first_openers: dict[str, Region] = {}
@@ -48,8 +46,12 @@ class Lexicon:
         self._in_raw_value: dict[Syntax, Markers] = {}
         self._markup: set[str] = set()
         self._in_block: dict[Region | None, Markers] = {}
-        for dialect in dict.fromkeys((*own, *map(built_in, built_in_names()))):
+        dialects = dict.fromkeys((*own, *map(built_in, built_in_names())))
+        for dialect in dialects:
             self._add(dialect)
+        wrappers = (dialect.prompt.result_markers[0] for dialect in dialects if dialect.prompt)
+        self.results = Markers(filter(None, (*wrappers, *RESULT_MARKERS)) if reads_calls else ())
+        """What begins a tool's result, which the model must not write itself."""
 
     def _add(self, dialect: Dialect) -> None:
         hidden = () if dialect in self.own else dialect.own_only
@@ -93,7 +95,7 @@ class Lexicon:
     def with_own(self, dialect: Dialect) -> Lexicon:
         """The lexicon for the rest of a reply in which this dialect was seen."""
         unchanged = dialect in self.own or not dialect.own_only
-        return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls, self._result_openers)
+        return self if unchanged else lexicon_of((*self.own, dialect), self._reads_calls)
 
     def is_only_a_head(self, trigger: str) -> bool:
         return all(trigger in syntax.head.leads for syntax in self.triggers[trigger])
@@ -163,7 +165,9 @@ class Lexicon:
 
     @cached_property
     def at_start(self) -> Markers:
-        return Markers([*self.first_openers, *self.answer_openers])
+        """Markers that count before any answer text."""
+        blocks = [*self.openers, *self.closers, *self.first_openers]
+        return Markers([*blocks, *self.answer_openers, *self.header_starts])
 
     @cached_property
     def block_starts(self) -> Markers:
@@ -180,8 +184,15 @@ class Lexicon:
         return Markers(self.first_header_starts)
 
     @cached_property
-    def stop_markers(self) -> Markers:
-        return Markers(self.stops | self.results.all)
+    def last_markers(self) -> Markers:
+        """Markers that mean nothing at the end of a reply."""
+        closers = (marker for marker, region in self.answer_closers.items() if not region.first_only)
+        return Markers([*self.stops, *closers])
+
+    @cached_property
+    def in_plain_answer(self) -> Markers:
+        """All that counts in an answer which can hold no call, no block and no frame."""
+        return Markers([*self.stops, *self.answer_closers])
 
     @cached_property
     def trailers(self) -> Markers:
@@ -206,5 +217,5 @@ class Lexicon:
 
 
 @lru_cache(maxsize=64)
-def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool, result_openers: tuple[str, ...] = ()) -> Lexicon:
-    return Lexicon(own, reads_calls, result_openers)
+def lexicon_of(own: tuple[Dialect, ...], reads_calls: bool) -> Lexicon:
+    return Lexicon(own, reads_calls)

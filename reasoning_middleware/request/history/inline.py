@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
-from ...dialects.spec import Dialect
+from ...checks import Json
 from ...events import ReasoningText, Text, joined
 from ...models.target import Target
 from ...options import Options
 from ...parsing.choice_parser import ChoiceParser
-from ...parsing.context import context_for
+from ...parsing.context import Context, Opening, context_for
+from ...parsing.spacing import without_blank_lines
 
 _OPEN, _CLOSE = "<think>", "</think>"
 _MOST_PASSES = 4
@@ -45,47 +46,71 @@ def _without_think_blocks(text: str) -> str:
 class InlineReasoning:
     """Takes closed blocks of any dialect out of a text, by the same rules as for a reply."""
 
-    def __init__(self, target: Target, dialect: Dialect | None, tag_name: str | None, separator: str) -> None:
-        # A model whose prompt opens the block leaves just a closer, which may stand in mid-line.
-        pre_opens = target.family is not None and target.family.start.pre_opened
-        options = Options(
-            dialect=dialect, tag_name=tag_name, separator=separator, start_with_reasoning="hold" if pre_opens else False
-        )
-        self._context = context_for(options, target, "", {}, {})._replace(pre_opened=False)
-        self._may_hold_block = self._context.lexicon.block_ends.search
+    def __init__(self, target: Target, options: Options, request: Json, reads_lone_closers: bool) -> None:
+        self._target = target
+        self._options = options
+        self._request = request
+        self._reads_lone_closers = reads_lone_closers
 
-    def split(self, text: str) -> tuple[list[str], str]:
-        """The reasoning, and the text without it: the same object if there was none."""
+    @cached_property
+    def _context(self) -> Context:
+        given = self._options
+        options = Options(
+            dialect=given.dialect,
+            tag_name=given.tag_name,
+            separator=given.separator,
+            reasoning_models=given.reasoning_models,
+            start_with_reasoning=False if given.start_with_reasoning is False else "auto",
+        )
+        context = context_for(options, self._target, "", {"messages": self._request.get("messages")}, {})
+        context = context.reading_anywhere() if given.history == "strip" else context
+        # A model whose prompt opens the block leaves just a closer, which may stand in mid-line.
+        family = self._target.family
+        pre_opens = given.start_with_reasoning in (True, "hold") or (family is not None and family.start.pre_opened)
+        is_possible = self._reads_lone_closers and (pre_opens or context.opening.is_possible)
+        return context._replace(opening=Opening(is_possible=is_possible, waits=pre_opens))
+
+    @property
+    def reads_anywhere(self) -> bool:
+        return bool(self._context.anywhere)
+
+    def split(self, text: str, was_split: bool = False) -> tuple[list[str], str]:
+        """The reasoning, and the text without it: the same object if there was none.
+
+        With `was_split` the message has its reasoning elsewhere, so this text did not begin inside a block.
+        """
+        context = self._context
+        if not (context.reads_tags and context.lexicon.block_ends.search(text)):
+            return [], text
         thoughts: list[str] = []
-        # Taking one block out may bring the halves of another together.
-        while len(thoughts) < _MOST_PASSES and self._may_hold_block(text) and (found := self._closed_blocks(text)):
+        # Taking one block out of the middle may bring the halves of another together.
+        for _ in range(_MOST_PASSES if context.anywhere else 1):
+            context = context._replace(opening=Opening()) if was_split or thoughts else context
+            if not (found := _only_leading_block(text, context) or _parsed(text, context)):
+                break
             thoughts.append(found[0])
             text = found[1]
         return [thought for thought in thoughts if thought], text
 
-    def _closed_blocks(self, text: str) -> tuple[str, str] | None:
-        return self._only_leading_block(text) or self._parsed(text)
 
-    def _only_leading_block(self, text: str) -> tuple[str, str] | None:
-        """Nearly every old turn is one block and then an answer with no marker, and each request sends it again."""
-        lexicon = self._context.lexicon
-        opener = lexicon.in_answer.at(text, 0)
-        if (region := lexicon.openers.get(opener)) is None:
-            return None
-        end, closer = lexicon.in_block(region).find(text, len(opener), ended=True)
-        if closer is None or closer not in region.close or text[end - 1] == "`":
-            return None
-        answer = text[end + len(closer) :].lstrip()
-        has_marker = lexicon.at_start.at(answer, 0) or lexicon.in_answer.find(answer, 0, ended=True)[1]
-        return None if has_marker else (text[len(opener) : end].strip(), answer)
-
-    def _parsed(self, text: str) -> tuple[str, str] | None:
-        parser = ChoiceParser(self._context, whole=True)
-        events = parser.feed(text) + parser.finish()
-        if parser.unclosed_at is not None:
-            earlier = self._closed_blocks(text[: parser.unclosed_at])
-            return earlier and (earlier[0], earlier[1] + text[parser.unclosed_at :])
-        return (joined(events, ReasoningText), joined(events, Text)) if parser.has_block else None
+def _only_leading_block(text: str, context: Context) -> tuple[str, str] | None:
+    """Nearly every old turn is one block and then a plain answer, and each request sends it again."""
+    lexicon = context.lexicon
+    opener = lexicon.at_start.at(text, 0)
+    if (region := lexicon.openers.get(opener)) is None or region in context.clients_tags:
+        return None
+    end, closer = lexicon.in_block(region).find(text, len(opener), ended=True)
+    if closer is None or closer not in region.close or text[end - 1] == "`" or closer in lexicon.answer_openers:
+        return None
+    answer = without_blank_lines(text[end + len(closer) :])
+    has_markup = lexicon.at_start.at(answer.lstrip(), 0) or (context.anywhere and lexicon.block_ends.search(answer))
+    return None if has_markup or answer.isspace() else (text[len(opener) : end].strip(), answer)
 
 
-inline_reasoning = lru_cache(maxsize=256)(InlineReasoning)
+def _parsed(text: str, context: Context) -> tuple[str, str] | None:
+    parser = ChoiceParser(context, whole=True)
+    events = parser.feed(text) + parser.finish()
+    if parser.unclosed_at is not None:
+        earlier = _parsed(text[: parser.unclosed_at], context)
+        return earlier and (earlier[0], earlier[1] + text[parser.unclosed_at :])
+    return (joined(events, ReasoningText), joined(events, Text)) if parser.has_block else None

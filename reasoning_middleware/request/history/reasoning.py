@@ -124,7 +124,7 @@ def _first_kept(messages: list[Any], rule: History) -> int:
 
 def _stripped(message: Json, rule: History, inline: InlineReasoning) -> Json:
     # Responses refuses an item whose reasoning item is missing, and ignores old reasoning by itself.
-    _, content = _split_content(message.get("content"), inline, "responses" if rule.form == "responses" else None)
+    _, content = _split_content(message, inline, "responses" if rule.form == "responses" else None)
     return _rebuilt(message, content, ())
 
 
@@ -142,8 +142,8 @@ def _kept(message: Json, rule: History, inline: InlineReasoning, has_calls: bool
 def _with_plain_reasoning(message: Json, rule: History, inline: InlineReasoning) -> Json:
     content = message.get("content")
     if rule.form == "chunks" and any(map(_is_mistral_chunk, listed(content))):
-        return _rebuilt(message, _split_content(content, None, "chunks")[1], ())
-    thoughts, plain = _split_content(content, inline, None)
+        return _rebuilt(message, _split_content(message, None, "chunks")[1], ())
+    thoughts, plain = _split_content(message, inline, None)
     unsigned = [text_in(block) for block in listed(message.get("thinking_blocks")) if not is_sealed(block)]
     reasoning = reasoning_of(message) or "\n".join(filter(None, thoughts or unsigned))
     kept_fields = ("reasoning_details",) if _keeps_details(message, rule) else ()
@@ -176,7 +176,7 @@ def _with_own_blocks(message: Json, rule: History, inline: InlineReasoning) -> J
     """Keep what the target's vendor signed, and nothing else: another's signature, or none, is refused."""
     form = rule.form
     is_own = _is_signed_by(message, form)
-    _, plain = _split_content(message.get("content"), None if rule.binds_prefix else inline, form if is_own else None)
+    _, plain = _split_content(message, None if rule.binds_prefix else inline, form if is_own else None)
     if form == "responses":
         return _rebuilt(message, plain, ("reasoning_items",))
     if not is_own:
@@ -205,24 +205,30 @@ def _rebuilt(message: Json, content: Any, kept_fields: tuple[str, ...]) -> Json:
     return changed
 
 
-def _split_content(content: Any, inline: InlineReasoning | None, vendor: Form | None) -> tuple[list[str], Any]:
+def _split_content(message: Json, inline: InlineReasoning | None, vendor: Form | None) -> tuple[list[str], Any]:
     """The unsigned reasoning in the content, and the content with no reasoning but the `vendor`'s own blocks."""
+    content = message.get("content")
+    was_split = any(map(message.get, ALL_REASONING_FIELDS))
     if isinstance(content, str):
-        return inline.split(content) if inline else ([], content)
+        return inline.split(content, was_split) if inline else ([], content)
     if not isinstance(content, list):
         return [], content
     thoughts: list[str] = []
     parts = []
     for part in content:
         if is_reasoning_part(part):
+            was_split = True
             if vendor and _is_vendors(part, vendor):
                 parts.append(part)
             elif not is_sealed(part):
                 thoughts.append(text_in(part))
         elif inline and (isinstance(part, str) or is_text_part(part)):
             written = part if isinstance(part, str) else part["text"]
-            found, text = inline.split(written)
+            found, text = inline.split(written, was_split)
             thoughts += found
+            was_split = True
+            if text.strip() and not inline.reads_anywhere:  # the answer has begun
+                inline = None
             if text is written:
                 parts.append(part)
             elif text.strip():
@@ -298,7 +304,7 @@ def without_signed_blocks(messages: list[Any]) -> list[Any]:
     def unsigned(message: Any) -> Any:
         if not isinstance(message, dict) or message.get("role") != "assistant":
             return message
-        changed = _rebuilt(message, _split_content(message.get("content"), None, None)[1], ())
+        changed = _rebuilt(message, _split_content(message, None, None)[1], ())
         if changed == message:
             return message
         return _with_answer(changed) if has_no_answer(changed) else changed

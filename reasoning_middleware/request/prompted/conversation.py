@@ -83,8 +83,8 @@ def _as_text(request: Json, wording: Wording, after_results: str = "") -> Json:
             run, open_calls = [*run[:place], {"role": "user", "content": content}, *others], []
         for message in run:
             calls = _calls_in(message)
-            _append(written, _with_calls_in_content(message, calls, wording) if calls else message)
-    return {**request, "messages": written}
+            written.append(_with_calls_in_content(message, calls, wording) if calls else message)
+    return {**request, "messages": _alternating(written)}
 
 
 def _calls_in(message: Any) -> list[Json]:
@@ -92,7 +92,7 @@ def _calls_in(message: Any) -> list[Json]:
 
 
 def _with_calls_in_content(message: Json, calls: list[Json], wording: Wording) -> Json:
-    text = wording.calls([(_name_of(call), _arguments_of(call)) for call in calls])
+    text = wording.old_calls([(_name_of(call), _arguments_of(call)) for call in calls])
     return {**without(message, "tool_calls"), "content": _joined([message.get("content"), text], "\n")}
 
 
@@ -136,13 +136,15 @@ def _result(name: str, content: Any, wording: Wording) -> Any:
     return [*_as_parts(wrapped), *others] if others else wrapped
 
 
-def _append(messages: list[Any], message: Any) -> None:
+def _alternating(messages: list[Any]) -> list[Any]:
     """Results have become user turns, and roles must still alternate."""
-    is_repeat = bool(messages) and role_of(messages[-1]) == role_of(message) and role_of(message) == "user"
-    if is_repeat and isinstance(message, dict) and isinstance(messages[-1], dict):
-        messages[-1] = {**messages[-1], "content": _joined([messages[-1].get("content"), message.get("content")], _GAP)}
-    else:
-        messages.append(message)
+    merged: list[Any] = []
+    for is_users, group in groupby(messages, lambda message: isinstance(message, dict) and role_of(message) == "user"):
+        run = list(group)
+        if is_users and len(run) > 1:
+            run = [{**run[0], "content": _joined((message.get("content") for message in run), _GAP)}]
+        merged += run
+    return merged
 
 
 def _with_system_text(messages: list[Any], text: str) -> list[Any]:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from ...checks import Json
 from ...dialects.registry import built_in
 from ...dialects.render import fill, section_frame
 from ...dialects.spec import Calls, Dialect, Prompt, written
 from ...models.prompting import TURN_MARKER
-from ...parsing.scan.markers import lead
+from ...parsing.calls.syntax import syntax_of
+from .escapes import ENTITY, entity
 
 _EXAMPLE = ("function_name", {"argument_name": "value"})
 _TAG = re.compile(r"</?[\w-]+>")
-_ENTITIES = {"<": "&lt;"}
+_STARTS_AS_MARKUP = re.compile(r"[^\w`].*\w")
 
 
 class Wording:
@@ -26,14 +28,10 @@ class Wording:
         self.dialect = dialect if dialect and dialect.calls else hermes
         self._instructions = own.instructions or usual.instructions
         self._result = own.result or usual.result
-        opener, closer = _wrapper_markers(self._result)
-        self.result_openers = (opener,)
-        markers = {opener, closer, *_TAG.findall(self._instructions)}
-        for each in (hermes, built_in("think"), dialect or hermes):
-            markers.update(_markers_of(each))
-        # A marker that is an everyday word cannot be told from text, by the model or by us.
-        literal = sorted(re.escape(marker) for marker in map(str.strip, markers) if marker and not marker[0].isalnum())
-        self._marker_start = re.compile(f"(?={'|'.join([TURN_MARKER.pattern, *literal])}).", re.IGNORECASE)
+        # What could close a result or forge a turn, and what would not survive being copied into a call.
+        markers = {*Prompt(result=self._result).result_markers, *_markers_of(hermes), *_markers_of(dialect or hermes)}
+        self._in_result = _starts_of(markers, ENTITY.pattern)
+        self._in_instructions = _starts_of({*markers, *_TAG.findall(self._instructions)})
 
     def instructions(self, functions: Sequence[Json]) -> str:
         tools = "\n".join(map(self.json, functions))
@@ -46,6 +44,17 @@ class Wording:
     def calls(self, calls: Sequence[tuple[str, Json]]) -> str:
         return self.dialect.render_calls(calls)
 
+    def old_calls(self, calls: Sequence[tuple[str, Json]]) -> str:
+        """Their values may have been copied from a result, and are written as the model saw them there."""
+        return self.calls([(name, self._inert_value(arguments)) for name, arguments in calls])
+
+    def _inert_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._inert_value(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return list(map(self._inert_value, value))
+        return self.inert(value) if isinstance(value, str) else value
+
     @property
     def after_calls(self) -> str:
         return section_frame(self.dialect, self.dialect.calls)[2] if self.dialect.calls else ""
@@ -54,13 +63,13 @@ class Wording:
         return fill(self._result, name=self.inert(name), result=self.inert(text))
 
     def inert(self, text: str) -> str:
-        """`text` with the first character of each marker written as an entity, which models read as that character."""
-        return self._marker_start.sub(lambda start: _ENTITIES.get(start[0], f"&#{ord(start[0])};"), text)
+        """`text` with the first character of each marker written as an entity."""
+        return self._in_result.sub(lambda start: entity(start[0]), text)
 
     def json(self, value: Json) -> str:
         """Inside JSON strings an escape does the same, and loses nothing."""
         text = json.dumps(value, ensure_ascii=False, default=str)
-        return self._marker_start.sub(lambda start: f"\\u{ord(start[0]):04x}", text)
+        return self._in_instructions.sub(lambda start: f"\\u{ord(start[0]):04x}", text)
 
 
 def _in_tags(calls: Calls | None) -> str:
@@ -71,23 +80,15 @@ def _in_tags(calls: Calls | None) -> str:
     return f" inside {opener}{closer} tags" if _TAG.fullmatch(opener) and _TAG.fullmatch(closer) else ""
 
 
-def _wrapper_markers(template: str) -> tuple[str, str]:
-    """The first marker of a result's wrapper, and its last."""
-    before, _, after = template.partition("{result}")
-    before, after = before.partition("{name}")[0].strip(), after.strip()
-    opener, closer = re.match(r"<[^<>]+>|\[[^\[\]]+\]", before), re.search(r"(?:<[^<>]+>|\[[^\[\]]+\])\Z", after)
-    return opener[0] if opener else before, closer[0] if closer else after
-
-
 def _markers_of(dialect: Dialect) -> list[str]:
-    """Those that begin or end a block, a call or a turn. The tags inside a call are everyday XML, harmless alone."""
-    markers = list(dialect.stop)
-    if region := dialect.reasoning:
-        markers += [*region.open, *region.close]
-    if calls := dialect.calls:
-        outer = (*calls.section_open, *calls.open, *calls.close, *calls.section_close) or (*calls.head, *calls.tail)
-        markers += [calls.quote, *(marker for marker in map(lead, outer) if marker.strip("`"))]
-    return markers
+    syntax = syntax_of(dialect)
+    return [*dialect.stop, *(syntax.markup if syntax else ())]
+
+
+def _starts_of(markers: Iterable[str], *patterns: str) -> re.Pattern[str]:
+    """Matches each one's first character. Punctuation and everyday words cannot be told from text, and are left."""
+    literal = sorted(re.escape(marker) for marker in map(str.strip, markers) if _STARTS_AS_MARKUP.match(marker))
+    return re.compile(f"(?={'|'.join([TURN_MARKER.pattern, *patterns, *literal])}).", re.IGNORECASE)
 
 
 wording_of = lru_cache(maxsize=256)(Wording)

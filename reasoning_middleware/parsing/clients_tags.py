@@ -1,0 +1,45 @@
+"""Tags that a client has asked the model for. It reads them itself, so they belong to the answer."""
+
+from __future__ import annotations
+
+from ..dialects.registry import built_in
+from ..dialects.spec import Region
+from ..messages.reasoning import text_in
+from ..messages.roles import role_of
+from ..models.capabilities import thinking_of
+from ..models.target import Target
+from ..options import Options
+from ..schema import listed
+from .scan.lexicon import Lexicon
+
+
+class ClientsTags:
+    """The messages are searched only when such a tag turns up, and once for each."""
+
+    def __init__(self, messages: object, target: Target, options: Options, lexicon: Lexicon) -> None:
+        self._messages = messages
+        self._target = target
+        self._options = options
+        self._lexicon = lexicon
+        self._found: dict[Region, bool] = {}
+
+    def __contains__(self, region: Region) -> bool:
+        if region not in self._found:
+            self._found[region] = not self._is_models_own(region) and self._is_named(region)
+        return self._found[region]
+
+    def _is_models_own(self, region: Region) -> bool:
+        if any(dialect.reasoning == region for dialect in self._lexicon.own):
+            return True
+        has_other = any(dialect.reasoning for dialect in self._lexicon.own if dialect.name != "tag_name")
+        if has_other or region != built_in("think").reasoning:
+            return False
+        return thinking_of(self._target, self._options.reasoning_models).reasoning
+
+    def _is_named(self, region: Region) -> bool:
+        # Behind an alias `<think>` is most likely the model's, and a user who pastes it asks for nothing.
+        may_be_own = self._target.is_unknown and region == built_in("think").reasoning
+        roles = ("system",) if may_be_own else ("system", "user")
+        contents = (message.get("content") for message in listed(self._messages) if role_of(message) in roles)
+        texts = (text_in(part) for content in contents for part in listed(content))
+        return any(marker in text for text in texts for marker in region.open)
