@@ -12,7 +12,7 @@ from ..checks import Json
 from ..dialects.registry import built_in
 from ..dialects.render import fill
 from ..dialects.spec import USUAL_ID, Dialect, Region
-from ..fields import output_limit
+from ..fields import output_limit, template_kwargs
 from ..messages.reasoning import text_in
 from ..messages.roles import role_of
 from ..models.start import can_be_pre_opened, is_pre_opened, is_switched_on
@@ -67,7 +67,7 @@ class Context(NamedTuple):
     wants_json: bool
     first_call_index: int
     marks_broken_calls: bool = False
-    """An unreadable call comes as `BrokenCall` and not as `Text`."""
+    """An unreadable call comes as `BrokenCall` and not as `Text`, and an invented result as `InventedResult`."""
 
     def reading_anywhere(self) -> Context:
         """For a caller who asks for every block, wherever it stands."""
@@ -92,7 +92,9 @@ def main_dialect(options: Options, target: Target) -> Dialect | None:
 
 def starts_in_reasoning(options: Options, target: Target, sent: Json) -> bool:
     start = options.start_with_reasoning
-    return start if isinstance(start, bool) else is_pre_opened(target, options.dialect, sent)
+    if start is True:  # which describes the template's default
+        return all(template_kwargs(sent).get(key) is not False for key in ("enable_thinking", "thinking"))
+    return start is not False and is_pre_opened(target, options.dialect, sent)
 
 
 @lru_cache(maxsize=64)
@@ -143,14 +145,14 @@ def _opening(options: Options, target: Target, sent: Json, seen: Seen, lexicon: 
     told, drops = options.start_with_reasoning, options.reasoning_output == "drop"
     if told is False:
         return Opening()
-    known = True if told is True else seen.starts_in_reasoning
+    known = seen.starts_in_reasoning
     if not (starts_in_reasoning(options, target, sent) if known is None else known):
-        is_possible = told == "hold" or can_be_pre_opened(target, options.dialect) or _prefills_opener(sent, lexicon)
+        is_possible = told != "auto" or can_be_pre_opened(target, options.dialect) or _prefills_opener(sent, lexicon)
         return Opening(is_possible=is_possible, waits=told == "hold" or (drops and is_possible))
     is_asked_for = options.thinking not in (None, "off") or is_switched_on(target, options.dialect, sent)
     is_likely = told is True or not seen.lacked_closer
     has_room = (output_limit(sent) or SMALLEST_LIMIT_FOR_THINKING) >= SMALLEST_LIMIT_FOR_THINKING
-    is_sure_to_think = bool(has_room or known or is_asked_for or drops)
+    is_sure_to_think = bool(has_room or known or told is True or is_asked_for or drops)
     return Opening(
         is_assumed=True,
         is_possible=True,

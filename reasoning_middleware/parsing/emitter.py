@@ -197,7 +197,10 @@ class Emitter:
         self.answer.finish()
 
     def invented_result(self) -> None:
-        self._events.append(InventedResult())
+        if self._context.marks_broken_calls:
+            self._events.append(InventedResult())
+        else:
+            self.diagnose("result_invented")
         self.is_over = True
 
     def salvage(self) -> list[Event]:

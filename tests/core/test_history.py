@@ -9,7 +9,8 @@ import pytest
 
 from reasoning_middleware import Normalizer, strip_thinking_debt
 from reasoning_middleware.models.target import target_of
-from reasoning_middleware.request.history.inline import InlineReasoning
+from reasoning_middleware.options import Options
+from reasoning_middleware.request.history.inline import InlineReasoning, _only_leading_block, _parsed
 from tests.support.cases import load
 from tests.support.replies import TOOLS
 from tests.support.soup import DIALECTS, FRAGMENTS
@@ -109,7 +110,7 @@ def test_the_request_decides_on_older_turns(model, fields, keeps):
     [
         ("[THINK]Hm.[/THINK]At two.", "At two."),
         ("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>At two.", "At two."),
-        ("Hm.\n</think>\n\nAt two.", "At two."),
+        ("Hm.\n</think>\n\nAt two.", "Hm.\n</think>\n\nAt two."),
         ("Use `<think>a</think>`.", "Use `<think>a</think>`."),
         ("<think>a</think>At two.\n<think>b", "At two.\n<think>b"),
         (
@@ -193,11 +194,14 @@ def test_a_tool_that_the_provider_ran_is_not_a_broken_pair():
 def test_the_short_way_through_a_plain_turn_agrees_with_the_parser():
     rng, taken = random.Random(1), 0
     for dialect, fragments in zip(DIALECTS, FRAGMENTS, strict=True):
-        inline = InlineReasoning(target_of(""), dialect, None, "\n")
+        inline = InlineReasoning(target_of(""), Options(dialect=dialect), {}, True)
+        plain = lambda text, markers=inline._context.lexicon.in_plain_answer: markers.split(text)[1]  # noqa: E731
         for opener, region in 4 * list(inline._context.lexicon.openers.items()):
             thought, answer = ("".join(rng.choices(fragments, k=rng.randrange(3))) for _ in range(2))
             text = opener + thought + rng.choice(region.close) + answer
-            if short := inline._only_leading_block(text):
-                assert short == inline._parsed(text), text
+            if short := _only_leading_block(text, inline._context):
+                thought, answer = _parsed(text, inline._context)  # which also drops a stop token at the end
+                assert short[0] == thought, text
+                assert "".join(plain(short[1]).split()) == "".join(plain(answer).split()), text
                 taken += 1
     assert taken > 500

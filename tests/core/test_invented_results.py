@@ -2,24 +2,25 @@
 
 import pytest
 
-from reasoning_middleware import Text, ToolCall
+from reasoning_middleware import Dialect, Text, ToolCall
 from reasoning_middleware.diagnostics import Diagnostic
 from reasoning_middleware.events import BrokenCall, InventedResult
 from reasoning_middleware.models.target import target_of
 from reasoning_middleware.options import DEFAULTS
 from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.context import context_for
-from tests.support.replies import TOOLS
+from tests.support.replies import TOOLS, parse
 from tests.support.soup import DIALECTS
 
 CALL = '<tool_call>\n{"name": "tide", "arguments": {"port": "Oban"}}\n</tool_call>'
-OPENERS = ("<tool_response>", "<|tool_response>", "[TOOL_RESULTS]", "<start_function_response>response:")
+OPENERS = ("<tool_response>", "<|tool_response>r", "[TOOL_RESULTS]", "<start_function_response>r", "<|observation|>r")
+OPENERS += ("<｜tool▁outputs▁begin｜>", "<|start|>functions.", "<|im_start|>user")
 
 
 def parser_for(dialect="hermes", whole=False):
     request = {"tools": TOOLS}
-    options = DEFAULTS.updated({"dialect": dialect})
-    context = context_for(options, target_of("m", None), "m", request, request, OPENERS)
+    options = DEFAULTS.updated({"dialect": dialect, "start_with_reasoning": False})
+    context = context_for(options, target_of("m", None), "m", request, request)
     return ChoiceParser(context._replace(marks_broken_calls=True), whole)
 
 
@@ -50,7 +51,6 @@ def test_the_turn_ends_after_a_call_in_any_dialect(dialect):
 @pytest.mark.parametrize(
     ("before", "calls"),
     [
-        ("Let me look.\n", []),
         ('{"name": "tide", "arguments": {"port": "Oban"}}\n', ["tide"]),
         ('[tide(port="Oban")]', ["tide"]),
         (CALL.removesuffix("</tool_call>"), ["tide"]),
@@ -58,7 +58,6 @@ def test_the_turn_ends_after_a_call_in_any_dialect(dialect):
         (CALL + "<|im_end|>\n", ["tide"]),
         ("<tool_call>\n<function=tide>\n<parameter=port>\nOban\n</parameter>\n</function>\n", ["tide"]),
         ('<tool_call>\n{"name": "tide", "arguments": {"port": Oban}}\n', []),
-        (f"<think>{CALL}</think>", ["tide"]),
     ],
 )
 @pytest.mark.parametrize("opener", ["<tool_response>", "[TOOL_RESULTS]"])
@@ -79,7 +78,18 @@ def test_the_turn_ends_as_if_it_had_stopped(before, opener, calls):
 )
 def test_a_marker_that_is_data_ends_nothing(text):
     parser = parser_for()
-    assert InventedResult() not in fed(parser, text) + parser.finish()
+    assert InventedResult() not in fed(parser, f"{CALL}\n{text}") + parser.finish()
+
+
+@pytest.mark.parametrize(("dialect", "token"), [("gemma4", "<|tool_response>"), ("glm", "<|observation|>")])
+def test_a_stop_token_that_would_begin_the_result_is_only_that(dialect, token):
+    result = parse(Dialect.load(dialect).render_call("tide", {"port": "Oban"}) + token, dialect=dialect)
+    assert (len(result.calls), result.content, result.kinds) == (1, "", [])
+
+
+def test_the_public_parser_tells_of_it_in_a_diagnostic():
+    result = parse(f"{CALL}\n<tool_response>\nSix.\n</tool_response>\n{CALL}", "qwen3")
+    assert (len(result.calls), result.content, result.kinds) == (1, "", ["result_invented"])
 
 
 def test_an_unreadable_call_is_marked():

@@ -126,7 +126,7 @@ def test_any_text_gives_one_result_at_every_chunking_and_loses_no_word(number):
         result = same_at_these_cuts(text, random_cuts(rng, text), finish, **settings)
         same_at_these_cuts(text, list(range(1, len(text))), finish, **settings)
         everything = str(result)
-        assert all(word in everything for word in words), (text, finish)
+        assert all(word in everything for word in words) or "result_invented" in result.kinds, (text, finish)
 
 
 @pytest.mark.parametrize("fences", [["```", "```py"], ["```", "```py", "````", "~~~", "  ```", "```a`"]])
@@ -147,7 +147,8 @@ def test_long_reasoning_is_trimmed_as_its_stream_is(space):
     thought = "word " * 1000 + "end."
     text = f"<think>{space}{thought}{space}</think>{space}{thought}{space}"
     same_at_these_cuts(text, list(range(3, len(text), 3)), "stop")
-    assert split_reasoning(text) == (thought, thought + space)
+    indent = "" if space == " " else space.rpartition("\n")[2]
+    assert split_reasoning(text) == (thought, indent + thought + space)
 
 
 def test_every_marker_is_found_wherever_it_stands_in_a_long_text():

@@ -12,7 +12,8 @@ QWQ = request_to("hosted_vllm/Qwen/QwQ-32B")
 @pytest.mark.parametrize(
     ("text", "reasoning", "content"),
     [
-        ("\n <think> a </think> \n b ", "a", "b "),
+        ("\n <think> a </think> \n b ", "a", " b "),
+        ("<think>a</think> b", "a", "b"),
         ("A<think>a</think>B", "a", "A\nB"),
         ("<think>a</think><think> </think><thinking>b</thinking>B", "a\nb", "B"),
         ("<think><think>a</think></think>B", "a", "B"),
@@ -28,8 +29,8 @@ QWQ = request_to("hosted_vllm/Qwen/QwQ-32B")
         (f"A <think>{'x' * 8000}</think>B", "x" * 8000, "A B"),
     ],
 )
-def test_blocks(text, reasoning, content):
-    result = parse(text)
+def test_blocks_that_were_asked_for(text, reasoning, content):
+    result = parse(text, tag_name="think")
     assert (result.reasoning, result.content) == (reasoning, content) == split_reasoning(text)
 
 
@@ -47,15 +48,19 @@ def test_blocks(text, reasoning, content):
     ],
 )
 def test_markers_that_are_plain_text(text):
-    assert parse(text).content == text
+    assert parse(text).content == split_reasoning(text)[1] == text
 
 
 @pytest.mark.parametrize(
     ("options", "text", "expected"),
     [
         ({"tag_name": "scratch"}, "<scratch>a</scratch><think>b</think>B", ("a\nb", "B")),
-        ({"separator": " | "}, "<think>a</think>A<think>b</think>B", ("a | b", "A | B")),
-        ({"trim_whitespace": False}, "<think> a </think> A <think>b\n</think>B", (" a \nb\n", " A \nB")),
+        ({"separator": " | ", "tag_name": "think"}, "<think>a</think>A<think>b</think>B", ("a | b", "A | B")),
+        (
+            {"trim_whitespace": False, "tag_name": "think"},
+            "<think> a </think> A <think>b\n</think>B",
+            (" a \nb\n", " A \nB"),
+        ),
         ({"trim_whitespace": False}, "\n<think></think>\nB", ("", "\n\n\nB")),
         ({"start_with_reasoning": True}, "a</think>B", ("a", "B")),
         ({"start_with_reasoning": True, "tag_name": "scratch"}, "a</scratch>B", ("a", "B")),

@@ -135,7 +135,7 @@ def test_parts_and_signed_blocks_pass_and_drop_keeps_only_the_signed():
 
 
 def test_each_choice_has_its_own_state():
-    texts = ("<think>a</think>A", "B <think>b</think>")
+    texts = ("<think>a</think>A", "<think>b</think>B ")
     chunks = run_stream([chunk(text[at : at + 1], index=index) for at in range(18) for index, text in enumerate(texts)])
     for index, expected in enumerate([("a", "A"), ("b", "B ")]):
         message = fold(out for out in chunks if out["choices"][0]["index"] == index)["message"]

@@ -72,7 +72,7 @@ class StartState(Policy):
         if not message or reasoning_of(message) or not isinstance(text := message.get("content"), str):
             return None
         if attempt.context.opening.is_assumed:
-            has_no_block = not transcript.reasoning_length and text.strip() == transcript.answer.strip()
+            has_no_block = not transcript.reasoning_length and not attempt.context.lexicon.block_ends.search(text)
             return False if has_no_block and transcript.finish_reason == "stop" else None
         starts_with_reasoning = transcript.reasoning_length and text.lstrip().startswith(transcript.reasoning[:40])
         return True if starts_with_reasoning else None

@@ -68,7 +68,8 @@ class InlineReasoning:
         family = self._target.family
         pre_opens = given.start_with_reasoning in (True, "hold") or (family is not None and family.start.pre_opened)
         is_possible = self._reads_lone_closers and (pre_opens or context.opening.is_possible)
-        return context._replace(opening=Opening(is_possible=is_possible, waits=pre_opens))
+        # A closed model may be sent the turns of an open one, as in a fallback.
+        return context._replace(opening=Opening(is_possible=is_possible, waits=pre_opens), reads_tags=True)
 
     @property
     def reads_anywhere(self) -> bool:
@@ -80,7 +81,7 @@ class InlineReasoning:
         With `was_split` the message has its reasoning elsewhere, so this text did not begin inside a block.
         """
         context = self._context
-        if not (context.reads_tags and context.lexicon.block_ends.search(text)):
+        if not context.lexicon.block_ends.search(text):
             return [], text
         thoughts: list[str] = []
         # Taking one block out of the middle may bring the halves of another together.

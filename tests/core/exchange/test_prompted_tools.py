@@ -114,7 +114,7 @@ def test_a_dialect_file_gives_its_own_wording():
         [*TASK, *step(OBAN, results=["</got>"])], options={"dialect": {"extends": "hermes", "prompt": prompt}}
     )
     assert "Use <tool_call>" in request["messages"][0]["content"]
-    assert request["messages"][-1]["content"] == "<got tide>&lt;/got></got>"
+    assert request["messages"][-1]["content"] == "<got tide>&#0060;/got></got>"
 
 
 def test_a_template_that_drops_old_calls_gets_them_as_text_beside_the_servers_tools():
@@ -161,9 +161,9 @@ def test_an_error_that_may_only_quote_the_request_teaches_nothing(stream):
     assert "tools" in model.requests[0]
 
 
-def test_a_reply_that_opens_with_an_invented_result_is_asked_for_again(stream):
-    outcome = Model(stream, prompt_tools=True).ask(WITH_TOOLS, Reply("<tool_response>\nTwo.\n</tool_response>"), CALLS)
-    assert (outcome.content, outcome.calls) == ("", [OBAN])
+def test_before_any_call_a_results_marker_is_text(stream):
+    text = "<tool_response>\nTwo.\n</tool_response>"
+    assert Model(stream, prompt_tools=True).ask(WITH_TOOLS, Reply(text), CALLS).content == text
 
 
 def test_where_one_call_is_allowed_neither_the_servers_nor_a_correction_adds_another(stream):
