@@ -1,7 +1,6 @@
 """`make eval`: runs what has no result yet, and prints the table."""
 
 import asyncio
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -38,7 +37,7 @@ def main(words: Sequence[str] | None = None) -> None:
 def _run(plans: Sequence[Plan], setting: Setting, arguments: Namespace) -> None:
     store = ReplyStore(cache_folder() / "replies" / file_name(setting.server))
     with _model_server(arguments) as url:
-        relay = Relay(url.rstrip("/").removesuffix("/v1"), store, os.environ.get("EVAL_API_KEY"))
+        relay = Relay(url.rstrip("/").removesuffix("/v1"), store, arguments.key_env)
         asyncio.run(runner.run(plans, setting, relay, arguments.relay_port, arguments.jobs))
 
 

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 
+from reasoning_middleware.keys import read_key
+
 from .arms import BUILT_IN, parse_arm
 from .model.servers import MODEL, SERVERS, SLOTS
 from .suites import SUITES
@@ -19,6 +21,10 @@ def parse_arguments(words: Sequence[str] | None) -> Namespace:
         arguments.url = arguments.server
     if arguments.offset < 0:
         parser.error("--offset cannot be negative")
+    try:
+        read_key(arguments.key_env)
+    except ValueError as error:
+        parser.error(str(error))
     arguments.model = arguments.model or MODEL
     arguments.prefix = arguments.prefix or ("ollama_chat" if arguments.server == "ollama" else "openai")
     arguments.arms = arguments.arms or [BUILT_IN["plain"], BUILT_IN["plugin"]]
@@ -32,7 +38,8 @@ def _parser() -> ArgumentParser:
     server = parser.add_argument_group("server").add_argument
     server("--server", default="llama.cpp", help="llama.cpp (default), ollama, or the URL of your own")
     server("--url", help="where `python -m evals.model` already serves that server")
-    server("--model", help="the model's name on your own server; its key goes in EVAL_API_KEY")
+    server("--model", help="the model's name on your own server")
+    server("--key-env", metavar="VARIABLE", help="the variable that holds its key. Without it no key is sent")
     server("--prefix", help="LiteLLM's provider (default: ollama_chat for ollama, otherwise openai)")
 
     items = parser.add_argument_group("items").add_argument

@@ -16,7 +16,7 @@ def get_tide(harbour: str) -> str:
 model = ChatOpenAI(
     model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
     base_url=os.environ.get("BASE_URL", "http://127.0.0.1:8000/v1"),
-    api_key=os.environ.get("API_KEY", "unused"),
+    api_key=os.environ[os.environ["KEY_ENV"]] if "KEY_ENV" in os.environ else "unused",
 )
 agent = create_agent(model, [get_tide], middleware=[ReasoningMiddleware()])
 

@@ -11,7 +11,7 @@ from langchain_reasoning import HistoryCleaner, ReasoningExtractor
 model = ChatOpenAI(
     model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
     base_url=os.environ.get("BASE_URL", "http://127.0.0.1:8000/v1"),
-    api_key=os.environ.get("API_KEY", "unused"),
+    api_key=os.environ[os.environ["KEY_ENV"]] if "KEY_ENV" in os.environ else "unused",
 )
 prompt = ChatPromptTemplate([("system", "Answer in JSON."), ("placeholder", "{history}"), ("user", "{question}")])
 chain = prompt | HistoryCleaner() | model | ReasoningExtractor() | JsonOutputParser()

@@ -15,7 +15,7 @@ class Order(BaseModel):
 model = ChatOpenAI(
     model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
     base_url=os.environ.get("BASE_URL", "http://127.0.0.1:8000/v1"),
-    api_key=os.environ.get("API_KEY", "unused"),
+    api_key=os.environ[os.environ["KEY_ENV"]] if "KEY_ENV" in os.environ else "unused",
 )
 structured = with_reasoning(model).with_structured_output(Order, include_raw=True)
 

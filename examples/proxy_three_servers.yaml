@@ -4,11 +4,13 @@ model_list:
     litellm_params:
       model: hosted_vllm/Qwen/Qwen3-8B
       api_base: http://localhost:8000/v1
+      api_key: unused  # with none, LiteLLM sends one that it finds in the environment
 
   - model_name: ollama
     litellm_params:
       model: ollama_chat/qwen3:8b
       api_base: http://localhost:11434
+      api_key: unused
     model_info:
       reasoning_middleware:
         reasoning_output: drop

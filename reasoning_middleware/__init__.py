@@ -40,12 +40,13 @@ __all__ = [
 ]
 
 
-def probe(source: str | PathLike[str]) -> Findings:
+def probe(source: str | PathLike[str], *, key_env: str | None = None) -> Findings:
     """Derive a dialect from a chat template. Needs the `probe` extra. Raises `ValueError` if there is no template.
 
     `source` is a `.jinja` file, a `tokenizer_config.json`, a model folder, a `.gguf`, a Hugging Face id or the URL of
     a llama.cpp server. The result's `dialect` goes into the `dialect` option; its `notes` say what was not derived.
+    `key_env` names the variable that holds a key for the Hub or the server. Without it no key is sent.
     """
     from .probing import probe_source  # it brings urllib and subprocess, which no request needs
 
-    return probe_source(source)
+    return probe_source(source, key_env)

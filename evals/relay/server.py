@@ -5,24 +5,27 @@ from contextlib import asynccontextmanager
 
 from aiohttp import ClientError, ClientResponse, ClientSession, ClientTimeout, TCPConnector, web
 
+from reasoning_middleware.keys import explain_unauthorized, read_key
+
 from .ledger import Ledger
 from .meter import Meter
 from .store import Json, KeptReply, ReplyStore
 
 GENERATING_PATHS = ("/completions", "/api/chat", "/api/generate")
-REQUEST_HEADERS = ("Authorization", "Content-Type")
+REQUEST_HEADERS = ("Content-Type",)  # not Authorization: a client may have found a key that is meant for another server
 REPLY_HEADERS = ("Content-Type", "Server")  # a client may tell the kind of server by the second
 STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 
 
 class Relay:
-    def __init__(self, upstream: str, store: ReplyStore, api_key: str | None = None) -> None:
+    def __init__(self, upstream: str, store: ReplyStore, key_env: str | None = None) -> None:
         self.ledger = Ledger()
         self.outage: str | None = None
-        """Set once the model server could not be reached."""
+        """Set once the model server could not be reached, or refused the key."""
         self._upstream = upstream
         self._store = store
-        self._api_key = api_key
+        self._key_env = key_env
+        self._api_key = read_key(key_env)
 
     @asynccontextmanager
     async def listening(self, port: int = 0) -> AsyncIterator[str]:
@@ -62,6 +65,8 @@ class Relay:
             if upstream.ok and _is_stream(headers):
                 return await self._stream(request, body, upstream, meter)
             reply = await upstream.read()
+        if upstream.status == 401:
+            self.outage = f"The model server at {self._upstream} answered 401. {explain_unauthorized(self._key_env)}"
         if upstream.ok:
             meter.read_whole(reply)
             self._store.put(request.path, body, KeptReply(headers, reply.decode(errors="replace")))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import signal
 import sys
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_openai import ChatOpenAI
 
 from langchain_reasoning import HistoryCleaner, ReasoningExtractor, ReasoningMiddleware
+from reasoning_middleware.keys import explain_unauthorized, read_key
 from tests.support.model_server import ModelServer
 from tests.support.proxy import PLUGIN, deployment, running_proxy
 
@@ -102,8 +102,12 @@ def main() -> None:
     flags = argparse.ArgumentParser(prog="make demo ARGS=", description=__doc__)
     flags.add_argument("--server", metavar="URL", help="your own OpenAI-compatible server, up to and with /v1")
     flags.add_argument("--model", default="Qwen/Qwen3-8B", help="the model's name on it (default: %(default)s)")
-    flags.epilog = "If your server wants a key, put it in MODEL_SERVER_KEY."
+    flags.add_argument("--key-env", metavar="VARIABLE", help="the variable that holds its key. Without it none is sent")
     given = flags.parse_args()
+    try:
+        key = read_key(given.key_env) or "unused"  # given no key, the clients would send OPENAI_API_KEY
+    except ValueError as error:
+        flags.error(str(error))
     for stop in (signal.SIGTERM, signal.SIGHUP):  # leave by the way that stops the proxy
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     with ExitStack() as stack:
@@ -114,7 +118,9 @@ def main() -> None:
             base_url = server.base_url
         try:
             for part in (through_the_proxy, through_a_chain, through_an_agent):
-                part(base_url, os.environ.get("MODEL_SERVER_KEY", "unused"), given.model)
+                part(base_url, key, given.model)
+        except openai.AuthenticationError:  # the server's own words may quote the key
+            raise SystemExit(f"\n{base_url} answered 401. {explain_unauthorized(given.key_env)}") from None
         except openai.APIError as error:
             raise SystemExit(f"\nThe request to {base_url} failed: {error}") from None
 

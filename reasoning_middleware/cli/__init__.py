@@ -13,6 +13,8 @@ from .explain import explain
 from .parse import parse
 from .probe import probe
 
+_KEY_HELP = "the variable that holds the key. Without it no key is sent"
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _command_line().parse_args(arguments)
@@ -51,7 +53,7 @@ def _command_line() -> argparse.ArgumentParser:
     command = commands.add_parser("doctor", help="examine a running server, and print the config that mends its faults")
     command.add_argument("url", metavar="URL", help="an OpenAI-compatible base URL, such as http://localhost:8000/v1")
     command.add_argument("--model", required=True, metavar="NAME", help="as the server knows it")
-    command.add_argument("--key-env", default="OPENAI_API_KEY", metavar="VARIABLE", help="holds the key (%(default)s)")
+    command.add_argument("--key-env", metavar="VARIABLE", help=_KEY_HELP)
     long_prompt = "the size of the prompt that shows silent truncation (%(default)s). 0 skips that check"
     command.add_argument("--long-prompt", type=_between(0, 1_000_000), default=6000, metavar="TOKENS", help=long_prompt)
     command.add_argument(
@@ -80,5 +82,6 @@ def _command_line() -> argparse.ArgumentParser:
     sources = "a .jinja file, tokenizer_config.json, model folder, .gguf, Hugging Face id or llama.cpp server's URL"
     command.add_argument("source", metavar="SOURCE", help=sources)
     command.add_argument("-o", "--output", metavar="FILE", help="write the dialect file here")
+    command.add_argument("--key-env", metavar="VARIABLE", help=_KEY_HELP)
     command.set_defaults(run=probe)
     return parser

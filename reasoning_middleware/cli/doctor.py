@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import sys
 from argparse import Namespace
 
@@ -13,6 +12,7 @@ from ..doctor.checks import Verdict
 from ..doctor.endpoint import Endpoint, Unreachable
 from ..doctor.examination import Examination, examine
 from ..doctor.routes import PREFIX
+from ..keys import explain_unauthorized, read_key
 from ..report import logger
 from .display import GREEN, YELLOW, as_json, row
 
@@ -20,10 +20,7 @@ _NAME_WIDTH, _RESULT_WIDTH = 27, 12
 
 
 def doctor(given: Namespace) -> int:
-    key = os.environ.get(given.key_env, "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise ValueError(f"The key in {given.key_env} has characters that no header can hold.")
-    endpoint = Endpoint(given.url, key, given.timeout, lambda: _progress("."))
+    endpoint = Endpoint(given.url, read_key(given.key_env), given.timeout, lambda: _progress("."))
     level = logger.level
     logger.setLevel(logging.ERROR)  # the report says the same, and in order
     try:
@@ -35,9 +32,11 @@ def doctor(given: Namespace) -> int:
         logger.setLevel(level)
     _progress(f"\n{endpoint.request_count} requests\n\n")
     if given.json:
+        if found.is_unauthorized:
+            print(explain_unauthorized(given.key_env), file=sys.stderr)
         print(json.dumps(_as_data(found, endpoint, given.model), indent=2))
     else:
-        _print_report(found, endpoint.base_url, given.model, given.key_env if key else "")
+        _print_report(found, endpoint.base_url, given.model, given.key_env)
     return 0 if found.is_healthy else 1
 
 
@@ -57,7 +56,7 @@ def _as_data(found: Examination, endpoint: Endpoint, model: str) -> Json:
     return {**about, "ok": found.is_healthy, "findings": found.findings, "checks": checks, "options": found.options}
 
 
-def _print_report(found: Examination, url: str, model: str, key_env: str) -> None:
+def _print_report(found: Examination, url: str, model: str, key_env: str | None) -> None:
     for topic, finding in found.findings.items():
         row(topic, finding, width=_NAME_WIDTH)
     print()
@@ -73,7 +72,7 @@ def _print_report(found: Examination, url: str, model: str, key_env: str) -> Non
         print("\nWith that config:\n")
         for name, *_, verdict in again:
             row(name, f"{verdict.result:{_RESULT_WIDTH}}{_explained(verdict)}".rstrip(), _colour(verdict), _NAME_WIDTH)
-    print(f"\n{_conclusion(found)}")
+    print(f"\n{explain_unauthorized(key_env) if found.is_unauthorized else _conclusion(found)}")
 
 
 def _explained(verdict: Verdict) -> str:
@@ -87,13 +86,14 @@ def _colour(verdict: Verdict) -> str:
 def _conclusion(found: Examination) -> str:
     blames = {row.configured.blame for row in found.rows if row.configured.result == "failed"}
     if not found.findings:
-        return "The server refuses a plain request. Check the address, the model's name and the key."
+        return "The server refuses a plain request. Check the address, the model's name and --key-env."
     if blames == {"model"}:
         return "The server does its part with that config, and the model still fails. Try a stronger one."
     return "No option mends the server's faults above." if blames else "All works with that config."
 
 
-def _print_config(options: Json, url: str, model: str, key_env: str) -> None:
+def _print_config(options: Json, url: str, model: str, key_env: str | None) -> None:
+    # With no api_key at all, both hosts would send OPENAI_API_KEY to this address.
     yaml_key, python_key = (f"os.environ/{key_env}", f"os.environ[{key_env!r}]") if key_env else ("unused", "'unused'")
     params = {"model": PREFIX + model, "api_base": url, "api_key": yaml_key}
     # JSON is YAML too, and keeps any name a string.
@@ -103,5 +103,9 @@ def _print_config(options: Json, url: str, model: str, key_env: str) -> None:
         print(f"    model_info:\n      reasoning_middleware: {json.dumps(options)}")
     print("litellm_settings:\n  callbacks: [litellm_reasoning.handler]")
     arguments = "".join(f", {name}={value!r}" for name, value in options.items())
-    print(f"\nIn LangChain:\n\nmodel = ChatOpenAI(model={model!r}, base_url={url!r}, api_key={python_key})")
+    print("\nIn LangChain:\n")
+    if key_env:
+        print("import os")
+    print("from langchain_openai import ChatOpenAI\nfrom langchain_reasoning import with_reasoning\n")
+    print(f"model = ChatOpenAI(model={model!r}, base_url={url!r}, api_key={python_key})")
     print(f"model = with_reasoning(model{arguments})")

@@ -18,7 +18,7 @@ def probe(given: Namespace) -> int:
     output = Path(given.output) if given.output else None
     if output and output.exists() and Path(given.source).exists() and output.samefile(given.source):
         raise ValueError(f"{output} is the source; writing the dialect there would destroy it.")
-    found = probe_source(given.source)
+    found = probe_source(given.source, given.key_env)
     dialect = found.dialect
     row("reasoning", markers_of(dialect, "none found"))
     row("pre-opened", start_of(dialect.start or Start()))

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from hashlib import sha256
 from http.client import HTTPException
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
+from urllib.parse import urljoin, urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from ..checks import Json
 from ..fields import dict_at, without
@@ -19,6 +19,7 @@ FRESH = "Case 000000."
 """A prompt that begins with this gets a number of its own there, so that no prompt cache lowers its count."""
 _LARGEST_REPLY = 16 << 20
 _BUSY = (408, 429, 502, 503, 504)
+_REDIRECTS = (301, 302, 303, 307, 308)
 _PAUSES = (0, 1, 4, 15)
 _SHORTEST_SECRET = 8
 
@@ -41,11 +42,19 @@ class Refused(Exception):
             return str(self)
 
 
+class _NoRedirects(HTTPRedirectHandler):
+    """The key is for the given address alone, and the printed config must name the address that was examined."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
 class Endpoint:
     def __init__(self, url: str, key: str, timeout: float, on_request: Callable[[], object]) -> None:
         self.base_url = _base_url(url)
         self.request_count = 0
         self._key, self._timeout, self._on_request = key, timeout, on_request
+        self._opener = build_opener(_NoRedirects)
         self._salt = secrets.token_hex()
         self._replies: dict[str, str | Refused] = {}
 
@@ -85,9 +94,12 @@ class Endpoint:
             request.add_unredirected_header("Authorization", f"Bearer {self._key}")
         try:
             try:
-                with urlopen(request, timeout=self._timeout) as response:
+                with self._opener.open(request, timeout=self._timeout) as response:
                     return str(response.read(_LARGEST_REPLY).decode(errors="replace"))
             except HTTPError as error:
+                if error.code in _REDIRECTS and (location := error.headers.get("Location")):
+                    moved = urljoin(request.full_url, location).partition("?")[0]
+                    raise Unreachable(f"{self.base_url} redirects to {moved!r}. Give that address instead.") from None
                 return Refused(error.code, _unescaped(error.read(_LARGEST_REPLY).decode(errors="replace")))
         except (OSError, HTTPException) as error:
             reason = getattr(error, "reason", error)
@@ -111,7 +123,7 @@ def _unescaped(text: str) -> str:
 def _base_url(url: str) -> str:
     parts = urlsplit(url if "://" in url else f"http://{url}")
     if parts.username or parts.password or parts.query:
-        raise ValueError("The URL holds credentials or a query, which would be printed. Give a key in the environment.")
+        raise ValueError("The URL holds credentials or a query, which would be printed. Give a key with --key-env.")
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError(f"{url!r} is no http or https address.")
     path = parts.path.rstrip("/").removesuffix("/chat/completions") or "/v1"

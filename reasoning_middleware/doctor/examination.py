@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import NamedTuple
 
 from ..checks import Json
@@ -26,6 +27,7 @@ class Examination:
     findings: dict[str, str] = field(default_factory=dict)
     options: Json = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
+    is_unauthorized: bool = False
 
     @property
     def is_healthy(self) -> bool:
@@ -37,7 +39,8 @@ def examine(endpoint: Endpoint, model: str, long_prompt_tokens: int, announce: C
     announce("server, reasoning, prefill and switch")
     first = survey.first_reply()
     if fault := refusal_in(first):  # a wrong key or name: every other request would only say the same
-        return Examination(rows=[Row("answer", fault, fault, fault)])
+        is_unauthorized = first.refusal is not None and first.refusal.status_code == HTTPStatus.UNAUTHORIZED
+        return Examination(rows=[Row("answer", fault, fault, fault)], is_unauthorized=is_unauthorized)
     survey.take(first)
     checks, before = all_checks(survey.name, long_prompt_tokens), []
     for check in checks:

@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..dialects.spec import Dialect
-from .sources import ProbeError, read_template
+from .errors import ProbeError
+from .sources import read_template
 
 TIME_LIMIT_SECONDS = 10
 
@@ -27,10 +28,10 @@ class Findings:
     """What could not be derived."""
 
 
-def probe_source(source: str | os.PathLike[str]) -> Findings:
+def probe_source(source: str | os.PathLike[str], key_env: str | None = None) -> Findings:
     if find_spec("minijinja") is None:
         raise ImportError("The probe needs minijinja: install reasoning-middleware with the 'probe' extra.")
-    template = read_template(source)
+    template = read_template(source, key_env)
     # The child finds its modules where we found ours, and not in the folder that holds the untrusted template.
     start = f"import sys; sys.path[:] = {sys.path!r}; from {__name__}.derive import main; main()"
     try:

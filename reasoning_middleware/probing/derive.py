@@ -16,9 +16,10 @@ from ..events import ReasoningText, Text, ToolCall, joined
 from ..parsing.calls.syntax import Syntax
 from ..parsing.parser import Parser
 from .cuts import is_marker
+from .errors import ProbeError
 from .formats import call_formats, framing
 from .samples import ANSWER, EMPTY_CALL, PLAIN_CALL, RICH_CALL, SECOND_CALL, THOUGHT, TOOLS, UNKNOWN_EOS, Call, Samples
-from .sources import ProbeError, Template
+from .sources import Template
 from .turns import REASONING_FIELDS, PromptSwitch, Turns
 
 _MEMORY_LIMIT = 1 << 30

@@ -12,7 +12,8 @@ from typing import Any, NoReturn
 import minijinja
 
 from ..checks import Json
-from .sources import ProbeError, Template
+from .errors import ProbeError
+from .sources import Template
 
 QUESTION, SECOND_QUESTION, ANSWER, THOUGHT = "Zquestion", "Zfollowup", "Zanswer", "Zthought"
 NAME, OTHER_NAME = "zfirsttool", "zsecondtool"

@@ -7,24 +7,18 @@ import os
 import re
 import struct
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any, BinaryIO
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 from ..checks import saved_text, without_editors_line_ends
+from ..keys import explain_unauthorized
+from .download import LARGEST_TEXT, download
+from .errors import ProbeError, Unauthorized
 
-_LARGEST_TEXT = 16 << 20
-_TIMEOUT_SECONDS = 20
 _FILES = ("chat_template.jinja", "tokenizer_config.json", "chat_template.json")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _GGUF_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 _GGUF_STRING, _GGUF_ARRAY = 8, 9
-
-
-class ProbeError(ValueError):
-    """No template could be read or rendered. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +28,12 @@ class Template:
     eos_token: str = ""
 
 
-def read_template(source: str | os.PathLike[str]) -> Template:
+def read_template(source: str | os.PathLike[str], key_env: str | None = None) -> Template:
     name = os.fspath(source)
     path = Path(os.path.expanduser(name))
     if name.startswith(("http://", "https://")):
         url = name.rstrip("/").removesuffix("/props").removesuffix("/v1") + "/props"
-        return _first_of(name, {url: _download(url)})
+        return _first_of(name, {url: download(url, key_env)})
     try:
         if path.is_dir():
             return _from_folder(path)
@@ -48,7 +42,7 @@ def read_template(source: str | os.PathLike[str]) -> Template:
     except OSError as error:
         raise ProbeError(f"{name} cannot be read: {error.strerror}.") from None
     if _HUB_ID.fullmatch(name) and path.suffix not in (".jinja", ".json", ".gguf") and not path.parent.is_dir():
-        return _from_hub(name)
+        return _from_hub(name, key_env)
     raise ProbeError(f"{name}: no such file or folder. A Hugging Face id looks like Qwen/Qwen3-8B.")
 
 
@@ -73,31 +67,19 @@ def _from_file(path: Path) -> Template:
 
 def _read(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(_LARGEST_TEXT + 1)
+        return file.read(LARGEST_TEXT + 1)
 
 
-def _from_hub(model: str) -> Template:
+def _from_hub(model: str, key_env: str | None) -> Template:
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    token = os.environ.get("HF_TOKEN")
-    files = {name: _download(f"{hub}/{model}/resolve/main/{name}", token) for name in _FILES[:2]}
-    if not any(files.values()):
-        raise ProbeError(f"{model} is not a local path, and the Hub shows no such model. A gated one needs HF_TOKEN.")
-    return _first_of(model, files)
-
-
-def _download(url: str, token: str | None = None) -> bytes | None:
+    absent = f"{model} is not a local path, and the Hub shows no such model."
     try:
-        request = Request(url)
-        if token:
-            request.add_unredirected_header("Authorization", f"Bearer {token}")
-        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-            return bytes(response.read(_LARGEST_TEXT + 1))
-    except HTTPError as error:
-        if error.code in (401, 403, 404):
-            return None
-        raise ProbeError(f"{url} answered {error.code}.") from None
-    except (OSError, HTTPException, ValueError) as error:
-        raise ProbeError(f"{url} cannot be reached: {getattr(error, 'reason', error)}.") from None
+        files = {name: download(f"{hub}/{model}/resolve/main/{name}", key_env) for name in _FILES[:2]}
+    except Unauthorized:  # the Hub answers so for a gated model, and for one that does not exist
+        raise ProbeError(f"{absent} A gated one needs a token. {explain_unauthorized(key_env)}") from None
+    if not any(files.values()):
+        raise ProbeError(f"{absent} A gated one needs a token that has access to it.")
+    return _first_of(model, files)
 
 
 def _first_of(source: str, files: dict[str, bytes | None] | dict[str, bytes]) -> Template:
@@ -119,7 +101,7 @@ def _first_of(source: str, files: dict[str, bytes | None] | dict[str, bytes]) ->
 
 
 def _settings(name: str, data: bytes) -> dict[str, Any]:
-    if len(data) > _LARGEST_TEXT:
+    if len(data) > LARGEST_TEXT:
         raise ProbeError(f"{name} is too large to be a chat template or a tokenizer config.")
     try:
         text = saved_text(data)
@@ -140,7 +122,7 @@ def _from_gguf(file: BinaryIO, path: Path) -> Template:
     cut_off = ProbeError(f"{path} is cut off or damaged: its GGUF header runs past the end of the file.")
 
     def read(length: int) -> bytes:
-        if length > _LARGEST_TEXT or len(data := file.read(length)) < length:
+        if length > LARGEST_TEXT or len(data := file.read(length)) < length:
             raise cut_off
         return data
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ..checks import Json
 from ..dialects.spec import Region, Start, Switch, written
 from .cuts import is_marker, markers_in, shared_end, shared_start
+from .errors import ProbeError
 from .samples import ANSWER, CONTROL_NAME, PLAIN_CALL, SECOND_QUESTION, THOUGHT, UNKNOWN_EOS, Samples
-from .sources import ProbeError
 
 REASONING_FIELDS = dict.fromkeys(("reasoning_content", "reasoning", "thinking", "tool_plan"), THOUGHT)
 _LEVELS = ("none", "no_think", "disabled", "low", "medium", "high", "enabled")

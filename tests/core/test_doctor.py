@@ -20,11 +20,11 @@ TOOLS_REACH, OLD_CALLS, LATE_SYSTEM = "tools reach the model", "old calls reach 
 
 @pytest.fixture
 def visit(server, capsys, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("SERVER_KEY", KEY)
 
     def run(deployment, *flags, model="local"):
         server.script(deployment)
-        status = main(["doctor", server.base_url, "--model", model, *flags])
+        status = main(["doctor", server.base_url, "--model", model, "--key-env", "SERVER_KEY", *flags])
         printed = capsys.readouterr()
         assert KEY not in printed.out + printed.err
         return status, json.loads(printed.out) if "--json" in flags else printed.out
@@ -122,7 +122,7 @@ def test_the_report_holds_a_config_that_loads_whatever_the_name(visit, server):
     assert deployment["litellm_params"] == {
         "model": f"openai/{name}",
         "api_base": server.base_url,
-        "api_key": "os.environ/OPENAI_API_KEY",
+        "api_key": "os.environ/SERVER_KEY",
     }
     assert (status, deployment["model_info"]["reasoning_middleware"]) == (0, PROMPTED)
     assert "with_reasoning(model, prompt_tools=True)" in text and text.endswith("All works with that config.\n")
@@ -157,7 +157,7 @@ def test_a_busy_moment_is_no_finding(visit, monkeypatch):
 
 
 def test_a_placeholder_key_changes_no_finding(visit, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "tools")
+    monkeypatch.setenv("SERVER_KEY", "tools")
     assert visit(Deployment(tools="refused"), "--json")[1]["options"]["server"] == "ollama"
 
 

@@ -19,7 +19,7 @@ LAYERS = [
     {"models"},
     {"dialects"},
     {"messages"},
-    {"checks", "diagnostics", "events", "fields", "report", "schema"},
+    {"checks", "diagnostics", "events", "fields", "keys", "report", "schema"},
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 HOSTS = {"litellm", "langchain", "langchain_core", "litellm_reasoning", "langchain_reasoning"}

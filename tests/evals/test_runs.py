@@ -90,3 +90,15 @@ def test_a_server_that_is_down_stops_the_run_and_records_nothing(run, direct, tm
 def test_bad_arguments_are_refused(run, words):
     with pytest.raises(SystemExit):
         run(*words)
+
+
+@pytest.mark.parametrize(
+    ("flags", "sent", "words"), [([], None, "No key was sent"), (["--key-env", "MINE"], "Bearer sk-mine", "in MINE")]
+)
+def test_only_the_named_key_is_sent_and_a_401_stops_the_run(server, run, direct, monkeypatch, flags, sent, words):
+    for variable in ("MINE", "EVAL_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, f"sk-{variable.lower()}")
+    server.script(Reply(status=401))
+    with pytest.raises(ConnectionError, match=words):
+        run(*direct(), "--count", "1", *flags)
+    assert {request.headers.get("authorization") for request in server.requests} == {sent}

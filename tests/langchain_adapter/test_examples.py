@@ -30,9 +30,17 @@ def test_example(server, monkeypatch, capsys, path):
     server.script(call_or_answer)
     monkeypatch.setenv("BASE_URL", server.base_url)
     monkeypatch.delenv("MODEL", raising=False)
+    monkeypatch.delenv("KEY_ENV", raising=False)
+    for variable in ("API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, f"sk-{variable}")
     runpy.run_path(str(path))
     assert capsys.readouterr().out.endswith(PRINTED[path.name])
     assert "<think>" not in repr(server.bodies)
+    assert {request.headers["authorization"] for request in server.requests} == {"Bearer unused"}
+
+    monkeypatch.setenv("KEY_ENV", "API_KEY")
+    runpy.run_path(str(path))
+    assert server.requests[-1].headers["authorization"] == "Bearer sk-API_KEY"
 
 
 @pytest.mark.parametrize("snippet", SNIPPETS, ids=range(len(SNIPPETS)))

@@ -32,12 +32,22 @@ def run_python(*arguments):
     return subprocess.run([sys.executable, *arguments], cwd=ROOT, capture_output=True, text=True, check=False)
 
 
+@pytest.fixture
+def _no_key_is_sent_unasked(server, monkeypatch):
+    for variable in ("OPENAI_API_KEY", "HOSTED_VLLM_API_KEY", "OLLAMA_API_KEY", "MODEL_SERVER_KEY"):
+        monkeypatch.setenv(variable, "sk-for-another-address")
+    yield
+    assert "sk-for-another-address" not in repr(server.requests)
+
+
+@pytest.mark.usefixtures("_no_key_is_sent_unasked")
 def test_the_minimal_config(server):
     server.script(Reply(CALLS))
     with example("proxy.yaml", server) as proxy:
         assert Chat(proxy, "qwen", stream=True).say() == Turn(THOUGHT, calls=[TIDE])
 
 
+@pytest.mark.usefixtures("_no_key_is_sent_unasked")
 def test_the_config_with_three_servers(server):
     pre_opened = Reply(THINKS.removeprefix("<think>"))
     with example("proxy_three_servers.yaml", server) as proxy:
@@ -76,3 +86,16 @@ def test_the_demo_says_when_the_users_server_fails(server):
     demo = run_python("-m", "examples.demo", "--server", server.base_url, "--model", "mine")
     assert f"The request to {server.base_url} failed" in demo.stderr
     assert server.bodies[0]["model"] == "mine"
+
+
+@pytest.mark.usefixtures("_no_key_is_sent_unasked")
+@pytest.mark.parametrize(
+    ("flags", "sent", "words"), [([], "unused", "No key was sent"), (["--key-env", "MINE"], "sk-mine", "key in MINE")]
+)
+def test_the_demo_sends_only_the_named_key(server, monkeypatch, flags, sent, words):
+    pytest.importorskip("langchain_openai")
+    monkeypatch.setenv("MINE", "sk-mine")
+    server.script(Reply(status=401, error="Wrong key sk-mine"))
+    demo = run_python("-m", "examples.demo", "--server", server.base_url, *flags)
+    assert words in demo.stderr and "sk-mine" not in demo.stderr
+    assert server.requests[0].headers["authorization"] == f"Bearer {sent}"

@@ -66,6 +66,8 @@ class Response:
     status: int = 200
     content_type: str = "text/event-stream"
     dies_after: int | None = None
+    location: str | None = None
+    """Where a redirect leads."""
 
 
 def sse(events: Iterable[Json], named: bool = False) -> Iterator[bytes]:
@@ -223,6 +225,8 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         response = self.server.answer(Request(self.path, body, headers))
         self.send_response(response.status)
+        if response.location:
+            self.send_header("Location", response.location)
         if isinstance(response.body, dict):
             data = json.dumps(response.body).encode()
             self._end_headers({"Content-Type": "application/json", "Content-Length": str(len(data))})
