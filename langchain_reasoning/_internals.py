@@ -90,7 +90,7 @@ def response_format_for(schema: type[BaseModel]) -> Any:
 
 
 def count_among_integrations(class_path: list[str]) -> None:
-    """Let `allowed_objects="all"` cover this class, as LangChain's standard tests expect of a chat model.
+    """Let `allowed_objects="all"` cover this class. Saved wrappers are opened that way, and would be refused.
 
     Nothing loads unasked: the caller must still name our package in `valid_namespaces`.
     """

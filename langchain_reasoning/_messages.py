@@ -13,8 +13,7 @@ from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
 NORMALIZED = "reasoning_normalized"
 """In `response_metadata`, so that a second surface does not read the reply again."""
 DIAGNOSTICS = "reasoning_diagnostics"
-SHARED_KEY = "diagnostics"
-"""Has the same list, unless the provider has put something of its own there, as Anthropic does."""
+"""Not `diagnostics`, where Anthropic puts data of its own."""
 
 FINISH_KEYS = ("normalized_finish_reason", "finish_reason", "done_reason", "stop_reason", "stopReason")
 _FINISH_REASONS = {
@@ -92,24 +91,12 @@ def ending(metadata: Mapping[str, Any], choice: Mapping[str, Any]) -> Json:
         earlier = diagnostics_in(metadata)
         told = {(each.get("kind"), each.get("excerpt")) for each in earlier}
         new = [each for each in found if (each["kind"], each["excerpt"]) not in told]
-        changes |= diagnostics_for(metadata, [*earlier, *new])
+        changes[DIAGNOSTICS] = [*earlier, *new]
     return changes
 
 
 def diagnostics_in(metadata: Mapping[str, Any]) -> list[Json]:
-    return list(metadata.get(DIAGNOSTICS) or (providers_own(metadata) is None and metadata.get(SHARED_KEY)) or ())
-
-
-def diagnostics_for(metadata: Mapping[str, Any], found: list[Json]) -> Json:
-    """The keys that put these diagnostics into that metadata."""
-    return {DIAGNOSTICS: found, SHARED_KEY: list(found)} if providers_own(metadata) is None else {DIAGNOSTICS: found}
-
-
-def providers_own(metadata: Mapping[str, Any]) -> Any:
-    """What the provider keeps under the shared key, if anything."""
-    value = metadata.get(SHARED_KEY)
-    is_ours = isinstance(value, list) and all(isinstance(each, dict) and "kind" in each for each in value)
-    return None if is_ours else value
+    return list(metadata.get(DIAGNOSTICS) or ())
 
 
 def in_step_with(info: Json | None, message: BaseMessage) -> Json | None:

@@ -9,7 +9,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from reasoning_middleware.adapter import ALL_REASONING_FIELDS, BLOCK_FIELDS, Json, reasoning_of
 
-from ._messages import diagnostics_for
+from ._messages import DIAGNOSTICS
 
 _WATCHED = frozenset(ALL_REASONING_FIELDS)
 _FRAGMENT_KEYS = ("thinking", "text", "summary")
@@ -67,8 +67,7 @@ def _keep_text(fields: Json, message: BaseMessage) -> None:
 def _keep_diagnostics(choice: Json, message: BaseMessage) -> None:
     """Those of a proxy that runs the LiteLLM plugin."""
     if isinstance(found := choice.get("diagnostics"), list):
-        kept = [each for each in found if isinstance(each, dict)]
-        message.response_metadata.update(diagnostics_for(message.response_metadata, kept))
+        message.response_metadata[DIAGNOSTICS] = [each for each in found if isinstance(each, dict)]
 
 
 def _join(blocks: list[Json], fragment: Any) -> None:

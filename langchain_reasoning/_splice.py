@@ -11,7 +11,7 @@ from langchain_core.messages.ai import UsageMetadata, add_usage, subtract_usage
 from reasoning_middleware.adapter import Done, Json, Step, without
 
 from ._exchange import LangChainExchange
-from ._messages import FINISH_KEYS, NORMALIZED, SHARED_KEY, diagnostics_in
+from ._messages import FINISH_KEYS, NORMALIZED, diagnostics_in, ending
 from ._stream import FORMAT_KEYS, MessageStream
 from ._usage import attempts_in, langchain_usage, openai_usage
 
@@ -44,9 +44,7 @@ class Splice:
         if info or len(message.response_metadata) > 1:
             metadata = {**(info or {}), **message.response_metadata}
             self._exchange.note_evidence(metadata)
-            if SHARED_KEY in metadata:
-                self._exchange.note_earlier_diagnostics(diagnostics_in(metadata))
-                self._stream.note_shared_key(metadata)
+            self._exchange.note_earlier_diagnostics(diagnostics_in(metadata))
         if usage := message.usage_metadata:
             self._attempt_usage = add_usage(self._attempt_usage, usage)
             self._exchange.note_usage(openai_usage(self._attempt_usage))
@@ -100,7 +98,7 @@ class Splice:
             metadata = {**metadata, "finish_reason": reason}
         if "model_name" not in {*metadata, *self._sent_keys} and (name := self._model_name()):
             metadata = {**metadata, "model_name": name}  # LangChain's usage callback counts nothing without it
-        metadata = {**metadata, **self._stream.ending(metadata, self._exchange.ending), **attempts_in(usage)}
+        metadata = {**metadata, **ending(metadata, self._exchange.ending), **attempts_in(usage)}
         unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
         return AIMessageChunk(
             content="", id=self._id, response_metadata=metadata, usage_metadata=unsent, chunk_position="last"

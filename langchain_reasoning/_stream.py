@@ -15,10 +15,8 @@ from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
     NORMALIZED,
-    SHARED_KEY,
     ending,
     finish_reason_in,
-    providers_own,
     reasoning_fields,
     with_reasoning_fields,
 )
@@ -48,7 +46,6 @@ class MessageStream:
         self._text_block: Json | None = None
         """The type and index for text that comes out, while text comes in as blocks."""
         self._calls = StreamedCalls()
-        self._providers_diagnostics: Json = {}
         self._dropped: list[Json] = []
         """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
 
@@ -91,13 +88,12 @@ class MessageStream:
                 return self._push_token(message, extras)
         elif not (first or may_end or message.content or message.additional_kwargs) and self._calls.go_on_in(message):
             return self._push_arguments(message)
-        self.note_shared_key(metadata)
         pieces = self._read(message)
         changes: Json = {}
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
             steps = self.exchange.push({}, reason) if reason else self.exchange.flush()
             pieces += self._last_pieces(steps or [])
-            changes = self.ending(metadata, steps[-1] if steps else {"finish_reason": reason})
+            changes = ending(metadata, steps[-1] if steps else {"finish_reason": reason})
         chunks = self._chunks(message, pieces, changes)
         if first:
             chunks[0].response_metadata = {**chunks[0].response_metadata, **self._mark}
@@ -107,18 +103,10 @@ class MessageStream:
         """The chunks for what was still held when the upstream failed, was closed, or ended without saying so."""
         chunks = []
         if self._latest is not None:
-            pieces, changes = self._last_pieces(list(held)), self.ending({}, held[-1]) if held else {}
+            pieces, changes = self._last_pieces(list(held)), ending({}, held[-1]) if held else {}
             chunks = self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
         self._ended = False
         return chunks
-
-    def note_shared_key(self, metadata: Json) -> None:
-        """Adding chunks raises if one key holds two types, so the provider's use of it holds for the whole reply."""
-        if SHARED_KEY in metadata and (theirs := providers_own(metadata)) is not None:
-            self._providers_diagnostics = {SHARED_KEY: theirs}
-
-    def ending(self, metadata: Json, choice: Json) -> Json:
-        return ending(metadata | self._providers_diagnostics, choice)
 
     def _push_token(self, message: AIMessageChunk, delta: Json) -> list[AIMessageChunk]:
         """A little text or reasoning and nothing else, which is held, or needs a look."""

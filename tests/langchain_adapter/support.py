@@ -93,4 +93,4 @@ def calls(message: AIMessage) -> list[dict[str, Any]]:
 
 
 def kinds(message: AIMessage) -> list[str]:
-    return [diagnostic["kind"] for diagnostic in message.response_metadata.get("diagnostics", [])]
+    return [diagnostic["kind"] for diagnostic in message.response_metadata.get("reasoning_diagnostics", [])]

@@ -94,12 +94,12 @@ async def test_other_handlers_and_event_streams_hear_nothing_of_it(server):
 
 
 @pytest.mark.parametrize("run", BOTH_WAYS)
-async def test_diagnostics_are_under_both_keys(server, run):
+async def test_diagnostics_are_under_one_key(server, run):
     server.script(Reply(""))
     for make in (openai, anthropic):
         reply = await run(with_reasoning(make(server), recover=False), "Hi")
         assert kinds(reply) == ["no_answer"]
-        assert reply.response_metadata["reasoning_diagnostics"] == reply.response_metadata["diagnostics"]
+        assert not reply.response_metadata.get("diagnostics")
 
 
 every_surface = pytest.mark.parametrize(

@@ -89,7 +89,7 @@ async def test_a_cut_off_server_call_becomes_a_diagnostic(server, run):
     spoiled = [] if run.__name__.endswith("invoke") else [CUT_CALL["arguments"] + '"]']
     assert (calls(reply), kinds(reply)) == ([TIDE_CALL], ["call_cut_off"])
     assert [call["args"] for call in reply.invalid_tool_calls] == spoiled
-    assert CUT_CALL["arguments"] in reply.response_metadata["diagnostics"][0]["excerpt"]
+    assert CUT_CALL["arguments"] in reply.response_metadata["reasoning_diagnostics"][0]["excerpt"]
     assert reply.response_metadata["finish_reason"] == "length"
 
 
