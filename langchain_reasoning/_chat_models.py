@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, TypeGuard
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, SecretStr
 
-from reasoning_middleware.adapter import ALL_REASONING_FIELDS, REQUEST_FIELDS, Json
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, REQUEST_FIELDS, Json, Toolbox
 
-from ._internals import provider_and_name, response_format_for, uses_responses_api, watched
+from ._internals import provider_and_name, response_format_for, uses_responses_api, watched, watched_ollama_responses
 from ._messages import reasoning_fields
+from ._ollama_arguments import keep_strings
 from ._openai_fields import OpenAIFields
 from ._request import BASE_URL_FIELDS, REPLY_KEYS, model_name, reply_settings
 
@@ -190,6 +192,10 @@ class _Ollama(Settings):
         return self.renamed.get(key, key) in self._fields or key in (*self.kwargs, "response_format")
 
     def model(self) -> BaseChatModel:
+        model, tools = self._keeping_reasoning(), Toolbox(self.get("tools"))
+        return watched_ollama_responses(model, partial(keep_strings, tools)) if tools else model
+
+    def _keeping_reasoning(self) -> BaseChatModel:
         # It keeps the server's reasoning only while `reasoning` is set, but the server must get the value as it was.
         think = self.get("think")
         if think:

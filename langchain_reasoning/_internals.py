@@ -18,6 +18,9 @@ from pydantic import BaseModel
 
 from reasoning_middleware.adapter import Json, warn_once
 
+from ._cache import answers_only
+from ._upstream import aclosed, closed
+
 if TYPE_CHECKING:
     from langchain.chat_models.base import _ConfigurableModel
 
@@ -33,6 +36,7 @@ WATCHABLE = {
     "ollama_payload": "_chat_params",
     "litellm_payload": "_create_message_dicts",
 }
+OLLAMA_STREAMS = ("_create_chat_stream", "_acreate_chat_stream")
 
 
 def _private(owner: object, name: str, loss: str) -> Any:
@@ -57,6 +61,36 @@ def _call_and_show(method: Callable[..., Any], watcher: Watcher, first: Any, /, 
     result = method(first, *args, **kwargs)
     watcher(result, first)
     return result
+
+
+def watched_ollama_responses(model: BaseChatModel, watcher: Callable[[Any], None]) -> BaseChatModel:
+    """A shallow copy for one call. `watcher` gets each of the server's responses before ChatOllama reads it."""
+    loss = "a string argument that looks like JSON is parsed"
+    create, acreate = (_private(model, name, loss) for name in OLLAMA_STREAMS)
+
+    def responses(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        with closed(upstream := create(*args, **kwargs)):
+            for response in upstream:
+                watcher(response)
+                yield response
+
+    async def aresponses(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        async with aclosed(upstream := acreate(*args, **kwargs)):
+            async for response in upstream:
+                watcher(response)
+                yield response
+
+    copy = model.model_copy()
+    if create and acreate:
+        vars(copy).update(zip(OLLAMA_STREAMS, (responses, aresponses), strict=True))
+    return copy
+
+
+def ollama_arguments(call: Any) -> Json | None:
+    """What ChatOllama would make of the arguments of one of the server's calls."""
+    module = import_module("langchain_ollama.chat_models")
+    parse = _private(module, "_parse_arguments_from_tool_call", "a string argument that looks like JSON may be parsed")
+    return parse(call) if parse else None
 
 
 def provider_and_name(model: BaseChatModel, kwargs: Json) -> tuple[str | None, str | None]:
@@ -151,6 +185,11 @@ def _wants_tokens(handler: BaseCallbackHandler) -> bool:
     return type(handler).on_llm_new_token not in unused
 
 
+def _caching_answers_only(model: BaseChatModel) -> BaseChatModel:
+    cache = answers_only(model.cache)
+    return model if cache is None else model.model_copy(update={"cache": cache})
+
+
 class StandIn(BaseChatModel):
     """Answers as `inner` would when LangChain asks how to trace, cache or stream a chat model."""
 
@@ -184,6 +223,12 @@ class StandIn(BaseChatModel):
 
     def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
         return f"{self.inner._get_llm_string(stop=stop, **kwargs)}---{self.cache_key_suffix(kwargs)}"
+
+    def _generate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return BaseChatModel._generate_with_cache(_caching_answers_only(self), *args, **kwargs)
+
+    async def _agenerate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return await BaseChatModel._agenerate_with_cache(_caching_answers_only(self), *args, **kwargs)
 
     def _combine_llm_outputs(self, llm_outputs: list[Json | None], /) -> Json:
         return self.inner._combine_llm_outputs(llm_outputs)

@@ -35,7 +35,7 @@ from .request.history.trimming import estimate_tokens
 from .request.parameters import REQUEST_FIELDS
 from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
-from .schema import listed
+from .schema import Toolbox, listed
 
 __all__ = [
     "ALL_REASONING_FIELDS",
@@ -70,6 +70,7 @@ __all__ = [
     "Switch",
     "Target",
     "ThinkingOffUnsupported",
+    "Toolbox",
     "arguments_in",
     "assumptions",
     "bad_value",

@@ -11,16 +11,16 @@ from langchain_ollama import ChatOllama
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from langchain_reasoning import with_reasoning
-from langchain_reasoning._internals import WATCHABLE, StandIn
+from langchain_reasoning._internals import OLLAMA_STREAMS, WATCHABLE, StandIn, ollama_arguments
 from langchain_reasoning._model import ReasoningChatModel
 from tests.langchain_adapter.support import openai
 from tests.support.model_server import Reply
 
 # LangChain's own machinery, which the wrapper runs for itself.
 NOT_FORWARDED = {
-    *("_achat_model_stream_v3", "_aend_cancelled_runs", "_agenerate_with_cache", "_aiter_v2_events", "_call_async"),
+    *("_achat_model_stream_v3", "_aend_cancelled_runs", "_aiter_v2_events", "_call_async"),
     *("_areplay_v2_events_for_cache_hit", "_chat_model_stream_v3", "_check_profile_keys", "_convert_input"),
-    *("_convert_cached_generations", "_dict_for_compat", "_generate_with_cache", "_get_ls_params_with_defaults"),
+    *("_convert_cached_generations", "_dict_for_compat", "_get_ls_params_with_defaults"),
     *("_incomplete_stream_error", "_iter_v2_events", "_raise_if_finish_event_incomplete", "_resolve_model_profile"),
     *("_raise_if_stream_incomplete", "_replay_v2_events_for_cache_hit", "_set_model_profile", "_streaming_disabled"),
 }
@@ -49,6 +49,12 @@ def test_each_private_method_of_a_chat_model_is_accounted_for():
 )
 def test_watched_methods_take_what_the_watchers_expect(cls, watcher, first):
     assert list(inspect.signature(getattr(cls, WATCHABLE[watcher])).parameters)[1] == first
+
+
+def test_chat_ollama_still_parses_string_arguments_where_we_expect():
+    create, acreate = (getattr(ChatOllama, name) for name in OLLAMA_STREAMS)
+    assert inspect.isgeneratorfunction(create) and inspect.isasyncgenfunction(acreate)
+    assert ollama_arguments({"function": {"name": "write", "arguments": {"text": "[1]"}}}) == {"text": [1]}
 
 
 def without(package, code):
