@@ -16,6 +16,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, Generati
 from reasoning_middleware.adapter import Json, OptionArguments, SettingError, bad_value, switch, with_old_reasoning
 
 from ._blocks import as_standard, is_standard, reasoning_in
+from ._dropped_field import options_for_whole
 from ._exchange import LangChainExchange
 from ._history import source_of, to_dicts, to_message
 from ._messages import NORMALIZED, in_step_with
@@ -37,6 +38,8 @@ class _Run:
     stream: MessageStream | None = None
     """None if another surface has already cleaned the reply."""
     sent: list[AIMessageChunk] = field(default_factory=list)
+    latest: ChatGenerationChunk | None = None
+    """LangChain's own object for the last chunk."""
 
 
 class ReasoningCallbackHandler(BaseCallbackHandler):
@@ -83,7 +86,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         name = model_name((metadata or {}).get("ls_provider"), (metadata or {}).get("ls_model_name"))
         request = {"model": name, "messages": to_dicts(messages[0]), **reply_settings(settings)}
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
-        self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url))
+        self._runs[run_id] = _Run(partial(LangChainExchange, request=request, api_base=base_url))
         if self._strips_history:
             # This step alone: the others add, merge and renumber messages, which cannot be done in place.
             target = LangChainExchange(self._options, request, base_url).course.turn.target
@@ -98,13 +101,13 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
             return
         if not run.streamed:
             run.streamed = True
-            run.stream = (
-                None if NORMALIZED in chunk.message.response_metadata else MessageStream(run.exchange(streams=True))
-            )
+            if NORMALIZED not in chunk.message.response_metadata:
+                run.stream = MessageStream(run.exchange(self._options, streams=True))
         if run.stream:
             first, *rest = run.stream.push(chunk.message, chunk.generation_info)
             clean = first + rest if rest else first  # a callback cannot add chunks
             run.sent.append(clean)
+            run.latest = chunk
             _rewrite(chunk, clean)
         self._tell(chunk.message)
 
@@ -119,21 +122,37 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
                     untold += (held := run.stream.after_attempt(run.stream.exchange.end().emit))
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
-                    _rewrite(generation, normalize_message(run.exchange(), message))
+                    exchange = run.exchange(options_for_whole(self._options, message))
+                    _rewrite(generation, normalize_message(exchange, message))
                 if not run.streamed:
                     untold.append(message)
         for each in untold:  # last, so that an error in the user's function spoils nothing
             self._tell(each)
 
-    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        self._runs.pop(run_id, None)
+    def on_llm_error(
+        self, error: BaseException, *, run_id: UUID, response: LLMResult | None = None, **kwargs: Any
+    ) -> None:
+        """A callback cannot add a chunk, so what was held goes into each object that the caller can still reach."""
+        run = self._runs.pop(run_id, None)
+        if not (run and run.stream and run.latest and isinstance(error, Exception)):  # or else the caller has left
+            return
+        held = run.stream.after_attempt(run.stream.exchange.fail(error).emit)
+        partial_reply = _sum([*run.sent, *held], run.latest.message)
+        if held:
+            _rewrite(run.latest, run.sent[-1] + held)
+        for generation in response.generations[0] if response and response.generations else ():
+            if isinstance(generation, ChatGenerationChunk):  # the others only describe the error
+                _rewrite(generation, partial_reply)
+        vars(error)["partial_reply"] = partial_reply  # for a caller that has already used the last chunk
+        for each in held:
+            self._tell(each)
 
     def _tell(self, message: BaseMessage) -> None:
         if self._on_reasoning and (reasoning := reasoning_in(message)):
             self._on_reasoning(reasoning)
 
 
-def _sum(chunks: list[AIMessageChunk], raw: AIMessage) -> AIMessage:
+def _sum(chunks: list[AIMessageChunk], raw: BaseMessage) -> AIMessage:
     """The reply as its clean chunks add up. Some models add theirs up before a callback sees them."""
     whole = chunks[0] + chunks[1:]
     whole.chunk_position = "last"

@@ -15,6 +15,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from reasoning_middleware.adapter import Json, OptionArguments, Options, Send, Step, bad_value, drivers
 
+from ._dropped_field import options_for_whole
 from ._exchange import WITH_TOOLS, LangChainExchange
 from ._history import to_dicts, to_message, without_spoiled_calls
 from ._messages import NORMALIZED
@@ -103,6 +104,7 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
     def _whole(self, given: BaseMessage | str) -> AIMessage:
         message = _as_reply(given)
         options, request = self._exchange_for(message)
+        options = options_for_whole(options, message)
         return normalize_message(LangChainExchange(options, request), message) if options.enabled else message
 
     def _exchange_for(self, message: AIMessage) -> tuple[Options, Json]:
