@@ -15,8 +15,9 @@ KEY = "sk-not-to-be-kept"
 
 
 @pytest.fixture
-def relay(server, tmp_path):
-    return Relay(server.url, ReplyStore(tmp_path), KEY)
+def relay(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("SERVER_KEY", KEY)
+    return Relay(server.url, ReplyStore(tmp_path), "SERVER_KEY")
 
 
 @pytest.fixture
