@@ -181,7 +181,7 @@ class Course:
         return plan._replace(limit=min(plan.limit or room, room)) if room >= _LEAST_USEFUL_TOKENS else None
 
     def _begin(self, plan: Plan, request: Prepared) -> Attempt:
-        keeps_text = bool(self.policies)
+        keeps_text = bool(self.turn.causes) or not self.turn.streams
         self.attempts.append(Attempt(plan, request, self._target(plan.options), self._reporter.model, keeps_text))
         return self.attempts[-1]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..dialects.registry import built_in
 from ..dialects.spec import Region
 from ..messages.reasoning import text_in
-from ..messages.roles import role_of
+from ..messages.roles import field_of, role_of
 from ..models.capabilities import thinking_of
 from ..models.target import Target
 from ..options import Options
@@ -37,9 +37,7 @@ class ClientsTags:
         return thinking_of(self._target, self._options.reasoning_models).reasoning
 
     def _is_named(self, region: Region) -> bool:
-        # Behind an alias `<think>` is most likely the model's, and a user who pastes it asks for nothing.
-        may_be_own = self._target.is_unknown and region == built_in("think").reasoning
-        roles = ("system",) if may_be_own else ("system", "user")
-        contents = (message.get("content") for message in listed(self._messages) if role_of(message) in roles)
+        instructions = (message for message in listed(self._messages) if role_of(message) in ("system", "user"))
+        contents = (field_of(message, "content") for message in instructions)
         texts = (text_in(part) for content in contents for part in listed(content))
         return any(marker in text for text in texts for marker in region.open)

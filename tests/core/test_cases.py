@@ -20,4 +20,4 @@ def test_reply_whole_and_streamed(case):
 
 @pytest.mark.parametrize("case", load(CASES / "history.jsonl"), ids=lambda case: case["id"])
 def test_history(case):
-    assert check_history(Normalizer(), case) is None
+    assert check_history(Normalizer(**case.get("options", {})), case) is None

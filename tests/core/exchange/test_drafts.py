@@ -97,9 +97,8 @@ def test_under_a_small_limit_a_cut_reply_stays_the_answer_unless_thinking_was_as
     assert (outcome.content, outcome.reasoning) == ("", "yes")
 
 
-@pytest.mark.parametrize("recover", [True, False])
-def test_one_plain_reply_with_no_closer_speaks_against_the_template(stream, recover):
-    model, request = Model(stream, recover=recover), request_to(SWITCHABLE, max_tokens=400)
+def test_one_plain_reply_with_no_closer_speaks_against_the_template(stream):
+    model, request = Model(stream), request_to(SWITCHABLE, max_tokens=400)
     model.ask(request, Reply("Good morning."))
     outcome = model.ask(request, Reply(ESSAY, finish_reason="length"))
     assert (outcome.content, outcome.finish, len(model.requests)) == (ESSAY, "length", 1)
@@ -119,7 +118,7 @@ def test_under_drop_text_waits_until_it_is_known_not_to_be_reasoning(stream, tex
         (LLAMA, "system", "thinking", True),
         (LLAMA, "user", "think", True),
         (QWEN, "developer", "thinking", True),
-        (ALIAS, "system", "think", True),
+        (ALIAS, "system", "thinking", True),
         (QWEN, "system", "think", False),
         (ALIAS, "user", "think", False),
         ("bedrock/amazon.nova-pro-v1:0", "system", "thinking", False),
