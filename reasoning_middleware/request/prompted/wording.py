@@ -14,6 +14,7 @@ from ...dialects.render import fill, section_frame
 from ...dialects.spec import Calls, Dialect, Prompt, written
 from ...models.prompting import TURN_MARKER
 from ...parsing.calls.syntax import syntax_of
+from ...parsing.scan.lexicon import lexicon_of
 from .escapes import ENTITY, entity
 
 _EXAMPLE = ("function_name", {"argument_name": "value"})
@@ -82,7 +83,11 @@ def _in_tags(calls: Calls | None) -> str:
 
 def _markers_of(dialect: Dialect) -> list[str]:
     syntax = syntax_of(dialect)
-    return [*dialect.stop, *(syntax.markup if syntax else ())]
+    if syntax is None:
+        return list(dialect.stop)
+    # Values between tags have no escapes of their own.
+    in_values = lexicon_of((dialect,), reads_calls=True).in_raw_value(syntax).all if syntax.argument else ()
+    return [*dialect.stop, *syntax.markup, *in_values]
 
 
 def _starts_of(markers: Iterable[str], *patterns: str) -> re.Pattern[str]:
