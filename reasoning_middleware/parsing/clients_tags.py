@@ -21,12 +21,12 @@ class ClientsTags:
         self._target = target
         self._options = options
         self._lexicon = lexicon
-        self._found: dict[Region, bool] = {}
+        self._found: dict[object, bool] = {}
 
-    def __contains__(self, region: Region) -> bool:
-        if region not in self._found:
+    def __contains__(self, region: object) -> bool:
+        if isinstance(region, Region) and region not in self._found:
             self._found[region] = not self._is_models_own(region) and self._is_named(region)
-        return self._found[region]
+        return self._found.get(region, False)
 
     def _is_models_own(self, region: Region) -> bool:
         if any(dialect.reasoning == region for dialect in self._lexicon.own):

@@ -208,5 +208,5 @@ class Emitter:
         if self.withholding:  # the source still holds the rest
             return [*self._certain, Text(self._answer_before.held_space)]
         rehearsed = "".join(self._rehearsal.text) if self._rehearsal else ""
-        held = [ReasoningText(self.block.held_space + rehearsed), Text(self.answer.held_space)]
+        held: list[Event] = [ReasoningText(self.block.held_space + rehearsed), Text(self.answer.held_space)]
         return [*self._certain, *self._events, *held]
