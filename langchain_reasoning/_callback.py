@@ -13,7 +13,16 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, GenerationChunk, LLMResult
 
-from reasoning_middleware.adapter import Json, OptionArguments, SettingError, bad_value, switch, with_old_reasoning
+from reasoning_middleware.adapter import (
+    End,
+    Error,
+    Json,
+    OptionArguments,
+    SettingError,
+    bad_value,
+    switch,
+    with_old_reasoning,
+)
 
 from ._blocks import as_standard, is_standard, reasoning_in
 from ._dropped_field import options_for_whole
@@ -89,7 +98,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         self._runs[run_id] = _Run(partial(LangChainExchange, request=request, api_base=base_url))
         if self._strips_history:
             # This step alone: the others add, merge and renumber messages, which cannot be done in place.
-            target = LangChainExchange(self._options, request, base_url).course.turn.target
+            target = LangChainExchange(self._options, request, base_url).turn.target
             for entry in with_old_reasoning(request["messages"], request, target, self._options):
                 _overwrite(source_of(entry), to_message(entry))
 
@@ -119,7 +128,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         for generation in response.generations[0]:
             if isinstance(generation, ChatGeneration) and isinstance(message := generation.message, AIMessage):
                 if run.stream:
-                    untold += (held := run.stream.after_attempt(run.stream.exchange.end().emit))
+                    untold += (held := run.stream.after_attempt(run.stream.exchange.feed(End()).emit))
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
                     exchange = run.exchange(options_for_whole(self._options, message))
@@ -136,7 +145,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         run = self._runs.pop(run_id, None)
         if not (run and run.stream and run.latest and isinstance(error, Exception)):  # or else the caller has left
             return
-        held = run.stream.after_attempt(run.stream.exchange.fail(error).emit)
+        held = run.stream.after_attempt(run.stream.exchange.feed(Error(error)).emit)
         partial_reply = _sum([*run.sent, *held], run.latest.message)
         if held:
             _rewrite(run.latest, run.sent[-1] + held)

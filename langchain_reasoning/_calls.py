@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessageChunk, merge_content
+from langchain_core.messages import merge_content
 
-from reasoning_middleware.adapter import Json, spoiler
+from reasoning_middleware.adapter import Json
 
 from ._blocks import call_id_of, is_call
 from ._messages import openai_call, parse_arguments
@@ -28,7 +28,6 @@ class _OpenCall:
     index: int
     block: Json | None = None
     """The latest of its blocks."""
-    arguments: list[str] = field(default_factory=list)
 
     def ending(self, text: str) -> Json:
         """The piece that adds `text` to its arguments, in the block as well, from which some clients read them."""
@@ -62,17 +61,6 @@ class StreamedCalls:
         self._server_indexes.setdefault(call.get("id"), index)
         return {**openai_call(call), "index": index}
 
-    def go_on_in(self, message: AIMessageChunk) -> bool:
-        """Whether its calls are only more arguments of an open one, which goes out under the server's own index."""
-        if len(message.tool_call_chunks) != 1 or self._held_blocks:
-            return False
-        call = message.tool_call_chunks[0]
-        opened = self._open.get(index) if (index := call.get("index")) is not None else None
-        return opened is not None and opened.index == index and not (call.get("id") or call.get("name"))
-
-    def note_passed(self, entry: Json) -> None:
-        self._open[entry["index"]].arguments.append(entry["function"]["arguments"])
-
     def takes(self, block: Json, beside_calls: bool) -> bool:
         """A call's block waits until it shows whether the core passes the call."""
         if is_taken := is_call(block) and (beside_calls or bool(self._held_blocks)):
@@ -91,13 +79,13 @@ class StreamedCalls:
         if not calls:
             return pieces
         passed = [piece for piece in pieces if not self._is_servers(piece)]
-        blocks, self._held_blocks = self._held_blocks, []
-        for call in calls:
+        blocks: list[Any] = list(merge_content([], self._held_blocks))
+        self._held_blocks = []
+        for call in _joined(calls):
             place = self._place_of_block(call, blocks)
             if (opened := self._open.get(call["index"])) is None:
                 index = _own_index(call, is_among_blocks) if place is None else call["index"]
                 opened = self._open[call["index"]] = _OpenCall(index)
-            opened.arguments.append(call["function"]["arguments"])
             passed.append({"tool_call_chunks": [_call_chunk(call, opened.index)]})
             if place is not None:
                 opened.block = blocks[place] = _in_step(blocks[place], passed[-1]["tool_call_chunks"][0])
@@ -109,13 +97,10 @@ class StreamedCalls:
         endings, rest = [], []
         for piece in pieces:
             call = piece.get("call")
-            if call and "id" not in call and call["index"] in self._open:  # the core has found it cut
+            if call and "id" not in call and call["index"] in self._open:  # its last brace, or a spoiler
                 endings.append(self._open.pop(call["index"]).ending(call["function"]["arguments"]))
             else:
                 rest.append(piece)
-        for opened in self._open.values():
-            if parse_arguments(arguments := "".join(opened.arguments)) is None:
-                endings.append(opened.ending(spoiler(arguments)))
         self._open.clear()
         return endings + (self._beside_blocks(rest, is_among_blocks) if self._held_blocks else rest)
 
@@ -145,6 +130,17 @@ class StreamedCalls:
         return pieces + [{"tool_call_chunks": [call]} for call in calls]
 
 
+def _joined(entries: list[Json]) -> list[Json]:
+    """One for each call, as there is one block."""
+    calls: dict[int, Json] = {}
+    for entry in entries:
+        if earlier := calls.get(entry["index"]):
+            arguments = earlier["function"]["arguments"] + entry["function"]["arguments"]
+            entry = {**earlier, "function": {**earlier["function"], "arguments": arguments}}
+        calls[entry["index"]] = entry
+    return list(calls.values())
+
+
 def whole_call(call: Json, is_among_blocks: bool) -> Json:
     """The piece for a call that was read from text, or held."""
     chunk = _call_chunk(call, _own_index(call, is_among_blocks))
@@ -155,10 +151,10 @@ def whole_call(call: Json, is_among_blocks: bool) -> Json:
 
 
 def _in_step(block: Json, call: Json) -> Json:
-    """A standard block is the call itself to whoever reads blocks, so it must say what the core made of it."""
-    if block["type"] != "tool_call_chunk" or (block.get("args") or "") == call["args"]:
-        return block
-    return {**block, "args": call["args"]}
+    """A block is the call itself to whoever reads blocks, so it must say what the core made of it."""
+    key = next((key for key in _ARGUMENT_KEYS if isinstance(block.get(key), str)), None)
+    key = "args" if block["type"] == "tool_call_chunk" else key
+    return block if key is None or (block.get(key) or "") == call["args"] else {**block, key: call["args"]}
 
 
 def _own_index(call: Json, is_among_blocks: bool) -> int:

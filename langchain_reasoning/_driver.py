@@ -98,7 +98,7 @@ class Call:
 
     def _arguments(self, sent: Json) -> tuple[BaseChatModel, list[BaseMessage], Json]:
         self._settings = settings = settings_of(self._model, self._kwargs)
-        asked, asked_for = self._asked, bool(self._exchange.options.thinking)
+        asked, asked_for = self._asked, bool(self._exchange.turn.options.thinking)
         # `extra_body` comes first, since other settings may be added to it.
         for key in sorted((asked.keys() | sent.keys()) - {"messages"}, key="extra_body".__ne__):
             if sent.get(key) != asked.get(key) and settings.takes(key, asked_for):
@@ -134,11 +134,6 @@ class Call:
         if not isinstance(raw := chunk.message, AIMessageChunk):
             return [chunk]
         content = raw.content
-        is_only_passed_on = self._blank_start is None and not (chunk.generation_info or self._settings.schema)
-        if is_only_passed_on and self._splice.passes(raw):
-            if raw.content is not content:
-                chunk.text = raw.content
-            return [chunk]
         messages = self._splice.push(raw, chunk.generation_info)
         if self._settings.schema:
             self._answer += [message.text for message in messages]

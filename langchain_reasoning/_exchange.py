@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from reasoning_middleware.adapter import Exchange, Json, Memory, Options, Passage, Surface
+from reasoning_middleware.adapter import Exchange, Json, Memory, Options, Surface
 
 from ._history import count_tokens
 from ._messages import NORMALIZED
@@ -26,9 +26,9 @@ class LangChainExchange(Exchange):
     ) -> None:
         owns_call = caller is not None
         memory = MEMORY if owns_call else None
-        # LangChain completes half-written arguments into a call that runs. Where the model is not ours to call,
-        # its own events show the pieces as they come, and we may get no chance to end them.
-        passage = Passage.GUARDED if owns_call else Passage.HELD
-        surface = Surface(owns_call, memory, api_base, caller or "", count_tokens, passage, completes_json=True)
+        # Where the model is not ours to call, its own events show a call's pieces as they come.
+        surface = Surface(
+            owns_call, memory, api_base, caller or "", count_tokens, completes_json=True, holds_calls=not owns_call
+        )
         super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

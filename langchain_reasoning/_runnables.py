@@ -124,7 +124,7 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
 
 class _Chunks:
     def __init__(self, exchange: LangChainExchange) -> None:
-        self._is_enabled = exchange.options.enabled
+        self._is_enabled = exchange.turn.options.enabled
         self._splice = Splice(exchange)
 
     def convert(self, given: BaseMessage | str) -> Sequence[AIMessage]:

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk
 from langchain_core.messages.ai import UsageMetadata, add_usage, subtract_usage
 
-from reasoning_middleware.adapter import Done, Json, Step, without
+from reasoning_middleware.adapter import Done, Json, Metadata, Step, without
 
 from ._exchange import LangChainExchange
 from ._messages import FINISH_KEYS, NORMALIZED, diagnostics_in, ending
@@ -29,8 +29,6 @@ class Splice:
         self._exchange = exchange
         self._model_name = model_name
         self._stream = MessageStream(exchange, becomes_blocks, may_lose_field)
-        self.passes = self._stream.passes
-        """As the stream's own: such a chunk has nothing that must come once."""
         self._id: str | None = None
         self._has_begun = False
         self._attempt_usage: UsageMetadata | None = None
@@ -43,11 +41,10 @@ class Splice:
         """The chunks to send in place of this one, whose fields may be set."""
         if info or len(message.response_metadata) > 1:
             metadata = {**(info or {}), **message.response_metadata}
-            self._exchange.note_evidence(metadata)
-            self._exchange.note_earlier_diagnostics(diagnostics_in(metadata))
+            self._exchange.feed(Metadata(evidence=metadata, diagnostics=diagnostics_in(metadata)))
         if usage := message.usage_metadata:
             self._attempt_usage = add_usage(self._attempt_usage, usage)
-            self._exchange.note_usage(openai_usage(self._attempt_usage))
+            self._exchange.feed(Metadata(usage=openai_usage(self._attempt_usage)))
         if isinstance(message.content, list):
             self._shift_indexes(message)
         chunks = self._stream.push(message, info)

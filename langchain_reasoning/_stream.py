@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessageChunk, merge_content
 
-from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Delta, Json, Metadata
 
 from ._blocks import as_standard, blocks_of, is_standard, reasoning_block
 from ._calls import StreamedCalls, whole_call
@@ -49,29 +49,6 @@ class MessageStream:
         self._dropped: list[Json] = []
         """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
 
-    def passes(self, message: AIMessageChunk) -> bool:
-        """The short way, for a little more text and nothing else. If this says so, the chunk is ready to send."""
-        lane, text, metadata = self.exchange.lane, message.content, message.response_metadata
-        has_more = message.tool_call_chunks or message.usage_metadata or message.chunk_position or len(metadata) > 1
-        if lane is None or has_more or self._text_block or not _FINISH_KEYS.isdisjoint(metadata):
-            return False
-        field = "content"
-        if extras := message.additional_kwargs:
-            if text != "" or len(extras) > 1:
-                return False
-            [(field, text)] = extras.items()
-        if not text or type(text) is not str or (passed := lane.take(field, text)) is None:
-            return False
-        self._latest, self._blank_chunks = message, _BLANKS_THAT_HIDE_A_FIELD
-        if passed != (field, text):
-            field, text = passed
-            message.content = text if field == "content" else ""
-            if text and field != "content":
-                message.additional_kwargs = extras = {field: text}
-        if extras:
-            message.response_metadata = {**_STILL_OURS, **metadata}
-        return True
-
     def push(self, message: AIMessageChunk, info: Json | None = None) -> list[AIMessageChunk]:
         """The chunks to send in place of this one. The last has its metadata and usage."""
         if self._ended:
@@ -86,12 +63,10 @@ class MessageStream:
                 return self._push_token(message, {"content": message.content})
             if len(extras) == 1 and "reasoning_content" in extras and not message.content:
                 return self._push_token(message, extras)
-        elif not (first or may_end or message.content or message.additional_kwargs) and self._calls.go_on_in(message):
-            return self._push_arguments(message)
         pieces = self._read(message)
         changes: Json = {}
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
-            steps = self.exchange.push({}, reason) if reason else self.exchange.flush()
+            steps = self.exchange.feed(Delta({}, reason, is_last=True))
             pieces += self._last_pieces(steps or [])
             changes = ending(metadata, steps[-1] if steps else {"finish_reason": reason})
         chunks = self._chunks(message, pieces, changes)
@@ -112,7 +87,7 @@ class MessageStream:
         """A little text or reasoning and nothing else, which is held, or needs a look."""
         if self._blank_chunks < _BLANKS_THAT_HIDE_A_FIELD:
             self._note_blank(not any(delta.values()))
-        steps = self.exchange.push(delta)
+        steps = self.exchange.feed(Delta(delta))
         if steps is not None:
             if len(steps) > 1 or "tool_calls" in (clean := steps[0]["delta"]):
                 return self._chunks(message, self._pieces(steps), {})
@@ -121,20 +96,11 @@ class MessageStream:
             message.response_metadata = {**_STILL_OURS, **message.response_metadata}
         return [message]
 
-    def _push_arguments(self, message: AIMessageChunk) -> list[AIMessageChunk]:
-        """The short way for a little more of a call that has begun to go out."""
-        entry = self._calls.entry(message.tool_call_chunks[0])
-        steps = self.exchange.push({"tool_calls": [entry]})
-        if steps is not None:
-            return self._chunks(message, self._calls.passing(self._pieces(steps), self._is_among_blocks), {})
-        self._calls.note_passed(entry)
-        return [message]
-
     def _note_blank(self, is_blank: bool) -> None:
         """A long run of empty chunks is a reasoning field that was dropped on the way. The text is then the answer."""
         self._blank_chunks = self._blank_chunks + 1 if is_blank else _BLANKS_THAT_HIDE_A_FIELD
         if is_blank and self._blank_chunks == _BLANKS_THAT_HIDE_A_FIELD:
-            self.exchange.note_field()
+            self.exchange.feed(Metadata(has_reasoning_field=True))
 
     def _read(self, message: AIMessageChunk) -> list[Json]:
         pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
@@ -155,7 +121,7 @@ class MessageStream:
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             return self._read_other_block(block)
         self._text_block = {key: block[key] for key in ("type", "index") if key in block}
-        steps = self.exchange.push({"content": block["text"]})
+        steps = self.exchange.feed(Delta({"content": block["text"]}))
         if steps is None:
             return self._calls.in_order([block])
         pieces = self._pieces(steps)
@@ -164,7 +130,7 @@ class MessageStream:
         return pieces + self._calls.in_order([{**block, "text": ""}]) if has_more else pieces
 
     def _read_other_block(self, block: Json) -> list[Json]:
-        steps = self.exchange.push({"content": [block]})
+        steps = self.exchange.feed(Delta({"content": [block]}))
         if steps and not steps[0]["delta"]:
             self._dropped.append(block)
             return []
@@ -173,7 +139,7 @@ class MessageStream:
         return self._calls.in_order([*merge_content([], [*start, block])])
 
     def _feed(self, delta: Json) -> list[Json]:
-        return self._pieces(self.exchange.push(delta) or [{"delta": delta}])
+        return self._pieces(self.exchange.feed(Delta(delta)) or [{"delta": delta}])
 
     def _pieces(self, steps: list[Json]) -> list[Json]:
         pieces: list[Json] = []

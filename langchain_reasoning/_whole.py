@@ -7,7 +7,19 @@ from typing import Any, cast
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.utils.json import parse_partial_json
 
-from reasoning_middleware.adapter import Done, Json, Raise, Step, field_of, is_cut_off, is_spoiled, listed
+from reasoning_middleware.adapter import (
+    MAY_BE_PARTIAL,
+    Body,
+    Done,
+    Json,
+    Metadata,
+    Raise,
+    Step,
+    field_of,
+    is_cut_off,
+    is_spoiled,
+    listed,
+)
 
 from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
 from ._exchange import LangChainExchange
@@ -60,8 +72,9 @@ class WholeReply:
         except Exception as error:
             self._exchange.reporter.failure(error)
             return Done()
-        self._exchange.note_earlier_diagnostics(diagnostics_in(self._metadata[0]))
-        return self._exchange.receive({**self._metadata[0], "choices": self._choices, "usage": usage})
+        metadata = self._metadata[0]
+        self._exchange.feed(Metadata(diagnostics=diagnostics_in(metadata), was_normalized=NORMALIZED in metadata))
+        return self._exchange.feed(Body({**metadata, "choices": self._choices, "usage": usage}))
 
     def messages(self, body: Json | None) -> list[BaseMessage]:
         """Copies of the messages that say what the core's final `body` says."""
@@ -80,24 +93,19 @@ class WholeReply:
             return {"index": index}
         finish_reason = finish_reason_in(self._metadata[index])
         calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
-        cut = _cut_calls(message, self._maybe_streamed) if finish_reason == "length" else []
-        for call in cut:
-            calls.remove(call)
-            self._exchange.note_cut_call(index, f"{call['function']['name']}({call['function']['arguments']})")
-        content: Any = message.content
-        if isinstance(content, list):
-            content = [block for block in blocks_of(message) if not any(_repeats(block, call) for call in cut)]
+        doubtful = _may_be_partial(message, self._maybe_streamed) if finish_reason == "length" else []
+        calls = [{**call, MAY_BE_PARTIAL: True} if call in doubtful else call for call in calls]
+        content: Any = blocks_of(message) if isinstance(message.content, list) else message.content
         raw = {"role": "assistant", "content": content, **reasoning_fields(message)}
         if calls:
             raw["tool_calls"] = calls
-        return {"index": index, "message": raw, "finish_reason": finish_reason, "has_cut_call": bool(cut)}
+        return {"index": index, "message": raw, "finish_reason": finish_reason}
 
     def _message(self, index: int, choice: Json) -> BaseMessage:
         message, raw = self._messages[index], self._choices[index]
         if not isinstance(message, AIMessage):
             return message
-        is_changed = raw["has_cut_call"] or choice["message"] != raw["message"]
-        changes = _payload(message, choice["message"], calls_changed=raw["has_cut_call"]) if is_changed else {}
+        changes = _payload(message, choice["message"]) if choice["message"] != raw["message"] else {}
         metadata = {**message.response_metadata, **ending(self._metadata[index], choice), **self._exchange.mark}
         if self._exchange.owns_usage:
             changes["usage_metadata"] = langchain_usage(usage := self._exchange.usage)
@@ -105,7 +113,7 @@ class WholeReply:
         return message.model_copy(update={**changes, "response_metadata": metadata})
 
 
-def _cut_calls(message: AIMessage, maybe_streamed: bool) -> list[Json]:
+def _may_be_partial(message: AIMessage, maybe_streamed: bool) -> list[Json]:
     """The calls inside which the token limit may have ended the reply. LangChain keeps valid and invalid ones apart."""
     if NORMALIZED in message.response_metadata and not message.invalid_tool_calls:
         return []
@@ -142,17 +150,13 @@ def _may_have_been_completed(message: AIMessage, maybe_streamed: bool) -> bool:
     return not message.tool_calls[-1]["args"]
 
 
-def _repeats(block: Json, call: Json) -> bool:
-    return is_call(block) and call_id_of(block) == call["id"]
-
-
-def _payload(message: AIMessage, clean: Json, calls_changed: bool) -> Json:
+def _payload(message: AIMessage, clean: Json) -> Json:
     """The fields of `message` that hold its text, reasoning and calls, as the core left them."""
     known: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     unchanged = {_identity(openai_call(call)): call for call in known}
     calls = [unchanged.get(_identity(call)) or langchain_call(call) for call in clean.get("tool_calls") or []]
     extras = with_reasoning_fields(message, clean)
-    if calls_changed or calls != known:
+    if calls != known:
         extras.pop("tool_calls", None)
     content = clean.get("content") or message.content[:0]
     if isinstance(content, list):  # a call that a follow-up replaced takes its block with it

@@ -6,7 +6,7 @@ from typing import Any
 
 import litellm
 
-from reasoning_middleware.adapter import Detour, Exchange, Json, Memory, NativeApi, Options, Reading, Surface
+from reasoning_middleware.adapter import Detour, Exchange, Json, Memory, Metadata, NativeApi, Options, Reading, Surface
 
 from . import _internals
 from ._deployment import api_base_of, model_of
@@ -59,7 +59,7 @@ class Call:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
         self._run = Run(self.options, kwargs, self._memory if can_resend else None, self.bridged)
         if self.left_out is not None:
-            self._run.exchange.course.turn.note("request_rerouted", self.left_out)
+            self._run.exchange.feed(Metadata(rerouted_without=self.left_out))
         return self._run
 
     def unread_run(self) -> Run | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from litellm.types.utils import Delta, ModelResponseBase, ModelResponseStream, StreamingChoices
 
-from reasoning_middleware.adapter import ChunkConverter, Exchange, Json, Step
+from reasoning_middleware.adapter import Abort, ChunkConverter, Exchange, Json, Step
 
 Chunks = list[ModelResponseStream]
 
@@ -41,7 +41,7 @@ class Converter:
         except Exception as error:
             self._exchange.reporter.failure(error)
             self._has_failed = True
-            held = [{"choices": [choice]} for choice in self._exchange.give_up()]
+            held = [{"choices": [choice]} for choice in self._exchange.feed(Abort()) or ()]
             return [*self._as_chunks(chunk, held), chunk]
 
     def after_attempt(self, step: Step) -> Chunks:

@@ -9,7 +9,18 @@ from typing import Any
 
 from litellm.types.utils import ModelResponse
 
-from reasoning_middleware.adapter import Done, Exchange, Json, Memory, NoUsableReply, Options, Step, drivers
+from reasoning_middleware.adapter import (
+    Body,
+    Done,
+    Exchange,
+    Json,
+    Memory,
+    Metadata,
+    NoUsableReply,
+    Options,
+    Step,
+    drivers,
+)
 
 from . import _internals
 from ._billing import Bill
@@ -79,7 +90,7 @@ class Run:
 
     def normalize(self, response: ModelResponse) -> None:
         """A whole reply that reached LiteLLM's hook unread. It is too late for a follow-up, or for an error."""
-        self.exchange.course.allowance.exhaust()
+        self.exchange.feed(Metadata(is_last_attempt=True))
         if isinstance(step := self._receive(response), Done):
             self._finished(step.reply, is_async=True)
 
@@ -105,7 +116,7 @@ class Run:
         except Exception as error:
             self.exchange.reporter.failure(error)
             return Done(self._response)
-        return self.exchange.receive(body)
+        return self.exchange.feed(Body(body))
 
     def _finished(self, outcome: Any, is_async: bool) -> Any:
         if self._response is not None:

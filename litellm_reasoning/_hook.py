@@ -120,7 +120,7 @@ class ReasoningHook(CustomLogger):
         if call and (call.bridged or call.native):
             response = _with_options_and_diagnostics(response, call, logging_obj)
         elif call and (run := call.unread_run()):  # we could not take the stream over, so logs and cache stay raw
-            run.exchange.course.allowance.exhaust()
+            run.exchange.feed(Metadata(is_last_attempt=True))
             raw = response
             response = drivers.astream(run.exchange, Send({}), lambda _: raw, Converter(run.exchange))
         pulse = pulse_for(logging_obj) if call and (call.is_chat or call.reading) else None

@@ -9,7 +9,7 @@ from typing import Any
 
 from litellm.types.utils import ModelResponseStream
 
-from reasoning_middleware.adapter import Exchange, Json, NoUsableReply, Send, Step, drivers
+from reasoning_middleware.adapter import Exchange, Json, Metadata, NoUsableReply, Send, Step, drivers
 
 from ._billing import Bill
 from ._chunks import Chunks, Converter
@@ -24,7 +24,7 @@ class StreamRun:
         self._bill = bill
         self._first = Upstream(first_stream)
         self._unread: list[Upstream] = [self._first]
-        self._many_choices = not exchange.course.turn.has_one_choice
+        self._many_choices = not exchange.turn.has_one_choice
         self._converter = Converter(exchange, bridged, self._keep_raw_text(self._first))
         self._record = Record(self._first.record, exchange)
 
@@ -78,7 +78,7 @@ class StreamRun:
         return upstream
 
     def _keep_raw_text(self, upstream: Upstream) -> bool:
-        return upstream.keep_raw_text(self._many_choices, bool(self._exchange.course.current.sent.get("tools")))
+        return upstream.keep_raw_text(self._many_choices, bool(self._exchange.sent.get("tools")))
 
     def _has_broken_off(self, upstream: Upstream) -> bool:
         """A follow-up has just stopped, on a server that otherwise says why."""
@@ -100,7 +100,7 @@ class StreamRun:
             self._write_record(_has_usage(upstream))
             yield from iter(upstream.pull, None)
         finally:
-            self._exchange.note_usage(server_usage(upstream.record))
+            self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
             upstream.close()
 
     async def _aread(self, upstream: Upstream) -> AsyncGenerator[ModelResponseStream, None]:
@@ -120,7 +120,7 @@ class StreamRun:
             while (chunk := await upstream.apull()) is not None:
                 yield chunk
         finally:
-            self._exchange.note_usage(server_usage(upstream.record))
+            self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
             await upstream.aclose()
 
     def _write_total(self, is_async: bool) -> bool:

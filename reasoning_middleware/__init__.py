@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .diagnostics import Diagnostic
 from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
-from .exchange.steps import NoUsableReply
+from .exchange.protocol import NoUsableReply
 from .models.capabilities import capabilities
 from .normalizer import Normalizer
 from .parsing.choice_parser import split_reasoning

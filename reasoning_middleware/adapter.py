@@ -5,17 +5,11 @@ from .checks import Json, SettingError, bad_value, refuse_unknown
 from .dialects.file_format import to_mapping as dialect_mapping
 from .dialects.registry import built_in_names
 from .exchange import drivers
-from .exchange.chunks import ChunkConverter
-from .exchange.course import Surface
 from .exchange.machine import Exchange
 from .exchange.memory import Memory
 from .exchange.native import prepare_native
-from .exchange.responses.detour import Detour, for_chat, needs_responses_api
-from .exchange.responses.items import arguments_in
-from .exchange.responses.reading import Reading
-from .exchange.responses.stream import EventConverter
-from .exchange.responses.writer import LAST_EVENTS, EventWriter
-from .exchange.steps import Done, NoUsableReply, Raise, Send, Step
+from .exchange.protocol import Abort, Body, Delta, Done, End, Error, Metadata, NoUsableReply, Raise, Send, Step
+from .exchange.turn import Surface
 from .fields import dict_at, without
 from .messages.reasoning import (
     ALL_REASONING_FIELDS,
@@ -27,15 +21,21 @@ from .messages.reasoning import (
 from .messages.roles import SOURCE_KEY, field_of
 from .models.target import NativeApi, Target, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
-from .reply.server_calls import Passage
+from .reply.server_calls import MAY_BE_PARTIAL
 from .reply.server_repair import is_cut_off
-from .reply.spoiling import is_spoiled, spoiler
+from .reply.spoiling import is_spoiled
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
 from .request.parameters import REQUEST_FIELDS
 from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import Toolbox, listed
+from .wire.chat import ChunkConverter
+from .wire.responses.detour import Detour, for_chat, needs_responses_api
+from .wire.responses.items import arguments_in
+from .wire.responses.reading import Reading
+from .wire.responses.stream import EventConverter
+from .wire.responses.writer import LAST_EVENTS, EventWriter
 
 __all__ = [
     "ALL_REASONING_FIELDS",
@@ -43,23 +43,29 @@ __all__ = [
     "COUNTERS",
     "DEFAULTS",
     "LAST_EVENTS",
+    "MAY_BE_PARTIAL",
     "OPTION_NAMES",
     "REQUEST_FIELDS",
     "SOURCE_KEY",
+    "Abort",
+    "Body",
     "ChunkConverter",
+    "Delta",
     "Detour",
     "Done",
+    "End",
+    "Error",
     "EventConverter",
     "EventWriter",
     "Exchange",
     "Json",
     "Memory",
+    "Metadata",
     "NativeApi",
     "NoUsableReply",
     "Observer",
     "OptionArguments",
     "Options",
-    "Passage",
     "Raise",
     "Reading",
     "Reporter",
@@ -90,7 +96,6 @@ __all__ = [
     "reasoning_of",
     "reasoning_text",
     "refuse_unknown",
-    "spoiler",
     "switch",
     "target_of",
     "warn_once",

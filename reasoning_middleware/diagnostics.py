@@ -103,6 +103,14 @@ KINDS = {
         "The request was too long for the model. max_tokens was lowered, or old results and turns were left out.",
         "Compact the conversation, or serve the model with a larger context.",
     ),
+    "request_too_large": (
+        "The request passes a limit on its size, which the excerpt names. It was sent as it came, and only once.",
+        "Compact the conversation, or offer fewer or flatter tools.",
+    ),
+    "answer_in_reasoning": (
+        "The reasoning was nothing but JSON that fits response_format, and no answer came. It is the answer.",
+        "None needed.",
+    ),
     "request_rerouted": (
         "The server has no Responses API, so the request went to its chat API. The excerpt names what was left out.",
         "Turn hosted tools and storage off in the client, or serve the model with a Responses API.",

@@ -52,7 +52,13 @@ class InventedResult:
     """The model has begun to write a tool's result itself. Its turn ends here, and no event follows. Not public."""
 
 
-Event = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | BrokenCall | InventedResult | Diagnostic
+@dataclass(slots=True)
+class NoCalls:
+    """The model has written an empty list of calls. Not public."""
+
+
+_Public = Text | ReasoningStart | ReasoningText | ReasoningEnd | ToolCall | Diagnostic
+Event = _Public | BrokenCall | InventedResult | NoCalls
 
 
 def joined(events: list[Event], kind: type[Text | ReasoningText]) -> str:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from .checks import Json
 from .exchange import drivers
-from .exchange.chunks import ChunkConverter, ErrorInStream
-from .exchange.course import Surface
 from .exchange.machine import Exchange
 from .exchange.memory import Memory
-from .exchange.steps import Step
+from .exchange.protocol import Body, Step
+from .exchange.turn import Surface
 from .fields import dict_at
 from .options import DEFAULTS, OptionArguments
+from .wire.chat import ChunkConverter, ErrorInStream
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -79,7 +79,7 @@ class _Chunks(ChunkConverter):
 
 
 def _receiver(exchange: Exchange) -> Callable[[Json], Step]:
-    return lambda reply: exchange.receive(_as_dict(reply, "the reply"))
+    return lambda reply: exchange.feed(Body(_as_dict(reply, "the reply")))
 
 
 def _as_dict(value: object, what: str) -> Json:

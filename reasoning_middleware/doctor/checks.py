@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from ..checks import Json
 from ..diagnostics import Diagnostic
 from ..events import ReasoningEnd, ToolCall
-from ..exchange.validation import problems_with
 from ..models.errors import overflow_in
+from ..reply.validation import Validator
 from . import samples
 from .routes import Route, Seen
 from .samples import HELLO, LEAST_PADDING_TOKENS, PADDING, TIDE, TOOLS, assistant, for_counting, system
@@ -110,7 +110,7 @@ def _call(name: str, request: Json, route: Route) -> Verdict:
             value = json.loads(arguments)
         except (ValueError, RecursionError):
             return _servers_fault("the arguments are not JSON")
-        if called != samples.TOOL_NAME or problems_with(value, samples.PARAMETERS):
+        if called != samples.TOOL_NAME or Validator().problems_with(value, samples.PARAMETERS):
             return Verdict("failed", "the call does not fit the tool", "model")
     is_doubled = len(set(seen.calls.values())) < len(seen.calls)
     if is_doubled and (route.options or {}).get("prompt_tools"):  # the server has no part in these calls

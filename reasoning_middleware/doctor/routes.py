@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from ..checks import Json
 from ..events import Event
 from ..exchange import drivers
-from ..exchange.chunks import ChunkConverter
-from ..exchange.course import Surface
 from ..exchange.machine import Exchange
 from ..exchange.memory import Memory
+from ..exchange.protocol import Body
+from ..exchange.turn import Surface
 from ..fields import dict_at
 from ..messages.reasoning import is_text_part, reasoning_of
 from ..options import DEFAULTS
 from ..parsing.parser import Parser
 from ..schema import listed
+from ..wire.chat import ChunkConverter
 from .endpoint import Endpoint, Refused
 from .samples import TOOLS, Limits
 
@@ -111,7 +112,7 @@ class Route:
         if self.options is None:
             return send(request)
         exchange = self._exchange(request)
-        reply: Json = drivers.generate(exchange, exchange.start(), send, exchange.receive)
+        reply: Json = drivers.generate(exchange, exchange.start(), send, lambda body: exchange.feed(Body(body)))
         return reply
 
     def _streamed(self, request: Json) -> list[Json]:

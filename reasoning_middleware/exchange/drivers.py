@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from ..checks import Json
 from .machine import Exchange
-from .steps import Done, Raise, Send, Step
+from .protocol import Done, End, Error, Raise, Send, Step
 
 Reply = TypeVar("Reply")
 Chunk = TypeVar("Chunk", covariant=True)
@@ -28,10 +28,10 @@ class Converter(Protocol[Chunk]):
 def generate(exchange: Exchange, step: Step, send: Callable[[Json], Reply], receive: Callable[[Reply], Step]) -> Any:
     while isinstance(step, Send):
         try:
-            with exchange.course.allowance.sending():
+            with exchange.sending():
                 reply = send(step.request)
         except Exception as error:
-            step = exchange.fail(error)
+            step = exchange.feed(Error(error))
         else:
             step = receive(reply)
     return _outcome(step)
@@ -42,10 +42,10 @@ async def agenerate(
 ) -> Any:
     while isinstance(step, Send):
         try:
-            with exchange.course.allowance.sending():
+            with exchange.sending():
                 reply = await send(step.request)
         except Exception as error:
-            step = exchange.fail(error)
+            step = exchange.feed(Error(error))
         else:
             step = receive(reply)
     return _outcome(step)
@@ -58,7 +58,7 @@ def stream(
     while isinstance(step, Send):
         upstream = None
         try:
-            with exchange.course.allowance.sending():  # many hosts send only when the first chunk is asked for
+            with exchange.sending():  # many hosts send only when the first chunk is asked for
                 upstream = send(step.request)
                 chunks = iter(upstream)
                 chunk = next(chunks, _END)
@@ -66,9 +66,9 @@ def stream(
                 yield from converter.convert(chunk)
                 chunk = _END if exchange.closes_upstream else next(chunks, _END)
         except Exception as error:
-            step = exchange.fail(error)
+            step = exchange.feed(Error(error))
         else:
-            step = exchange.end()
+            step = exchange.feed(End())
         finally:
             if close := getattr(upstream, "close", None):
                 close()
@@ -85,7 +85,7 @@ async def astream(
     while isinstance(step, Send):
         upstream = None
         try:
-            with exchange.course.allowance.sending():
+            with exchange.sending():
                 opened = send(step.request)
                 upstream = opened if isinstance(opened, AsyncIterable) else await opened
                 chunks = aiter(upstream)
@@ -95,9 +95,9 @@ async def astream(
                     yield converted
                 chunk = _END if exchange.closes_upstream else await anext(chunks, _END)
         except Exception as error:
-            step = exchange.fail(error)
+            step = exchange.feed(Error(error))
         else:
-            step = exchange.end()
+            step = exchange.feed(End())
         finally:
             close = getattr(upstream, "aclose", None) or getattr(upstream, "close", None)
             if close and isawaitable(closing := close()):

@@ -3,34 +3,37 @@
 from __future__ import annotations
 
 import math
+from contextlib import AbstractContextManager
+from typing import overload
 
 from ..checks import Json
-from ..diagnostics import diagnose
 from ..messages.reasoning import REASONING_FIELDS
 from ..options import Options
-from ..reply.body import written_choice
-from ..reply.pieces import Piece
-from ..reply.server_calls import Passage
-from ..reply.stream import choices_of, is_unchanged
+from ..reply.outbox import Merge, Outbox
+from ..reply.pieces import Kind, Piece
+from ..reply.reader import ChoiceReader
+from ..reply.slots import is_slot
+from ..reply.transcript import Transcript
+from ..reply.writing import choices_of, is_unchanged, written_choice
 from ..report import Observer, Reporter
 from ..schema import listed
-from .attempt import ChoiceReader
-from .course import Course, Proposal, Surface
-from .lane import Lane
-from .outbox import Outbox
-from .plan import Said
-from .steps import Done, Failure, NoUsableReply, Raise, Send, Step
-from .transcript import Transcript
+from .attempts import Attempts, Proposal
+from .policy import Progress
+from .protocol import Abort, Body, Delta, Done, End, Error, Failure, Input, Metadata, NoUsableReply, Raise, Send, Step
+from .turn import Surface, Turn
 from .usage import total_usage, usage_of
 
 _EXPLAIN_A_DEAD_TURN = ("call_cut_off", "call_unreadable", "call_too_large", "call_invalid", "internal_error")
+_ABOUT_THE_REQUEST = (400, 404, 413, 422)
+"""Any other status of a follow-up to a refusal is the host's to retry, and says more than that refusal."""
+_MARKUP_OF_A_CALL = 64
+"""The most tokens that a server's parser takes off. Beside them, no token is shorter than a character."""
 
 
 class Exchange:
     """Works on OpenAI chat dicts and never changes one. What needs no change comes back as the same object.
 
-    A driver sends what `start` gives. It hands a whole reply to `receive`, or each delta of a stream to `push` and
-    then calls `end`, or else it calls `fail`. The step that comes back says what to do next.
+    A driver sends what `start` gives, and feeds the exchange all that comes of it: see `protocol`.
     """
 
     def __init__(
@@ -42,27 +45,21 @@ class Exchange:
         streams: bool = False,
         observer: Observer | None = None,
     ) -> None:
-        self.options = options
-        self.reporter = Reporter(str(request.get("model") or options.base_model or ""), options.on_diagnostic, observer)
+        self.turn = Turn(options, request, surface, streams)
+        self.reporter = Reporter(self.turn.model or options.base_model or "", options.on_diagnostic, observer)
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
-        self.lane: Lane | None = None
-        """`push` tries this first, and so may an adapter. While there is one, the server's usage is the client's."""
-        self._streams = streams
-        self._server_calls = surface.server_calls
-        self._completes_json = surface.completes_json
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
-        self._first = self._outbox(0)
-        self.course = Course(options, request, surface, streams, self.reporter, self._note_once)
-        self._next: Proposal | Raise | None = None
-        """Decided when a reply ended, and carried out once its upstream is closed."""
+        self._attempts = Attempts(self.turn, self.reporter, self._outbox(0))
+        self._next: Proposal | Raise | Delta | None = None
+        """What waits for the upstream to end: a retry, an error, or a finish that its usage may yet prove false."""
+        self._next_look: float = 1
+        """At how many tokens of this attempt's reasoning the policies are next asked whether to stop it."""
         self._body: Json | None = None
         """The whole reply that the client's is written over."""
         self._first_error: Exception | None = None
-        self._was_cut_short = False
-        self._next_look: float = 1
-        """At how many tokens of this attempt's reasoning the policies are next asked whether to stop it."""
+        self._has_withheld_finish = self._was_normalized = False
 
     def start(self) -> Send:
         """The first request, as a new dict. Raises only `ThinkingOffUnsupported`.
@@ -70,7 +67,35 @@ class Exchange:
         A parameter that the model rejects is absent from it. Fields that only the server knows go in `extra_body`.
         A changed message is a copy that keeps its unknown keys.
         """
-        return Send(dict(self.course.start().sent))
+        return Send(dict(self._attempts.start().sent))
+
+    @overload
+    def feed(self, given: Delta | Abort | Metadata) -> list[Json] | None: ...
+    @overload
+    def feed(self, given: Body | End | Error) -> Step: ...
+    def feed(self, given: Input) -> Step | list[Json] | None:
+        match given:
+            case Delta():
+                return self._read_delta(given) if self.turn.options.enabled else None
+            case Metadata():
+                return self._read_metadata(given)
+            case Body():
+                return self._read_body(given.body)
+            case End():
+                return self._end()
+            case Error():
+                return self._fail(given.error)
+        self._attempts.budget.exhaust()
+        return self._finish_readers("error")
+
+    def sending(self) -> AbstractContextManager[None]:
+        """Around an upstream request, so that an exchange inside it shares this one's attempts."""
+        return self._attempts.budget.sending()
+
+    @property
+    def sent(self) -> Json:
+        """The latest upstream request."""
+        return self._attempts.current.sent
 
     @property
     def diagnostics(self) -> list[Json]:
@@ -79,331 +104,246 @@ class Exchange:
     @property
     def ending(self) -> Json:
         """The finish reason and the diagnostics of a reply with one choice, as they stand."""
-        return self._first.ending
-
-    @property
-    def holds_finish(self) -> bool:
-        """This stream's reply is over, and the client's is not."""
-        return self._next is not None
+        return self._outbox(0).ending
 
     @property
     def owns_usage(self) -> bool:
         """No server's usage is the client's: it is to be withheld, and `usage` sent at the end."""
-        if self.holds_finish or self._was_cut_short:
-            return True
-        attempts = self.course.attempts
-        return len(attempts) > 1 and sum(attempt.is_accepted for attempt in attempts) > 1
+        return self._has_withheld_finish or (len(self._attempts.all) > 1 and len(self._attempts.accepted) > 1)
 
     @property
     def usage(self) -> Json:
-        return total_usage(self.course.attempts)
+        return total_usage(self._attempts.accepted)
 
     @property
     def usage_by_attempt(self) -> list[tuple[Json, Json]]:
         """Each request that the server accepted, and its usage."""
-        return [(attempt.sent, usage_of(attempt)) for attempt in self.course.attempts if attempt.is_accepted]
+        return [(attempt.sent, usage_of(attempt)) for attempt in self._attempts.accepted]
 
-    # Whole replies
+    # What comes in
 
-    def receive(self, body: Json) -> Step:
-        """A whole `chat.completion`. After a fault of ours the client gets the raw reply."""
+    def _read_metadata(self, given: Metadata) -> None:
+        if given.evidence:
+            self._attempts.identify(given.evidence)
+        if isinstance(given.usage, dict):
+            self._attempts.current.usage = given.usage
+        kinds = [each.get("kind") for each in listed(given.diagnostics) if isinstance(each, dict)]
+        self._was_normalized |= given.was_normalized or "call_cut_off" in kinds
+        # A proxy that runs the plugin may have sent follow-ups already. Ours would multiply them.
+        if given.is_last_attempt or "follow_up_sent" in kinds:
+            self._attempts.budget.exhaust()
+        if given.has_reasoning_field:
+            self._reader(0).note_field()
+        if given.rerouted_without is not None:
+            self._outbox(0).note("request_rerouted", given.rerouted_without)
+
+    def _read_body(self, body: Json) -> Step:
+        """After a fault of ours the client gets the raw reply."""
         choices = body.get("choices")
-        if not self.options.enabled or not isinstance(choices, list):
-            return self._without_follow_up() if self._body else Done(body)
+        if not self.turn.options.enabled or not isinstance(choices, list):
+            return self._give_up_follow_up() if self._body else Done(body)
+        self._body = self._body or body
         try:
-            return self._receive(body, choices)
+            self._read_metadata(Metadata(body, body.get("usage"), is_last_attempt=len(choices) > 1))
+            for index, choice in enumerate(choices):
+                if isinstance(message := choice.get("message"), dict):
+                    self._read_metadata(Metadata(diagnostics=choice.get("diagnostics")))
+                    self._outbox(index).admit(self._reader(index).read(message))
+                    self._finish(index, choice.get("finish_reason"))
+            return self._end()
         except Exception as error:
             self.reporter.failure(error)
-            return Done(self._body or body)
+            return Done(self._body)
 
-    def note_cut_call(self, index: int, text: str) -> None:
-        """Before `receive`: the adapter has taken out a call that the limit cut, since its host would complete it."""
-        self._reader(index).note(diagnose("call_cut_off", self.reporter.model, text))
-
-    def _receive(self, body: Json, choices: list[Json]) -> Step:
-        self._body = self._body or body
-        self.note_evidence(body)
-        self.note_usage(body.get("usage"))
-        if len(choices) > 1:
-            self.course.allowance.exhaust()
-        for index, choice in enumerate(choices):
-            if isinstance(message := choice.get("message"), dict):
-                self.note_earlier_diagnostics(choice.get("diagnostics"))
-                pieces = self._reader(index).read_message(message, choice.get("finish_reason"))
-                self._outbox(index).admit(pieces)
-                self._judge(index)
-        return self.end()
-
-    def _whole_reply(self) -> Json | None:
-        if self._body is None:
-            return None
-        choices, drops_reasoning = [], self.options.reasoning_output == "drop"
-        for index, choice in enumerate(self._body["choices"]):
-            outbox = self._outbox(index)
-            choices.append(written_choice(choice, outbox.release(), outbox.ending, drops_reasoning))
-        reply = self._body if choices == self._body["choices"] else {**self._body, "choices": choices}
-        return {**reply, "usage": self.usage} if self.owns_usage else reply
-
-    # Streams
-
-    def push(self, delta: Json, finish_reason: str | None = None, index: int = 0) -> list[Json] | None:
-        """The choices to send in place of this one, without their index; None if it goes on as it is.
-
-        There is always one: while text is held its delta is empty, which keeps the stream alive.
-        Each carries one kind of payload: reasoning, content or calls. The one with the finish reason carries none.
-        """
-        if self.lane and index == 0 and not finish_reason and (plain := self.lane.take_delta(delta)) is not None:
-            return None if plain == delta else [{"delta": plain, "finish_reason": None}]
-        if not self.options.enabled:
-            return None
-        self.lane = None
-        choices = self._read(delta, finish_reason, index)
-        if index == 0 and (lane := self._readers[0].lane(self._next_look)) and not self.owns_usage:
-            self.lane = lane if self._first.lets_pass(lane.is_in_answer) else None
-        return choices
-
-    def _read(self, delta: Json, finish_reason: str | None, index: int) -> list[Json] | None:
+    def _read_delta(self, given: Delta) -> list[Json] | None:
+        delta, finish_reason, index, is_last = given
         reader, outbox = self._reader(index), self._outboxes[index]
-        if reader.is_over:
-            return self._after_finish(outbox, delta, finish_reason)
-        read = reader.read_delta(delta)
-        if finish_reason:
-            read += reader.finish(finish_reason)
-        elif reader.has_ended_turn and self._may_close_upstream:
-            read += self._cut_short(reader, "stop")
-        pieces = outbox.admit(read)
-        if reader.is_over:
-            pieces += self._judge(index)
-        elif reader.transcript.reasoning_tokens >= self._next_look and self._must_stop_reasoning():
-            pieces += self._stop_reasoning(reader)
-        ending = outbox.ending if reader.is_over and not self.holds_finish else {"finish_reason": None}
-        has_field_to_drop = self.options.reasoning_output == "drop" and not delta.keys().isdisjoint(REASONING_FIELDS)
+        if reader.is_over or self._next:  # some servers repeat the finish reason beside the usage
+            if self.owns_usage:
+                return [{"delta": {}, "finish_reason": None}]
+            ours = outbox.ending["finish_reason"]
+            return None if finish_reason in (None, ours) else [{"delta": delta, "finish_reason": ours}]
+        pieces = outbox.admit(reader.read(delta))
+        if finish_reason and self._awaits_usage(reader, finish_reason):
+            self._wait_for_end(given)
+        elif finish_reason or (is_last and not self._has_broken_off):
+            pieces += self._finish(index, finish_reason)
+        elif reader.has_ended_turn and self._attempts.may_close_upstream:
+            pieces += self._close_upstream("stop")
+        elif reader.transcript.reasoning_tokens >= self._next_look and index == 0:
+            pieces += self._look_at_reasoning()
+        ending = outbox.ending if reader.is_over and not self._next else {"finish_reason": None}
+        has_field_to_drop = self.turn.options.reasoning_output == "drop" and any(map(delta.get, REASONING_FIELDS))
         if ending == {"finish_reason": finish_reason} and is_unchanged(pieces, delta) and not has_field_to_drop:
             return None
         return choices_of(pieces, ending) or [{"delta": {}, "finish_reason": None}]
 
-    def flush(self) -> list[Json]:
-        """The stream says that it is over, and not why. Returns the choices that were still held."""
-        return [] if self._has_broken_off else self._finish_readers(None)
-
-    def give_up(self) -> list[Json]:
-        """After a fault of the adapter's, which passes the rest on as it comes: the choices that were still held."""
-        self.course.allowance.exhaust()
-        return self._finish_readers("error")
-
-    def note_field(self) -> None:
-        """The server has separated the reasoning, though its field does not reach us."""
-        self._reader(0).note_field()
-
-    def note_evidence(self, evidence: Json | str) -> None:
-        """Something that may show which server this is: a body, a stream's first chunk, an error's text."""
-        self.course.each_policy(lambda policy: policy.on_evidence(self.course.current, evidence))
-
-    def note_usage(self, usage: object) -> None:
-        """Only what the server itself reported."""
-        if isinstance(usage, dict):
-            self.course.current.usage = usage
-
-    def note_earlier_diagnostics(self, diagnostics: object) -> None:
-        """A proxy that runs the plugin may have sent follow-ups already. Ours would multiply them."""
-        if any(isinstance(each, dict) and each.get("kind") == "follow_up_sent" for each in listed(diagnostics)):
-            self.course.allowance.exhaust()
-
-    def _after_finish(self, outbox: Outbox, delta: Json, finish_reason: str | None) -> list[Json] | None:
-        """Some servers repeat the finish reason beside the usage."""
-        if self.owns_usage:
-            return [{"delta": {}, "finish_reason": None}]
-        if finish_reason in (None, outbox.finish_reason):
-            return None
-        return [{"delta": delta, "finish_reason": outbox.finish_reason}]
-
-    def _must_stop_reasoning(self) -> bool:
-        if not (proposals := self.course.proposals_after_reasoning()):
-            self._next_look = self.course.next_look()
+    def _awaits_usage(self, reader: ChoiceReader, finish_reason: str) -> bool:
+        """Whether the limit may have cut the server's last call, which only the usage after the finish would show."""
+        length = reader.length_with_open_call
+        if not (length and finish_reason in ("stop", "tool_calls") and self.turn.has_one_choice):
             return False
-        self._next = self.course.choose(proposals, closes_upstream=True)
-        self._next_look = math.inf  # what is ruled out now would be on every later chunk
-        return self._next is not None
+        attempt = self._attempts.current
+        return attempt.context.manages_calls and length + _MARKUP_OF_A_CALL >= (attempt.limit or math.inf)
 
-    def _stop_reasoning(self, reader: ChoiceReader) -> list[Piece]:
-        pieces = self._first.admit(self._cut_short(reader, "length"))
-        self._first.end_attempt("length", reader.transcript.has_result, is_sound=False)
-        return pieces
+    def _look_at_reasoning(self) -> list[Piece]:
+        proposal, self._next_look = self._attempts.after_reasoning()
+        return self._close_upstream("length", proposal) if proposal else []
 
-    @property
-    def _may_close_upstream(self) -> bool:
-        return self.course.turn.has_one_choice and self.course.may_close_upstream
+    def _close_upstream(self, finish_reason: str, proposal: Proposal | None = None) -> list[Piece]:
+        self.closes_upstream = self._has_withheld_finish = self._attempts.current.was_closed = True
+        return self._finish(0, finish_reason, proposal)
 
-    def _cut_short(self, reader: ChoiceReader, finish_reason: str) -> list[Piece]:
-        self.closes_upstream = self._was_cut_short = self.course.current.was_closed = True
-        return reader.finish(finish_reason)
-
-    # The end of an attempt
-
-    def end(self) -> Step:
-        """The upstream has ended, or was closed."""
+    def _end(self) -> Step:
+        if isinstance(waiting := self._next, Delta):
+            self._next = None
+            return self._after_attempt(self._finish_readers(waiting.finish_reason))
         if self._has_broken_off:
-            return self.fail(ConnectionError("The server's stream ended before its reply did."))
-        emit = self._finish_readers(None)
-        if self._readers:
-            self.course.each_policy(lambda policy: policy.on_end(self.course.current))
-        elif self._has_earlier_reply:  # a follow-up with nothing in it
-            return self._without_follow_up()
-        elif self.options.enabled:  # a reply with no choice in it
-            self._conclude(0, has_worked=False)
-        return self._step(emit)
+            return self._fail(ConnectionError("The server's stream ended before its reply did."))
+        return self._after_attempt(self._finish_readers(None))
 
-    def fail(self, error: Exception) -> Step:
-        """The upstream request raised, at once or in mid-stream."""
-        if self._readers and all(reader.is_over for reader in self._readers.values()) and self.owns_usage:
-            return self.end()  # only its usage is lost
-        attempt = self.course.current
-        leaves_half_json = self._completes_json and self._first.is_sending_answer and attempt.context.wants_json
-        if attempt.is_accepted and (leaves_half_json or not self._has_earlier_reply):
-            self.course.settle(has_worked=False)
-            return Raise(error, self._finish_readers("error"))
+    def _fail(self, error: Exception) -> Step:
+        if self._next or (self._readers and all(each.is_over for each in self._readers.values()) and self.owns_usage):
+            return self._end()  # only its usage is lost
+        attempts, failure = self._attempts, Failure.of(error)
+        attempt = attempts.current
+        self._first_error = self._first_error or error
         if not attempt.is_accepted:
-            self._first_error = self._first_error or error
-            failure = Failure.of(error)
-            self.note_evidence(failure.text)
-            proposals = self.course.proposals(lambda policy: policy.after_failure(attempt, failure))
-            if (proposal := self.course.choose(proposals)) and (step := self._follow(proposal, [])):
+            attempts.identify(failure.text)
+        if proposal := attempts.after_error(failure):
+            emit = self._break_off(proposal) if attempt.is_accepted else []
+            if step := self._retry(proposal, emit):
                 return step
-        if self._has_earlier_reply:
-            return self._without_follow_up()
-        if len(self.course.attempts) > 1:
-            self._first.note("follow_up_failed", f"status {Failure.of(error).status}")
-        self.course.settle(has_worked=False)
-        return Raise(self._first_error or error)
-
-    @property
-    def _has_earlier_reply(self) -> bool:
-        return any(attempt.is_accepted for attempt in self.course.attempts[:-1])
+        leaves_half_json = self.turn.surface.completes_json and attempt.is_accepted and attempt.context.wants_json
+        is_sending_answer = self._outbox(0).has_sent_answer and not self._outbox(0).is_challenged
+        if attempts.has_earlier_reply and not (leaves_half_json and is_sending_answer):
+            return self._give_up_follow_up()
+        attempts.count_follow_ups(has_worked=False)
+        if attempt.is_accepted:
+            return Raise(error, self._finish_readers("error"))
+        if len(attempts.all) > 1:
+            self._outbox(0).note("follow_up_failed", f"status {failure.status}")
+        return Raise(self._first_error if failure.status in _ABOUT_THE_REQUEST else error)
 
     @property
     def _has_broken_off(self) -> bool:
         """At its end, a follow-up has no finish reason, though this server gave one before."""
-        reader = self._readers.get(0)
-        earlier = (attempt for attempt in self.course.attempts[:-1] if not attempt.was_closed)
-        has_had_finish = any(attempt.transcript.finish_reason for attempt in earlier)
+        reader, earlier = self._readers.get(0), self._attempts.all[:-1]
+        has_had_finish = any(attempt.transcript.finish_reason and not attempt.was_closed for attempt in earlier)
         return reader is not None and not reader.is_over and has_had_finish
+
+    # The end of an attempt
 
     def _finish_readers(self, finish_reason: str | None) -> list[Json]:
         """What is still held of choices that got no finish reason."""
-        self.lane = None
-        emit: list[Json] = []
-        for index, reader in self._readers.items():
-            if reader.is_over:
-                continue
-            outbox = self._outbox(index)
-            pieces = outbox.admit(reader.finish(finish_reason))
-            if finish_reason == "error":
-                outbox.end_attempt(None, reader.transcript.has_result, is_sound=False)
-                pieces += outbox.release()
-            else:
-                pieces += self._judge(index)
-            emit += self._last_choices(index, pieces)
-        return emit
+        open_choices = [index for index, reader in self._readers.items() if not reader.is_over]
+        return [choice for index in open_choices for choice in self._choices(index, self._finish(index, finish_reason))]
 
-    def _judge(self, index: int) -> list[Piece]:
+    def _finish(self, index: int, finish_reason: str | None, proposal: Proposal | None = None) -> list[Piece]:
         """A choice's reply is over: decide what comes next. Returns what a stream can now send."""
-        attempt, outbox, transcript = self.course.current, self._outbox(index), self._readers[index].transcript
-        proposals = []
-        if index == 0:
-            self.course.each_policy(lambda policy: self._take_call(policy.call_in_answer(attempt)))
-            proposals = self.course.proposals(lambda policy: policy.after_reply(attempt))
-        outbox.end_attempt(transcript.finish_reason, transcript.has_result, transcript.has_result and not proposals)
-        if proposal := self.course.choose(proposals):
-            self._next = proposal
-            return []
-        return self._conclude(index, has_worked=transcript.has_result and not proposals)
+        attempts, reader, outbox = self._attempts, self._readers[index], self._outbox(index)
+        if self.turn.has_one_choice:
+            finish_reason = attempts.current.true_finish(finish_reason, bool(reader.length_with_open_call))
+        reader.was_normalized = self._was_normalized
+        pieces = outbox.admit(reader.finish(finish_reason))
+        has_filled_slot = outbox.end(None if finish_reason == "error" else reader.transcript.finish_reason)
+        objections = [proposal] if proposal else []
+        if index == 0 and finish_reason != "error" and not proposal:
+            progress = Progress(outbox.calls, outbox.is_challenged, has_filled_slot, attempts.tokens_left)
+            found, objections = attempts.after_reply(progress)
+            if found:
+                outbox.reinterpret(found)
+                outbox.note(
+                    "call_repaired" if found.kind is Kind.CALL else "answer_in_reasoning", str(found.call or "")
+                )
+        stands = outbox.settle(is_sound=not objections)
+        if finish_reason == "error":
+            return pieces + outbox.release()
+        if chosen := proposal or attempts.choose(objections):
+            self._wait_for_end(chosen)
+            return pieces
+        is_filled = attempts.current.plan.merge is Merge.FILL and not any(map(is_slot, outbox.calls))
+        return pieces + self._conclude(index, has_worked=(stands or is_filled) and not objections)
 
-    def _take_call(self, call: Piece | None) -> None:
-        if call:
-            self.course.current.transcript.add(call)
-            self._first.replace_answer(call)
+    def _break_off(self, proposal: Proposal) -> list[Json]:
+        """The upstream has failed in a way that a follow-up can mend."""
+        self._attempts.current.was_closed = True
+        return self._choices(0, [] if self._reader(0).is_over else self._finish(0, "length", proposal))
+
+    def _wait_for_end(self, what: Proposal | Raise | Delta) -> None:
+        self._next, self._has_withheld_finish = what, True
 
     def _conclude(self, index: int, has_worked: bool) -> list[Piece]:
         outbox = self._outbox(index)
-        self.course.settle(has_worked)
-        if self._has_earlier_reply and not has_worked:
+        has_worked = has_worked and outbox.has_result
+        self._attempts.count_follow_ups(has_worked)
+        if self._attempts.has_earlier_reply and not has_worked:
             outbox.note("follow_up_failed")
         if not outbox.has_result:
             if not any(found.kind in _EXPLAIN_A_DEAD_TURN for found in outbox.diagnostics):
-                outbox.note("no_answer", f"finish reason {outbox.finish_reason}")
-            if self.options.on_failure == "raise" and self.course.turn.has_one_choice:
-                self._next = Raise(NoUsableReply(self.reporter.model, outbox.diagnostics))
+                outbox.note("no_answer", f"finish reason {outbox.ending['finish_reason']}")
+            if self.turn.options.on_failure == "raise" and self.turn.has_one_choice:
+                self._wait_for_end(Raise(NoUsableReply(self.reporter.model, outbox.diagnostics)))
                 return []
-        return outbox.release() if self._streams else []
+        return outbox.release() if self.turn.streams else []
 
-    def _without_follow_up(self) -> Step:
+    def _after_attempt(self, emit: list[Json]) -> Step:
+        if self._readers:
+            self._attempts.learn_from_reply()
+        elif self._attempts.has_earlier_reply:  # a follow-up with nothing in it
+            return self._give_up_follow_up()
+        elif self.turn.options.enabled:  # a reply with no choice in it
+            self._conclude(0, has_worked=False)
+        if isinstance(self._next, Proposal):
+            return self._retry(self._next, emit) or self._give_up_follow_up(emit)
+        return self._last_step(emit)
+
+    def _retry(self, proposal: Proposal, emit: list[Json]) -> Send | None:
+        self._readers.clear()
+        self._next, self.closes_upstream, self._next_look, self._was_normalized = None, False, 1, False
+        attempt = self._attempts.retry(proposal)
+        return attempt and Send(dict(attempt.sent), emit)
+
+    def _give_up_follow_up(self, emit: list[Json] | None = None) -> Step:
         """A follow-up has failed, so the reply that came before it goes out."""
-        outbox, pieces, self.lane = self._first, [], None
-        if reader := self._readers.get(0):  # it died in mid-stream, and its text so far is cut off
-            self.course.current.was_closed = True
-            pieces = outbox.admit(reader.finish("length"))
-            outbox.end_attempt("length", reader.transcript.has_result, is_sound=False)
-        self._next, self._was_cut_short = None, True
+        outbox, pieces = self._outbox(0), []
+        if (reader := self._readers.get(0)) and not reader.is_over:  # it died in mid-stream, so its text is cut off
+            self._attempts.current.was_closed = True
+            pieces = outbox.admit(reader.finish("error"))
+            outbox.end("length")
+            outbox.settle(is_sound=False)
+        self._next = None
         pieces += self._conclude(0, has_worked=False)
-        return self._step(self._last_choices(0, pieces) if self._streams else [])
+        return self._last_step([*(emit or ()), *self._choices(0, pieces)])
 
-    def _last_choices(self, index: int, pieces: list[Piece]) -> list[Json]:
-        ending = {} if self.holds_finish else self._outbox(index).ending
-        return [{"index": index, **choice} for choice in choices_of(pieces, ending)]
-
-    def _step(self, emit: list[Json]) -> Step:
+    def _last_step(self, emit: list[Json]) -> Step:
         if isinstance(self._next, Raise):
             return Raise(self._next.error, emit)
-        if self._next is None:
-            return Done(self._whole_reply(), emit)
-        return self._follow(self._next, emit) or self._without_follow_up()
-
-    def _follow(self, proposal: Proposal, emit: list[Json]) -> Send | None:
-        role = proposal.follow_up.role
-        self._readers.clear()
-        self._next, self.closes_upstream, self._next_look, self.lane = None, False, 1, None
-        if (attempt := self.course.follow(proposal)) is None:
-            return None
-        if role:
-            self._first.begin_follow_up(role, attempt.plan.request.get("tools"))
-        attempt.earlier_calls = self._first.earlier_call_count
-        return Send(dict(attempt.sent), emit)
+        if self._body is None:
+            return Done(None, emit)
+        drops_reasoning = self.turn.options.reasoning_output == "drop"
+        outboxes = ((choice, self._outbox(index)) for index, choice in enumerate(self._body["choices"]))
+        choices = [written_choice(choice, each.release(), each.ending, drops_reasoning) for choice, each in outboxes]
+        reply = self._body if choices == self._body["choices"] else {**self._body, "choices": choices}
+        return Done({**reply, "usage": self.usage} if self.owns_usage else reply)
 
     # Choices
 
+    def _choices(self, index: int, pieces: list[Piece]) -> list[Json]:
+        ending = {} if self._next else self._outbox(index).ending
+        return [{"index": index, **choice} for choice in choices_of(pieces, ending)] if self.turn.streams else []
+
     def _outbox(self, index: int) -> Outbox:
         if index not in self._outboxes:
-            self._outboxes[index] = Outbox(self.options, self.reporter, self._streams)
+            turn = self.turn
+            self._outboxes[index] = Outbox(turn.options, turn.request.get("messages"), self.reporter, turn.streams)
         return self._outboxes[index]
 
     def _reader(self, index: int) -> ChoiceReader:
         if index not in self._readers:
-            self._readers[index] = self._new_reader(index)
+            attempt, outbox = self._attempts.accept(), self._outbox(index)
+            transcript = attempt.transcript if index == 0 else Transcript(keeps_text=False)
+            outbox.begin(attempt.terms)
+            setup = attempt.setup(is_judged=index == 0 and self.turn.has_one_choice)
+            self._readers[index] = ChoiceReader(setup, transcript, self.reporter, outbox.tell)
         return self._readers[index]
-
-    def _new_reader(self, index: int) -> ChoiceReader:
-        course, outbox = self.course, self._outbox(index)
-        attempt = course.current
-        if not attempt.is_accepted:
-            course.accept()
-        if index != 0:  # policies judge only a reply that has one choice
-            transcript = Transcript(Said(), keeps_text=False)
-            return ChoiceReader(attempt, transcript, self.reporter, outbox.tell, lambda _: None, self._server_calls)
-
-        def check(call: Piece) -> None:
-            course.each_policy(lambda policy: policy.check_call(attempt, call))
-
-        outbox.holds_answer = any(policy.holds_answer(attempt) for policy in course.policies)
-        # A follow-up's calls must be whole before it shows whether they repeat an earlier one. So must an entity.
-        server_calls = Passage.HELD if self._has_earlier_reply or attempt.has_escapes else self._server_calls
-        reader = ChoiceReader(attempt, attempt.transcript, self.reporter, outbox.tell, check, server_calls)
-        may_stream_calls = self._streams and course.turn.has_one_choice and not self._has_earlier_reply
-        if self.options.stream_arguments and may_stream_calls:
-            reader.stream_arguments()
-        return reader
-
-    def _note_once(self, kind: str, excerpt: str) -> None:
-        """Each attempt's request is prepared anew, and would say the same again."""
-        is_repeat = any((found.kind, found.excerpt) == (kind, excerpt) for found in self._first.diagnostics)
-        if kind == "follow_up_sent" or not is_repeat:
-            self._first.note(kind, excerpt)

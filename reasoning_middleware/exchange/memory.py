@@ -4,21 +4,36 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from ..checks import Json
+from ..fields import server_field
+from ..messages.tool_choice import demand_in
 from ..report import logger
 
 LIFETIME_SECONDS = 3600
+GRACE_SECONDS = 300
+"""For this long after a fact has expired, only a request now and then goes without it, to see whether it holds."""
+SECONDS_BETWEEN_TRIALS = 10
 MOST_DEPLOYMENTS = 4096
 _MOST_FACTS = 64
+_CONSTRAINTS = (
+    *("guided_choice", "guided_json", "guided_regex", "guided_grammar", "structured_outputs", "grammar", "json_schema"),
+    *("ebnf", "regex", "logit_bias", "allowed_token_ids", "stop", "stop_token_ids", "provider"),
+)
 
 
-class Lesson(NamedTuple):
-    fact: str
+class Fact(NamedTuple):
+    name: str
     value: Any
     meaning: str = ""
     """For the log, with the option that would pin it. Empty if it is not worth a line."""
+    times: int = 1
+    """How often in a row it must be seen. Until then it is recalled only under `unconfirmed`."""
 
 
 class Deployment(NamedTuple):
@@ -32,40 +47,63 @@ class Deployment(NamedTuple):
         return sha256(ascii(self).encode()).digest()
 
 
+@dataclass(slots=True)
+class _Entry:
+    value: Any
+    expiry: float
+    count: int = 1
+    next_trial: float = 0
+
+
+def unconfirmed(name: str) -> str:
+    """The name under which the value that was seen last is recalled."""
+    return f"{name}?"
+
+
+def is_plain(request: Json) -> bool:
+    """A constraint, a `stop` or a pinned provider changes how a model and its server behave, for that request alone."""
+    has_format = request.get("response_format") not in (None, {"type": "text"})
+    is_constrained = has_format or demand_in(request.get("tool_choice")).needs_call
+    return not (is_constrained or any(server_field(request, name) for name in _CONSTRAINTS))
+
+
 class Memory:
-    """Thread-safe. A fact expires an hour after it was learnt, however often it is used."""
+    """Thread-safe. A fact expires an hour after it was last seen, however often it is used."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._facts: dict[bytes, dict[str, tuple[Any, float]]] = {}
-        self._logged: dict[bytes, None] = {}
+        self._entries_of: Callable[[bytes], dict[str, _Entry]] = lru_cache(MOST_DEPLOYMENTS)(lambda _: {})
+        self._log_once = lru_cache(MOST_DEPLOYMENTS)(_log)
 
     def recall(self, deployment: Deployment) -> dict[str, Any]:
-        now = time.monotonic()
-        facts = self._facts.get(deployment.key, {})
-        return {fact: value for fact, (value, expiry) in facts.items() if now < expiry}
-
-    def learn(self, deployment: Deployment, lesson: Lesson) -> None:
-        key = deployment.key
-        log_key = deployment._replace(caller=lesson.meaning).key  # one line for all of a deployment's callers
+        now, facts = time.monotonic(), {}
         with self._lock:
-            # A new dict each time, so that `recall` needs no lock.
-            facts = dict(self._facts.get(key, {}))
-            _put_last(facts, lesson.fact, (lesson.value, time.monotonic() + LIFETIME_SECONDS), _MOST_FACTS)
-            _put_last(self._facts, key, facts, MOST_DEPLOYMENTS)
-            is_news = bool(lesson.meaning) and log_key not in self._logged
-            if is_news:
-                _put_last(self._logged, log_key, None, MOST_DEPLOYMENTS)
-        if is_news:
-            logger.warning("Learnt about model %r: %s", deployment.model, lesson.meaning)
+            for name, entry in self._entries_of(deployment.key).items():
+                if now < entry.expiry or now < min(entry.next_trial, entry.expiry + GRACE_SECONDS):
+                    facts[name] = entry.value
+                else:
+                    entry.next_trial = now + SECONDS_BETWEEN_TRIALS
+        return facts
+
+    def learn(self, deployment: Deployment, fact: Fact) -> None:
+        now = time.monotonic()
+        with self._lock:
+            entries = self._entries_of(deployment.key)
+            last = entries.get(unconfirmed(fact.name))
+            is_repeat = last is not None and last.value == fact.value and now < last.expiry + GRACE_SECONDS
+            count = last.count + 1 if last and is_repeat else 1
+            for name in (unconfirmed(fact.name),) * (fact.times > 1) + (fact.name,) * (count >= fact.times):
+                entries.pop(name, None)
+                entries[name] = _Entry(fact.value, now + LIFETIME_SECONDS, count)
+            while len(entries) > _MOST_FACTS:
+                del entries[next(iter(entries))]
+        if fact.meaning and count >= fact.times:  # one line for all of a deployment's callers
+            self._log_once(deployment._replace(caller="").key, deployment.model, fact.meaning)
 
     def __reduce__(self) -> tuple[type[Memory], tuple[()]]:
         """Memory is per worker: a copy or a pickle of its owner starts afresh."""
         return Memory, ()
 
 
-def _put_last(table: dict[Any, Any], key: object, value: object, most: int) -> None:
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > most:
-        del table[next(iter(table))]
+def _log(_key: bytes, model: str, meaning: str) -> None:
+    logger.warning("Learnt about model %r: %s", model, meaning)

@@ -7,9 +7,9 @@ from ..diagnostics import Diagnostic, diagnose
 from ..models.target import NativeApi, target_of
 from ..options import Options
 from ..report import Observer, Reporter
-from ..request.pipeline import prepare_native_request
+from ..request.pipeline import history_changes, prepare_native_request
 from ..request.thinking.control import ThinkingOffUnsupported
-from .course import Surface, history_changes
+from .turn import Surface
 
 
 def prepare_native(

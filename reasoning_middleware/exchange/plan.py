@@ -16,34 +16,16 @@ from ..models.strictness import Fault, faults_to_mend
 from ..models.target import Target
 from ..options import Options
 from ..parsing.context import Seen, main_dialect
+from ..reply.outbox import Merge
 from ..report import Note
 from ..request.history.mending import mended
 from ..request.history.reasoning import with_demanded_fields
 from ..request.pipeline import prepare_as_asked, prepare_request
-from ..request.prompted import Wording, with_calls_as_text, with_prompted_tools, wording_of
+from ..request.prompted import with_calls_as_text, with_prompted_tools, wording_of
 from ..request.prompted.escapes import ENTITY
 from ..request.shrinking import with_limit
 
 _SYSTEM_AS_USER: tuple[Fault, ...] = ("system role", "same role twice")
-
-
-class Said(NamedTuple):
-    """What the model has already written of the turn that a request continues."""
-
-    reasoning: str = ""
-    answer: str = ""
-    tokens: int = 0
-    calls: str = ""
-    """Its valid calls as text, so that it does not make them again."""
-    last_words: str = ""
-    """The part of the answer that came after those calls. `answer` is the rest."""
-    may_be_whole: bool = False
-    """The limit may have come just as it ended, so that there is nothing to add."""
-
-    @property
-    def written(self) -> str:
-        """All that follows the reasoning."""
-        return self.answer + self.calls + self.last_words
 
 
 class Plan(NamedTuple):
@@ -68,42 +50,56 @@ class Plan(NamedTuple):
     turns: tuple[Json, ...] = ()
     """Messages of our own. They come after trimming, so that they never push the task out."""
     continuation: tuple[Json, ...] = ()
-    """Messages after those, which have the model go on from `said`."""
+    """Messages after those, which have the model go on from `notes`."""
+    notes: str = ""
+    """The reasoning so far."""
+    came_in_field: bool = False
+    """The server had parted that reasoning off itself."""
+    began_in_block: bool = False
+    """The template had opened it."""
+    prefill: str | None = None
+    """The reasoning in the last message, if that is the model's own and is to be continued."""
     fields: Mapping[str, Any] | None = None
     """Laid over the request last."""
     limit: int | None = None
     """In place of the client's output limit."""
     is_cut_at_budget: bool = False
     """`limit` is the thinking budget, so a reply that it cuts is not over."""
-    said: Said = Said()
-    is_prefilled: bool = False
-    """The last message is the model's own, and is to be continued."""
+    thinking_budget: int | None = None
+    """At this many tokens of reasoning a stream is closed."""
+    merge: Merge = Merge.REPLACE
+    diagnostics: tuple[tuple[str, str], ...] = ()
+    """The kind and excerpt of each that the client is to get if this is sent."""
+
+    def with_options(self, **changes: Any) -> Plan:
+        return self._replace(options=self.options._replace(**changes)) if changes else self
 
     def without_thinking(self, target: Target) -> Plan:
         """For a model that cannot stop, with as little as it takes."""
         is_always_on = thinking_of(target, self.options.reasoning_models).always_on
-        options = self.options._replace(thinking="minimal" if is_always_on else "off")
-        return self._replace(options=options, seen=Seen())
+        return self.with_options(thinking="minimal" if is_always_on else "off")._replace(seen=Seen())
 
     def afresh(self) -> Plan:
         """The same, for a reply that continues no other."""
-        fresh = self._replace(continuation=(), fields=None, said=Said(), is_prefilled=False)
-        return fresh._replace(limit=None, is_cut_at_budget=False)
+        return self._replace(continuation=(), fields=None, notes="", prefill=None, limit=None, is_cut_at_budget=False)
+
+    def with_exchange(self, said: str, advice: str) -> Plan:
+        """The model is shown what it wrote, and told what to do about it."""
+        turns = ({"role": "assistant", "content": said}, {"role": "user", "content": advice})
+        return self.afresh()._replace(turns=(*self.turns, *turns))
 
 
 class Prepared(NamedTuple):
     request: Json
-    wording: Wording | None
-    """Set if calls and results are written as text."""
     has_escapes: bool = False
-    """That text holds entities of ours, which the model may copy."""
+    """Its results are text that holds entities of ours, which the model may copy."""
 
 
 def prompts_tools(options: Options, target: Target) -> bool:
     return options.prompt_tools is True or (options.prompt_tools == "auto" and lacks_tools(target))
 
 
-def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Prepared:
+def prepare(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Prepared:
     request = _through_pipeline(plan, target, note, count_tokens)
     if plan.lacks_system_role and not plan.keeps_messages and "messages" in request:
         request["messages"] = mended(request["messages"], _SYSTEM_AS_USER, note)
@@ -126,7 +122,7 @@ def prepared(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any
     if plan.limit:
         request = with_limit(request, plan.limit)
     merge(request, dict(plan.fields or {}))
-    return Prepared(request, wording if is_text else None, has_escapes)
+    return Prepared(request, has_escapes)
 
 
 def _begun_with(block: str, message: Any) -> Any:
@@ -138,12 +134,12 @@ def _begun_with(block: str, message: Any) -> Any:
 
 
 def _through_pipeline(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any], int] | None) -> Json:
-    def prepare(as_asked: bool, note: Note) -> Json:
+    def run(as_asked: bool, note: Note) -> Json:
         if as_asked:
             return prepare_as_asked(plan.request, target, plan.options, note, count_tokens)
         return prepare_request(plan.request, target, plan.options, note, count_tokens, mend=plan.mends_history)
 
-    request = prepare(plan.keeps_parameters, note)
+    request = run(plan.keeps_parameters, note)
     if plan.keeps_messages != plan.keeps_parameters and "messages" in request:
-        request["messages"] = prepare(plan.keeps_messages, lambda *_: None)["messages"]
+        request["messages"] = run(plan.keeps_messages, lambda *_: None)["messages"]
     return request

@@ -24,8 +24,8 @@ def usage_of(attempt: Attempt) -> Json:
 
 
 def total_usage(attempts: Sequence[Attempt]) -> Json:
-    """`prompt_tokens` stays that of the first accepted request, since agents size their context by it."""
-    each = [usage_of(attempt) for attempt in attempts if attempt.is_accepted]
+    """Of those that were accepted. `prompt_tokens` stays that of the first, since agents size their context by it."""
+    each = [usage_of(attempt) for attempt in attempts]
     total = dict(each[0])
     for later in each[1:]:
         for key in ("completion_tokens", *_SUMMED_KEYS):

@@ -27,6 +27,18 @@ NO_TOOLS_STATUSES = (400, 404, 422, 500, 501)
 
 NO_THINKING_SWITCH = _any_of(r"does not support thinking")  # Ollama
 
+CALL_PARSER_FAILED = _any_of(
+    r"error parsing tool call|XML syntax error on line|tool call parsing failed|failed to parse (?:JSON|XML)",  # Ollama
+    r"does not match the expected [\w-]+ format|Failed to parse (?:tool call|input at pos)|Invalid diff",  # llama.cpp
+    r"unexpected tokens remaining in message header|Unexpected token \d+ while expecting start token",  # Harmony
+    r"tool_use_failed|Failed to call a function|tool call validation failed|output_parse_failed",  # Groq
+    r"produced invalid sequence as part of ToolUse",  # Bedrock
+    r"Failed to generate a valid tool call",  # LM Studio
+)
+"""The model wrote a call, and the server's own parser gave up on it."""
+
+REPEATS_A_CHUNK = _any_of(r"repeating the same chunk")  # LiteLLM's guard, at 100 equal chunks
+
 CONTENT_POLICY = _any_of(
     r"content[_ ]?(?:policy|filter|management policy)",
     r"ResponsibleAIPolicyViolation|data_inspection_failed|Content Exists Risk|invalid_prompt|safety system",

@@ -26,6 +26,8 @@ class Blocks:
         self.echo = Echo()
         self._named: set[Region] = set()
         """Those whose opener stands in the answer."""
+        self.began_in_block: bool | None = False
+        """None once a block has been read that does not show whether the prompt had opened one."""
         self.unclosed_at: int | None = None
         """Where the opener of a block that never closed stands."""
 
@@ -66,9 +68,9 @@ class Blocks:
         start, block_start = reading.guessed_from, source.offset
         source.advance(len(opener))
         emitter.open_block()
-        is_reasoning = (yield from self._reader.read(region)) or self._is_reasoning_unclosed(has_opener=bool(opener))
-        if is_reasoning:
-            self._close()
+        is_closed = yield from self._reader.read(region)
+        if is_reasoning := is_closed or self._is_reasoning_unclosed(has_opener=bool(opener)):
+            self._close(was_open=is_closed and not opener)
         elif emitter.withholding:
             emitter.restart()
             self._answer.write(source.between(start, block_start))
@@ -199,7 +201,7 @@ class Blocks:
         reading.settle()
         emitter.open_block()
         yield from self._reader.read(reading.lexicon.closers[closer], closes_from=closer_at)
-        self._close()
+        self._close(was_open=True)
 
     def _drop_stray_closer(self, marker: str) -> None:
         self._source.advance(len(marker))
@@ -209,7 +211,8 @@ class Blocks:
         self._emitter.answer.break_text()
         self._answer.prose.break_line()
 
-    def _close(self) -> None:
+    def _close(self, was_open: bool = False) -> None:
+        self.began_in_block = self.began_in_block or was_open or None
         self._emitter.close_block()
         self._answer.prose.break_line()
         # In some dialects the answer's opener is what closes the block.

@@ -9,10 +9,10 @@ from ..options import DEFAULTS, OptionArguments
 from .calls.reader import OpenCall
 from .context import Context
 from .emitter import Emitter
-from .parser import MOST_BYPASSED_CHUNKS, Parser, plain_context
+from .parser import Parser, plain_context
 from .reading import Reading
 from .reasoning import BlockReader
-from .scan.markers import WINDOW, Wake
+from .scan.markers import Wake
 from .scan.source import Flow
 
 if TYPE_CHECKING:
@@ -71,6 +71,11 @@ class ChoiceParser(Parser):
         return self._reader.blocks.unclosed_at
 
     @property
+    def began_in_block(self) -> bool | None:
+        """Whether the prompt had opened the reasoning. None if the reply does not show it."""
+        return None if self._emitter.has_field else self._reader.blocks.began_in_block
+
+    @property
     def has_block(self) -> bool:
         return self._emitter.has_block
 
@@ -92,46 +97,13 @@ class ChoiceParser(Parser):
             if not self._emitter.in_reasoning:
                 self._reader.reading.settle()
 
-    @property
-    def bypasses_answer(self) -> bool:
-        """Whether what `bypassed` takes now is the answer, and not reasoning."""
-        return self._shortcut is not None and self._shortcut.is_answer
-
-    def bypassed(self, text: str, longest: float = WINDOW) -> str | None:
-        """As `feed`, for text that is sure to be only more of the current text. Any other is not taken.
-
-        Returns what can go out, which is at most `longest` characters.
-        """
-        shortcut = self._shortcut
-        if shortcut is None or shortcut.is_held or len(shortcut.passed) > MOST_BYPASSED_CHUNKS:
-            return None
-        body = unread = shortcut.undecided + text
-        if len(unread) > longest or len(unread) > WINDOW:
-            return None
-        if found := shortcut.regex.search(unread):
-            if unread[found.start() :] not in shortcut.beginnings:
-                return None
-            body = unread[: found.start()]
-        if not shortcut.is_answer:
-            body = body.rstrip()
-        shortcut.undecided = unread[len(body) :]
-        shortcut.passed.append(body)
-        return body
-
-    def field_bypassed(self, text: str) -> bool:
-        """As `feed_field`, for text that can go out as it is. Says whether it was taken."""
-        if self._emitter.is_over or not (self._field and self._field.lets_pass(text)):
-            return False
-        self._reader.blocks.echo.note_field(text)
-        return True
-
     def feed_field(self, text: str) -> list[Event]:
         emitter = self._emitter
         if emitter.is_over:
             return []
-        if self.field_bypassed(text):
-            return self._shown([ReasoningText(text)])
         self._reader.blocks.echo.note_field(text)
+        if self._field and self._field.lets_pass(text):
+            return self._shown([ReasoningText(text)])
         self._catch_up()
         self.note_field()
         self.received = (self.received[0], self.received[1] + 1)

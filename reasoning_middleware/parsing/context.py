@@ -69,6 +69,11 @@ class Context(NamedTuple):
     marks_broken_calls: bool = False
     """An unreadable call comes as `BrokenCall` and not as `Text`, and an invented result as `InventedResult`."""
 
+    @property
+    def manages_calls(self) -> bool:
+        """The server's own calls get the care that those from text do. A vendor's API needs none."""
+        return bool(self.tools) or self.options.repair_native_calls
+
     def reading_anywhere(self) -> Context:
         """For a caller who asks for every block, wherever it stands."""
         opening = self.opening._replace(is_possible=self.options.start_with_reasoning is not False)

@@ -5,7 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..diagnostics import diagnose
-from ..events import BrokenCall, Event, InventedResult, ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
+from ..events import (
+    BrokenCall,
+    Event,
+    InventedResult,
+    NoCalls,
+    ReasoningEnd,
+    ReasoningStart,
+    ReasoningText,
+    Text,
+    ToolCall,
+)
 from .calls.reader import Outcome
 from .context import Context
 from .markdown import Fences
@@ -157,6 +167,8 @@ class Emitter:
         self._end_rehearsal()
         if outcome.repair:
             self.diagnose("call_repaired", outcome.repair)
+        if not outcome.calls and self._context.marks_broken_calls:
+            self._events.append(NoCalls())
         for name, arguments in outcome.calls:
             if name not in self._context.tools:
                 self.diagnose("unknown_tool", name)

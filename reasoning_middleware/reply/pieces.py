@@ -3,40 +3,72 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ..checks import Json
-from ..diagnostics import Diagnostic
-from ..events import BrokenCall, Event, InventedResult, ReasoningText, Text, ToolCall
-from ..fields import dict_at
-from ..report import Reporter
-from .server_calls import CallMerger
+from ..messages.reasoning import is_reasoning_part
 
-Tell = Callable[[Diagnostic], None]
+_OTHER_ANSWERS = ("audio", "images", "refusal", "function_call")
+
+
+@dataclass(eq=False)
+class Call:
+    """One call that the model wrote or began, in its text or through the server's parser."""
+
+    name: str = ""
+    arguments: str = ""
+    id: str = ""
+    entry: Json | None = None
+    """The server's own entry in `tool_calls`. None for a call from text."""
+    markup: str = ""
+    """The text of a call that could not be read. If it goes out, it does so as answer text."""
+    fault: str = ""
+    """What is wrong with it, in words for the model."""
+    is_cut: bool = False
+    is_withheld: bool = False
+    """It does not go out, even if nothing takes its place."""
+    index: int | None = None
+    """Set once the client has its start."""
+    sent: list[str] = field(default_factory=list)
+    """What the client has of its arguments."""
+
+    @property
+    def is_sound(self) -> bool:
+        return not (self.fault or self.markup or self.is_cut or self.is_withheld)
+
+    @property
+    def is_function(self) -> bool:
+        """A custom tool's input is free text."""
+        return (self.entry or {}).get("type") in (None, "", "function")
+
+    @property
+    def loaded_arguments(self) -> Json | None:
+        """None unless they are a JSON object."""
+        try:
+            arguments = json.loads(self.arguments.strip() or "{}", strict=False)
+        except (ValueError, RecursionError):
+            return None
+        return arguments if isinstance(arguments, dict) and not self.markup else None
+
+    def __str__(self) -> str:
+        return self.markup or f"{self.name}({self.arguments})"
 
 
 class Kind(Enum):
     REASONING = auto()
     ANSWER = auto()
-    BROKEN_CALL = auto()
-    """The text of a call that cannot be read. If it goes out, it does so as answer text."""
-    TEXT_CALL = auto()
-    """A whole call that was read out of the text."""
-    SERVER_CALL = auto()
-    """A whole call of the server's."""
-    CALL_FRAGMENT = auto()
-    """A little of a call that is being streamed."""
+    CALL = auto()
+    """A call that has ended, be it whole, broken or cut."""
+    ARGUMENTS = auto()
+    """More of the arguments of a long call that is still being written."""
+    ENTRY = auto()
+    """An entry of `tool_calls`, as it goes to the client."""
     PART = auto()
     """A content part that is not text."""
     FIELDS = auto()
     """Fields that we do not read: `role`, signed blocks, unknown ones."""
-    INVENTED_RESULT = auto()
-    """Here the model began to write a tool's result itself, which ends its turn."""
-
-
-WHOLE_CALLS = (Kind.TEXT_CALL, Kind.SERVER_CALL)
 
 
 @dataclass(slots=True)
@@ -44,63 +76,22 @@ class Piece:
     kind: Kind
     text: str = ""
     fields: Json | None = None
-    """The call, the part or the fields."""
-    fault: str = ""
-    """What is wrong with this call, in words for the model."""
-    is_forbidden: bool = False
-    """It was read from text, and `tool_choice` excludes it. So it does not go out even if no follow-up replaces it."""
-    is_cut_opener: bool = False
-    """Text that may have begun call markup at the limit. It goes out only if no follow-up goes on from before it."""
-    sent_ahead: int = 0
-    """How many characters of this call's arguments the client has already."""
+    """The entry, the part or the fields."""
+    call: Call | None = None
 
     @property
     def data(self) -> Json:
         return self.fields or {}
 
     @property
-    def name(self) -> str:
-        return str(dict_at(self.data, "function").get("name") or "")
-
-    @property
-    def arguments(self) -> str:
-        """As text, though some servers give an object."""
-        given = dict_at(self.data, "function").get("arguments") or ""
-        return given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
-
-    @property
-    def loaded_arguments(self) -> Json | None:
-        """None unless they are a JSON object."""
-        try:
-            arguments = json.loads(self.arguments or "{}", strict=False)
-        except (ValueError, RecursionError):
-            return None
-        return arguments if isinstance(arguments, dict) else None
+    def is_answer(self) -> bool:
+        """Whether this is something for the user, of any kind."""
+        if self.kind is Kind.ANSWER:
+            return not self.text.isspace()
+        if self.kind is Kind.PART:
+            return not is_reasoning_part(self.fields)
+        return self.kind is Kind.FIELDS and any(map(self.data.get, _OTHER_ANSWERS))
 
 
-def pieces_of(events: Iterable[Event], calls: CallMerger, reporter: Reporter, tell: Tell) -> list[Piece]:
-    pieces = []
-    for event in events:
-        if isinstance(event, Text):
-            pieces.append(Piece(Kind.ANSWER, event.text))
-        elif isinstance(event, ReasoningText):
-            pieces.append(Piece(Kind.REASONING, event.text))
-        elif isinstance(event, BrokenCall):
-            pieces.append(Piece(Kind.BROKEN_CALL, event.text))
-        elif isinstance(event, InventedResult):
-            pieces.append(Piece(Kind.INVENTED_RESULT))
-        elif isinstance(event, Diagnostic):
-            tell(event)
-        else:
-            reporter.tally(event)
-            if isinstance(event, ToolCall):
-                pieces += call_pieces(Kind.TEXT_CALL, calls.from_text(event))
-    return pieces
-
-
-def call_pieces(kind: Kind, calls: Iterable[Json]) -> list[Piece]:
-    return [Piece(kind, fields=call) for call in calls]
-
-
-def text_of(pieces: Iterable[Piece], *kinds: Kind) -> str:
-    return "".join(piece.text for piece in pieces if piece.kind in kinds)
+def text_of(pieces: Iterable[Piece], kind: Kind) -> str:
+    return "".join(piece.text for piece in pieces if piece.kind is kind)

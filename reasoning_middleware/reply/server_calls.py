@@ -1,47 +1,53 @@
-"""The server's own calls beside those read from text: one numbering, no call twice, and optional repair."""
+"""The server's own calls in one reply: put together from their fragments, repaired, and found cut or whole."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from enum import Enum, auto
 from typing import Any
 
 from ..checks import Json
-from ..diagnostics import Diagnostic, diagnose
-from ..events import ToolCall
+from ..fields import dict_at, without
 from ..parsing.calls.coercion import coerced
 from ..parsing.calls.literals import decode
 from ..parsing.calls.values import Number, Unreadable
 from ..parsing.context import Context
+from ..report import Note
+from .pieces import Call, Kind, Piece
 from .server_repair import is_cut_off, is_json_object, repaired
 from .spoiling import spoiler
 
+MAY_BE_PARTIAL = "_may_be_partial"
+"""An adapter sets this on an entry whose arguments its host may have completed from a part of them."""
+LONGEST_BUFFERED = 1024
 _DIGITS_OF_A_DOUBLE = 15
 
 
-class Passage(Enum):
-    """How the server's own calls pass through a stream. `repair_native_calls` always holds them."""
+class CallStreaming(Enum):
+    """How the server's own calls get through a stream."""
 
-    AS_THEY_COME = auto()
-    GUARDED = auto()
-    """Piece by piece, for a client that would complete half a call and run it: one that is cut ends in a spoiler."""
-    HELD = auto()
-    """They come whole at the end, and one that is cut does not come."""
+    PASS = auto()
+    GUARD = auto()
+    """As they come, for a host that would complete half a call and run it: one that is broken ends in a spoiler."""
+    BUFFER = auto()
+    """Whole at the end, unless one grows long."""
+    HOLD = auto()
+    """Whole at the end."""
 
 
-class _ServerCall:
+class _Fragments:
     """A call of the server's, as far as it has come."""
 
-    def __init__(self, head: Json) -> None:
+    def __init__(self, entry: Json, head: Json) -> None:
+        self.call = Call(entry=entry)
         self.head = head
         """Its fields, less the arguments."""
         self.pieces: list[str] = []
-        self.index: int | None = None
-        """None while it is held."""
-        self.has_begun = False
-        """Some of it has gone out under guard."""
+        self.length = 0
+        self.unshown: str | None = None
+        """Once its arguments are given out as they come: the end that has not been."""
         self.has_twin = False
         """The same call came as text."""
         self.name_came_again = False
@@ -63,220 +69,182 @@ class _ServerCall:
         """Fields that came first stay. A name may come in pieces, or be repeated."""
         name = head["function"].get("name", self.name)
         self.head = {**head, **self.head, "function": {**head["function"], **self.head["function"]}}
+        self.call.entry = self.head
         if name != self.name:
             self.head["function"]["name"] += name
 
-    def whole(self) -> Json:
-        return {**self.head, "function": {**self.head["function"], "arguments": self.arguments}}
+    def as_call(self) -> Call:
+        self.call.name, self.call.arguments, self.call.id = self.name, self.arguments, self.head.get("id") or ""
+        return self.call
 
 
-class CallMerger:
-    """Takes and returns the entries of a delta's `tool_calls`."""
+class ServerCalls:
+    """With `drops_cut`, a call in which the reply ended does not go out."""
 
-    def __init__(self, context: Context, tell: Callable[[Diagnostic], None], passage: Passage) -> None:
+    def __init__(self, context: Context, streaming: CallStreaming, drops_cut: bool, note: Note) -> None:
         self._context = context
-        self._tell = tell
-        self._repairs = context.options.repair_native_calls
-        self._guards = passage is Passage.GUARDED
-        # To raise, it must be known whether a call is valid before any of it has gone out.
-        must_judge = self._guards and context.options.on_failure == "raise"
-        self._holds_all = passage is Passage.HELD or self._repairs or must_judge
-        self._came_whole: set[int] = set()
-        self._server_calls: list[_ServerCall] = []
-        self._by_server_index: dict[Any, _ServerCall] = {}
-        self._text_calls: list[ToolCall] = []
-        self._ids: set[str] = set()
-        self._sent_ids: set[str] = set()
-        """Those of calls from text and, under repair, of held calls that have gone out."""
-        self._indexes: set[int] = set()
-        self._next_index = 0
+        self._streaming = streaming
+        self._drops_cut = drops_cut or context.manages_calls
+        self._note = note
+        self._open: list[_Fragments] = []
+        self._by_index: dict[Any, _Fragments] = {}
+        self._in_text: list[Call] = []
 
-    def from_text(self, call: ToolCall) -> list[Json]:
-        alike = [twin for twin in self._server_calls if not twin.has_twin and twin.name.lower() == call.name.lower()]
-        for twin in alike:
-            if self._identity(twin.name, twin.arguments) == self._identity(call.name, call.arguments):
+    @property
+    def held_length(self) -> int:
+        """How much of the calls that have not been given out has come."""
+        return 0 if self._streaming is CallStreaming.GUARD else sum(each.length + 1 for each in self._open)
+
+    def read(self, entries: list[Json], is_whole: bool) -> list[Piece]:
+        pieces = []
+        for entry in entries:
+            is_custom = not Call(entry=entry).is_function or "custom" in entry
+            if self._streaming is CallStreaming.PASS or is_custom:
+                pieces.append(Piece(Kind.ENTRY, fields=entry))
+                continue
+            text = _arguments_of(entry)
+            fragments, news = self._fragments_of(entry, text, is_whole)
+            if text:
+                fragments.pieces.append(text)
+                fragments.length += len(text)
+                fragments.name_came_again = False
+            if self._streaming is CallStreaming.GUARD:
+                if news.get("id") or any(dict_at(news, "function").values()):
+                    pieces.append(Piece(Kind.ENTRY, fields={**news, "index": fragments.head.get("index")}))
+            elif self._streaming is CallStreaming.BUFFER and text:
+                pieces += self._progress(fragments, text)
+        return pieces
+
+    def has_streamed(self, call: Call) -> bool:
+        """Take note of a call from text, and say whether the client has it already as the server's."""
+        for twin in self._open:
+            if twin.unshown is not None and not twin.has_twin and self._identity(twin) == self._identity(call):
                 twin.has_twin = True
-                return []
-        self._text_calls.append(call)
-        function = {"name": call.name, "arguments": call.arguments}
-        return [
-            {"index": self._take_index(None), "id": self._take_id(call.id), "type": "function", "function": function}
-        ]
+                return True
+        self._in_text.append(call)
+        return False
 
-    def from_server(self, parts: list[Json]) -> list[Json]:
-        passed = []
-        for part in parts:
-            if part.get("type") not in (None, "", "function"):  # a custom tool's input is free text
-                self._take_index(part.get("index"))
-                passed.append(part)
-                continue
-            piece = _arguments_of(part)
-            call, news = self._call_of(part, piece)
-            if piece:
-                call.pieces.append(piece)
-                call.name_came_again = False
-            if call.index is None:
-                continue
-            if self._guards:
-                passed += self._guarded(call, call.index, news)
+    def finish(self, finish_reason: str | None, may_be_closed: bool) -> list[Piece]:
+        """`may_be_closed` says that the server may have closed its last call into valid JSON where it was cut."""
+        in_text = Counter(map(self._identity, self._in_text if self._open else ()))
+        pieces = []
+        for fragments in self._open:
+            call = fragments.as_call()
+            takes_arguments = bool(self._context.offered.schema(call.name).properties)
+            is_last = self._drops_cut and fragments is self._open[-1]
+            is_cut = is_last and (may_be_closed or is_cut_off(call.arguments, finish_reason, takes_arguments))
+            if is_cut or fragments.head.get(MAY_BE_PARTIAL):
+                call.is_cut = call.is_withheld = True
             else:
-                passed.append(part if part.get("index", call.index) == call.index else {**part, "index": call.index})
-        return passed
-
-    def came_whole(self, entry: Json) -> bool:
-        """Whether this entry from `from_server` is all of a guarded call, which can then be checked before it goes."""
-        return entry.get("index") in self._came_whole
-
-    def spoilers(self, finish_reason: str | None) -> list[Json]:
-        """Before `finish`: the entry that ends a guarded call, if the reply ended inside one."""
-        streamed = [call for call in self._server_calls if self._guards and call.index is not None]
-        return [
-            {"index": call.index, "function": {"arguments": spoiler(call.arguments)}}
-            for call in streamed
-            if self._checked(call, finish_reason) is None
-        ]
-
-    def finish(self, finish_reason: str | None) -> list[Json]:
-        """The calls that were held, each whole."""
-        held = [call for call in self._server_calls if call.index is None]
-        in_text = Counter(self._identity(call.name, call.arguments) for call in self._text_calls if held)
-        released = []
-        for call in held:
-            whole = self._checked(call, finish_reason) if self._holds_all or self._guards else call.whole()
-            if whole is None:
+                self._repair(fragments)
+            if in_text and fragments.unshown is None and in_text[self._identity(call)]:
+                in_text[self._identity(call)] -= 1
                 continue
-            identity = in_text and self._identity(str(whole["function"].get("name")), whole["function"]["arguments"])
-            if identity and in_text[identity]:
-                in_text[identity] -= 1
-            else:
-                call.index = self._take_index(None)
-                released.append(self._with_own_id({**whole, "index": call.index}))
-        self._server_calls.clear()
-        return released
+            if call.is_cut:
+                self._note("call_cut_off", f"{call.name}({call.arguments}")
+            if self._streaming is not CallStreaming.GUARD:
+                pieces.append(Piece(Kind.CALL, call=call))
+            elif call.is_cut or call.loaded_arguments is None:
+                ending = {"index": fragments.head.get("index"), "function": {"arguments": spoiler(call.arguments)}}
+                pieces.append(Piece(Kind.ENTRY, fields=ending))
+        self._open = []
+        return pieces
 
-    def salvage(self) -> list[Json]:
-        """After a fault: the calls that were held, as they came."""
-        return [call.whole() for call in self._server_calls if call.index is None]
+    def salvage(self) -> list[Piece]:
+        """After a fault of ours: the calls that were held, as they came."""
+        held, self._open = [] if self._streaming is CallStreaming.GUARD else self._open, []
+        return [Piece(Kind.ENTRY, fields=_unsent_part(each.as_call(), each.head)) for each in held]
 
-    def finish_reason(self, given: str | None) -> str | None:
-        """It says `tool_calls` just when there are some, since agents loop or stop by it."""
-        if given in ("stop", "tool_calls"):
-            return "tool_calls" if self._indexes else "stop"
-        return given
+    def _fragments_of(self, entry: Json, text: str, is_whole: bool) -> tuple[_Fragments, Json]:
+        """The call that this entry belongs to, and the entry less whatever it only repeats of that call."""
+        function = {name: value for name, value in without(entry.get("function"), "arguments").items() if value}
+        head = {**{name: value for name, value in entry.items() if value is not None}, "function": function}
+        known = None if is_whole else self._by_index.get(entry.get("index"))
+        if known and not self._begins_another(known, head, text):
+            name, call_id = known.name, known.head.get("id")
+            if not (function or head.get("id") or head.keys() - known.head.keys()):
+                return known, entry
+            known.add_head(head)
+            news = {"name": known.name.removeprefix(name) or None, "arguments": text}
+            return known, {**entry, "id": None if call_id else entry.get("id"), "function": news}
+        if known and not function:
+            function["name"] = known.name
+        self._by_index[entry.get("index")] = fragments = _Fragments(entry if is_whole else head, head)
+        if self._streaming is CallStreaming.GUARD and (known or "index" not in head):
+            head["index"] = 1 + max((each.head["index"] for each in self._open), default=-1)
+        self._open.append(fragments)
+        return fragments, entry
 
-    # Putting the server's calls together
-
-    def _call_of(self, part: Json, piece: str) -> tuple[_ServerCall, Json]:
-        """The call that this part belongs to, and the part less whatever it only repeats of that call."""
-        key = part.get("index")
-        function = {name: value for name, value in (part.get("function") or {}).items() if value}
-        function.pop("arguments", None)
-        head = {**{name: value for name, value in part.items() if value is not None}, "function": function}
-        call = self._by_server_index.get(key)
-        if call and not self._begins_another(call, head, piece):
-            if not (call.index is None or function or head.get("id")):
-                return call, part
-            known_name, known_id = call.name, call.head.get("id")
-            call.add_head(head)
-            news = {"name": call.name.removeprefix(known_name) or None, "arguments": piece}
-            return call, {**part, "id": None if known_id else part.get("id"), "function": news}
-        if call and not function:
-            function["name"] = call.name
-        self._by_server_index[key] = call = _ServerCall(head)
-        self._server_calls.append(call)
-        self._ids.add(part.get("id") or "")
-        # After a call from text, this one may be the same again, which shows only once it is whole.
-        if not (self._holds_all or self._text_calls):
-            call.index = self._take_index(key)
-        return call, part
-
-    def _guarded(self, call: _ServerCall, index: int, news: Json) -> list[Json]:
-        if not (news.get("id") or any((news.get("function") or {}).values())):
-            return []
-        if not call.has_begun and call.name and call.is_complete:
-            self._came_whole.add(index)
-        else:
-            self._came_whole.discard(index)
-        call.has_begun = True
-        return [{**news, "index": index}]
-
-    def _begins_another(self, call: _ServerCall, head: Json, piece: str) -> bool:
+    def _begins_another(self, known: _Fragments, head: Json, text: str) -> bool:
         """Some servers give every call the same index, or none. Some of those give no ids either."""
         name, call_id = head["function"].get("name"), head.get("id")
         if call_id:
-            return bool(name) and call.head.get("id") not in (None, "", call_id)
-        if not self._repairs:
+            return bool(name) and known.head.get("id") not in (None, "", call_id)
+        if not self._context.manages_calls:
             return False
-        call.name_came_again |= bool(name)
-        has_other_name = bool(name) and name != call.name
-        return (has_other_name or (call.name_came_again and piece.lstrip().startswith("{"))) and call.is_complete
+        known.name_came_again |= bool(name)
+        has_other_name = bool(name) and name != known.name
+        return (has_other_name or (known.name_came_again and text.lstrip().startswith("{"))) and known.is_complete
 
-    def _take_index(self, wanted: object) -> int:
-        index = wanted if isinstance(wanted, int) and wanted not in self._indexes else self._next_index
-        self._indexes.add(index)
-        self._next_index = max(self._next_index, index + 1)
-        return index
+    def _progress(self, fragments: _Fragments, text: str) -> list[Piece]:
+        """A long call is given out as it comes, less a brace at its end: it may yet prove cut."""
+        pieces = []
+        if fragments.unshown is None:
+            if not self._may_stream(fragments, len(text)):
+                return []
+            *earlier, _ = self._open
+            for each in earlier:
+                self._repair(each)
+            pieces = [Piece(Kind.CALL, call=each.call) for each in earlier]
+            self._open, fragments.unshown, text = [fragments], "", fragments.as_call().arguments
+        text = fragments.unshown + text
+        shown = text.rstrip().removesuffix("}") if text.rstrip().endswith("}") else text
+        fragments.unshown = text[len(shown) :]
+        return [*pieces, Piece(Kind.ARGUMENTS, shown, call=fragments.call)] if shown else pieces
 
-    def _take_id(self, wanted: str) -> str:
-        while wanted in self._ids:
-            stem = wanted.rstrip("0123456789")
-            wanted = f"{stem}{int(wanted[len(stem) :] or 0) + 1}"
-        self._ids.add(wanted)
-        self._sent_ids.add(wanted)
-        return wanted
+    def _may_stream(self, fragments: _Fragments, grown_by: int) -> bool:
+        # After a call from text this may be the same again, which shows only once it is whole.
+        if not fragments.length - grown_by <= LONGEST_BUFFERED < fragments.length or self._in_text:
+            return False
+        is_in_turn = fragments is self._open[-1] and all(
+            each.is_complete or not each.length for each in self._open[:-1]
+        )
+        return is_in_turn and fragments.name in self._context.offered and not fragments.is_complete
 
-    def _with_own_id(self, call: Json) -> Json:
-        call_id = call.get("id")
-        if self._repairs and (not call_id or call_id in self._sent_ids):
-            fresh = self._context.call_id(None, str(call["function"].get("name")), call["index"])
-            return {**call, "id": self._take_id(fresh), "type": "function"}
-        if call_id in self._sent_ids:
-            return {**call, "id": self._take_id(call["id"])}
-        if self._repairs:
-            self._sent_ids.add(call["id"])
-        return call
-
-    # Judging them
-
-    def _checked(self, held: _ServerCall, finish_reason: str | None) -> Json | None:
-        call, given = held.whole(), (held.name, held.arguments)
-        written = f"{held.name}({held.arguments}"
-        takes_arguments = bool(self._context.offered.schema(held.name).properties)
-        if held is self._server_calls[-1] and is_cut_off(held.arguments, finish_reason, takes_arguments):
-            self._note("call_cut_off", written)
-            return None
-        if not self._repairs:
-            if held.arguments.strip() and not is_json_object(held.arguments):
-                self._note("call_unreadable", f"{written})")
-            return call
+    def _repair(self, fragments: _Fragments) -> None:
+        call = fragments.as_call()
         try:
-            name, arguments = repaired(*given, self._context)
+            if self._context.manages_calls and fragments.unshown is None:
+                mended = repaired(call.name, call.arguments, self._context)
+                if mended != (call.name, call.arguments):
+                    self._note("call_repaired", str(call))
+                call.name, call.arguments = mended
+            elif self._drops_cut and call.loaded_arguments is None:
+                raise Unreadable
         except Unreadable:
-            self._note("call_unreadable", f"{written})")
-            return call
-        if (name, arguments) == given:
-            return call
-        self._note("call_repaired", f"{written})")
-        return {**call, "function": {**call["function"], "name": name, "arguments": arguments}}
+            self._note("call_unreadable", str(call))
 
-    def _identity(self, name: str, arguments: str) -> Hashable:
+    def _identity(self, call: Call | _Fragments) -> Hashable:
         """Equal for two spellings of one call."""
-        name, arguments = coerced(name, arguments.strip() or "{}", self._context.offered)
+        name, arguments = coerced(call.name, call.arguments.strip() or "{}", self._context.offered)
         try:
             return name, _comparable(decode(arguments)[0])
         except (Unreadable, RecursionError):
             return name, arguments
 
-    def _note(self, kind: str, excerpt: str) -> None:
-        self._tell(diagnose(kind, self._context.model, excerpt))
 
-
-def _arguments_of(part: Json) -> str:
+def _arguments_of(entry: Json) -> str:
     """Some servers send an object in place of its text."""
-    arguments = (part.get("function") or {}).get("arguments")
+    arguments = dict_at(entry, "function").get("arguments")
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
-    return json.dumps(arguments, ensure_ascii=False)
+    return json.dumps(arguments, ensure_ascii=False, default=str)
+
+
+def _unsent_part(call: Call, head: Json) -> Json:
+    if call.index is None:
+        return {**head, "function": {**head["function"], "arguments": call.arguments}}
+    return {"index": head.get("index"), "function": {"arguments": call.arguments[sum(map(len, call.sent)) :]}}
 
 
 def _comparable(value: Any) -> Hashable:

@@ -141,3 +141,11 @@ def _keep_special_tokens(request: Json, target: Target, options: Options) -> Non
         for path in switches:
             if server_value(request, path) is None:
                 set_server_value(request, path, False)
+
+
+def history_changes(asked: Json, sent: Json) -> int:
+    before, after = asked.get("messages"), sent.get("messages")
+    if before is after or not before or after is None:
+        return 0
+    untouched = set(map(id, after))
+    return sum(id(message) not in untouched for message in before)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from ..checks import Json
-from ..fields import dict_at, merge
+from ..fields import dict_at, merge, server_field, without
 from ..messages.roles import role_of
 from ..schema import listed
 from .history.trimming import estimate_tokens, trimmed
 
 BLANKED = "(This old result was removed to save room.)"
 _LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
+_LEAST_TOKENS_FIELDS = ("min_tokens", "min_new_tokens")
 _STEPS_IN_A_CONTEXT = 8
 
 
@@ -25,6 +26,11 @@ def with_limit(request: Json, limit: int) -> Json:
     names = [name for name in _LIMIT_FIELDS if request.get(name)] or ([] if in_extra_body else ["max_tokens"])
     changed = {**request, **dict.fromkeys(names, limit)}
     merge(changed, {"extra_body": dict.fromkeys(in_extra_body, limit)})
+    for name in _LEAST_TOKENS_FIELDS:  # servers refuse a minimum above the limit
+        if isinstance(least := server_field(changed, name), int) and least > limit:
+            changed = without(changed, name) | (
+                {"extra_body": without(changed["extra_body"], name)} if changed.get("extra_body") else {}
+            )
     return changed
 
 

@@ -7,7 +7,7 @@ import litellm
 import openai
 import pytest
 
-from reasoning_middleware.exchange.responses.writer import EventWriter
+from reasoning_middleware.wire.responses.writer import EventWriter
 from tests.support.model_server import Reply, Response
 from tests.support.proxy import deployment
 

@@ -1,1 +1,20 @@
-"""One file for each policy. They are found here by themselves: `policy.py` says what one can do."""
+"""One file for each policy."""
+
+from .early_stop import EarlyStop
+from .empty_reply import EmptyReply
+from .identity import Identity
+from .misplaced import Misplaced
+from .missing_switch import MissingSwitch
+from .missing_tools import MissingTools
+from .overflow import FitFollowUp, Shrink
+from .own_request import OwnRequest
+from .reask import Reask
+from .runaway import Runaway
+from .start_state import StartState
+from .strict_template import StrictTemplate
+
+POLICIES = (
+    *(Identity, StartState, Misplaced, Shrink, FitFollowUp, MissingTools, StrictTemplate, MissingSwitch),
+    *(EmptyReply, OwnRequest, EarlyStop, Runaway, Reask),
+)
+"""They are asked in this order, and the first retry that can be sent is."""

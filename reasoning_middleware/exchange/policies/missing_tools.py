@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 
 from ...checks import Json
 from ...fields import dict_at
@@ -12,16 +13,16 @@ from ...models.errors import NO_TOOLS, NO_TOOLS_STATUSES
 from ...models.prompting import counts_whole_prompt
 from ...schema import listed
 from ..attempt import Attempt
-from ..memory import Lesson
-from ..outbox import Role
+from ..memory import Fact
 from ..plan import Plan
-from ..policy import FollowUp, Policy, Turn
-from ..steps import Failure
+from ..policy import Policy, Progress, Retry
+from ..protocol import Failure
+from ..turn import Turn
 
 _PIN = "To pin this, set prompt_tools: true"
-_REFUSES = Lesson("lacks_tools", True, f"its server refuses tools, so they go in the prompt. {_PIN}")
-_DROPS = Lesson(_REFUSES.fact, True, f"its server drops tools, so they go in the prompt. {_PIN}")
-_TAKES = Lesson("takes_tools", True)
+_REFUSES = Fact("lacks_tools", True, f"its server refuses tools, so they go in the prompt. {_PIN}")
+_DROPS = Fact(_REFUSES.name, True, f"its server drops tools, so they go in the prompt. {_PIN}")
+_TAKES = Fact("takes_tools", True)
 
 # The least that any chat template spends, in tokens, beside the words themselves.
 _SHORTEST_PROMPT = 6
@@ -32,44 +33,43 @@ _LEAST_CHARACTERS_PER_TOKEN = 2
 
 class MissingTools(Policy):
     cause = "refusal"
-    order = 20
 
     @classmethod
     def applies(cls, turn: Turn) -> bool:
         return super().applies(turn) and turn.options.prompt_tools == "auto" and not turn.target.closed
 
     def first_plan(self, plan: Plan) -> Plan:
-        return _prompted(plan) if _REFUSES.fact in self.turn.facts else plan
+        return _prompted(plan) if _REFUSES.name in self.turn.facts else plan
 
-    def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
+    def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:
         if failure.status not in NO_TOOLS_STATUSES or not offered_functions(attempt.sent.get("tools")):
             return None
-        if not NO_TOOLS.search(failure.text):
+        if attempt.is_accepted or not NO_TOOLS.search(failure.text):
             return None
-        lessons = () if failure.may_quote(NO_TOOLS.search, attempt.sent) else (_REFUSES,)
-        return FollowUp("the server refuses tools", _prompted(attempt.plan), lessons=lessons)
+        facts = () if failure.may_quote(NO_TOOLS.search, attempt.sent) else (_REFUSES,)
+        return Retry("the server refuses tools", _prompted(attempt.plan), facts=facts)
 
-    def after_reply(self, attempt: Attempt) -> FollowUp | None:
+    def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         if self.turn.streams or not self.turn.has_one_choice or not self._were_dropped(attempt):
             return None
-        return FollowUp("the tools never reached the model", _prompted(attempt.plan), Role.REPLACES, (_DROPS,))
+        return Retry("the tools never reached the model", _prompted(attempt.plan), (_DROPS,))
 
-    def on_end(self, attempt: Attempt) -> None:
+    def facts_in_reply(self, attempt: Attempt) -> Iterable[Fact]:
         if not self._is_in_doubt(attempt):
             return
         if _shows_tools(attempt):
-            self.turn.learn(_TAKES)  # from now on a low count is a prompt cache
+            yield _TAKES  # from now on a low count is a prompt cache
         elif self.turn.streams and self._were_dropped(attempt):  # its usage comes too late for this turn
-            self.turn.learn(_DROPS)
+            yield _DROPS._replace(times=2)
 
     def _is_in_doubt(self, attempt: Attempt) -> bool:
         # Under `none` a server may rightly leave the tools out.
         may_call = attempt.sent.get("tools") and not demand_in(attempt.sent.get("tool_choice")).forbids_calls
-        return bool(may_call) and _TAKES.fact not in self.turn.facts
+        return bool(may_call) and _TAKES.name not in self.turn.facts
 
     def _were_dropped(self, attempt: Attempt) -> bool:
         """Whether the count is enough for the messages, and too low for the messages with the tools."""
-        if not self._is_in_doubt(attempt) or not counts_whole_prompt(attempt.target) or _has_called(attempt):
+        if not self._is_in_doubt(attempt) or not counts_whole_prompt(attempt.target) or attempt.transcript.has_call:
             return False
         count, functions = _prompt_tokens(attempt), offered_functions(attempt.sent.get("tools"))
         if count < _SHORTEST_PROMPT or not functions:
@@ -80,16 +80,12 @@ class MissingTools(Policy):
 
 
 def _prompted(plan: Plan) -> Plan:
-    return plan._replace(options=plan.options._replace(prompt_tools=True))
-
-
-def _has_called(attempt: Attempt) -> bool:
-    return bool(attempt.transcript.calls) or attempt.transcript.has_streamed_call or attempt.transcript.has_cut_call
+    return plan.with_options(prompt_tools=True)
 
 
 def _shows_tools(attempt: Attempt) -> bool:
     """Whether the model made a call, or the count is more than the messages alone could come to."""
-    if _has_called(attempt):
+    if attempt.transcript.has_call:
         return True
     count = _prompt_tokens(attempt)
     size = len(json.dumps(attempt.sent.get("messages"), default=lambda _: "")) if count else 0

@@ -1,4 +1,4 @@
-"""`on_overflow: shrink`: a request that is too long for the model is cut to fit, and the size is remembered."""
+"""A request that is too long for the model is cut to fit: the client's under `on_overflow: shrink`, ours always."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from typing import NamedTuple
 from ...checks import Json
 from ...fields import output_limit
 from ...models.errors import COUNTS_ONLY_TO_THE_LIMIT, Overflow, overflow_in
+from ...parsing.context import SMALLEST_LIMIT_FOR_THINKING
 from ...request.shrinking import estimated_prompt, shrunk, with_limit
 from ..attempt import Attempt
-from ..memory import Lesson
+from ..forced_answer import with_shorter_notes
+from ..memory import Fact
 from ..plan import Plan
-from ..policy import FollowUp, Policy
-from ..steps import Failure
+from ..policy import Policy, Retry
+from ..protocol import Failure
+from ..turn import Turn
 
 _FACT = "context"
 _STATUSES = (400, 413, 422, 500)
@@ -31,15 +34,14 @@ class Size(NamedTuple):
 
 class Shrink(Policy):
     cause = "overflow"
-    order = 10
 
     def first_plan(self, plan: Plan) -> Plan:
         size: Size | None = self.turn.facts.get(_FACT)
         return (size and self._fitted(plan, size)) or plan
 
-    def after_failure(self, attempt: Attempt, failure: Failure) -> FollowUp | None:
+    def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:
         overflow = overflow_in(failure.text) if failure.status in _STATUSES else None
-        if overflow is None or failure.quotes(overflow_in, attempt.sent):
+        if overflow is None or attempt.is_accepted or failure.quotes(overflow_in, attempt.sent):
             return None
         if overflow.prompt and COUNTS_ONLY_TO_THE_LIMIT.search(failure.text):
             estimate = estimated_prompt(attempt.sent)
@@ -51,12 +53,12 @@ class Shrink(Policy):
             return None
         meaning = f"its context is {size.context} tokens. To pin this, set max_history_tokens below that"
         is_certain = overflow.context_size and not failure.may_quote(overflow_in, attempt.sent)
-        lessons = (Lesson(_FACT, size, meaning),) if is_certain else ()
-        return FollowUp("the request is too long", plan, lessons=lessons)
+        facts = (Fact(_FACT, size, meaning),) if is_certain else ()
+        return Retry("the request is too long", plan, facts=facts)
 
     def _fitted(self, plan: Plan, size: Size) -> Plan | None:
         """None if it fits as it is, or if no cut would make it fit."""
-        sent = self.turn.preview(plan).request
+        sent = self.turn.prepare(plan).request
         usable, limit = int(size.context * (1 - _MARGIN)), output_limit(sent)
         prompt = int(estimated_prompt(sent) * size.scale)
         if prompt + (limit or 1) <= size.context:
@@ -66,7 +68,7 @@ class Shrink(Policy):
         if prompt + reserved > usable:  # the prompt is too long, and not only the limit too large
             excess = (prompt + reserved - usable) / size.scale
             plan = plan._replace(request=shrunk(plan.request, int(excess) + 1, int(usable / size.scale)))
-            shorter = int(estimated_prompt(self.turn.preview(plan).request) * size.scale)
+            shorter = int(estimated_prompt(self.turn.prepare(plan).request) * size.scale)
             changes += [f"the prompt from about {prompt} to {shorter} tokens"] if shorter < prompt else []
             prompt = shorter
         if prompt >= usable:
@@ -77,8 +79,33 @@ class Shrink(Policy):
             changes.append(f"the output limit from {limit} to {room}")
         if not changes:
             return None
-        self.turn.note("request_shrunk", " and ".join(changes))
-        return plan
+        return plan._replace(diagnostics=(("request_shrunk", " and ".join(changes)),))
+
+
+class FitFollowUp(Policy):
+    """The client's request did fit, so what we added to it must give way."""
+
+    cause = ""
+
+    @classmethod
+    def applies(cls, turn: Turn) -> bool:
+        return bool(turn.causes)
+
+    def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:
+        plan = attempt.plan
+        if attempt.is_accepted or not (plan.notes or plan.turns) or (overflow := overflow_in(failure.text)) is None:
+            return None
+        is_counted = overflow.context_size and overflow.prompt and not COUNTS_ONLY_TO_THE_LIMIT.search(failure.text)
+        room = (overflow.context_size or 0) - (overflow.prompt or 0) - 1 if is_counted else 0
+        if attempt.limit and SMALLEST_LIMIT_FOR_THINKING <= room < attempt.limit:
+            plan = plan._replace(limit=room)
+        elif plan.notes:  # with a limit of half the first, a third of the reasoning is sure to fit
+            plan = with_shorter_notes(plan, attempt.target, len(plan.notes) // 3 + 1)
+        elif attempt.limit:
+            plan = plan._replace(limit=attempt.limit // 2 + 1)
+        else:
+            return None
+        return Retry("the follow-up is too long", plan)
 
 
 def _size_in(overflow: Overflow, sent: Json) -> Size:

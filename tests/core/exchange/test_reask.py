@@ -3,7 +3,7 @@
 import pytest
 
 from reasoning_middleware import Normalizer, NoUsableReply
-from reasoning_middleware.exchange.validation import problems_with
+from reasoning_middleware.reply.validation import Validator
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
@@ -166,7 +166,7 @@ def test_several_choices_get_no_follow_up():
 
 def test_a_schema_is_never_fetched(server):
     server.routes["/schema"] = lambda *_: pytest.fail("fetched")
-    assert (problems_with(1, {"$ref": f"{server.url}/schema"}), server.requests) == ([], [])
+    assert (Validator().problems_with(1, {"$ref": f"{server.url}/schema"}), server.requests) == ([], [])
 
 
 DOUBLING = {f"d{depth}": {"allOf": [{"$ref": f"#/$defs/d{depth + 1}"}] * 2} for depth in range(60)}
@@ -188,7 +188,7 @@ SLOW = r"^(a|aa)+\1(a|aa)+$"
     ids=["pattern", "inner draft", "pattern keys", "repeats", "doubling", "endless", "unknown type", "malformed"],
 )
 def test_a_schema_that_is_broken_or_endless_lets_the_call_pass(value, schema):
-    assert problems_with(value, schema) == []
+    assert Validator().problems_with(value, schema) == []
 
 
 def test_patterns_and_references_are_checked():
@@ -196,7 +196,7 @@ def test_patterns_and_references_are_checked():
         "properties": {"codes": {"items": {"$ref": "#/$defs/code"}}},
         "$defs": {"code": {"pattern": "^[A-Z]{3}$"}},
     }
-    assert problems_with({"codes": ["OBN", "mull"]}, schema) == [
+    assert Validator().problems_with({"codes": ["OBN", "mull"]}, schema) == [
         'at codes/1: expected pattern "^[A-Z]{3}$", but got "mull"'
     ]
 
@@ -208,7 +208,11 @@ def test_a_call_that_a_partly_right_correction_mended_is_kept(stream):
 
 
 def test_decimals_are_multiples_by_their_digits():
-    assert [bool(problems_with(amount, {"multipleOf": 0.01})) for amount in (19.99, 20, 19.995)] == [False, False, True]
+    assert [bool(Validator().problems_with(amount, {"multipleOf": 0.01})) for amount in (19.99, 20, 19.995)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_arguments_that_a_server_gives_as_an_object_are_valid():

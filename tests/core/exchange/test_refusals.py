@@ -7,7 +7,7 @@ import pytest
 
 from reasoning_middleware import Normalizer
 from reasoning_middleware.exchange import memory
-from reasoning_middleware.exchange.memory import Deployment, Lesson, Memory
+from reasoning_middleware.exchange.memory import Deployment, Fact, Memory
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, Refused, refusal
@@ -115,11 +115,11 @@ def test_memory_is_bounded_expires_and_keeps_callers_apart(monkeypatch):
     monkeypatch.setattr(memory, "MOST_DEPLOYMENTS", 2)
     known = Memory()
     first, second, third = (Deployment("http://a", "m", caller) for caller in ("sk-1", "sk-2", "sk-3"))
-    known.learn(first, Lesson("fact", 1))
+    known.learn(first, Fact("fact", 1))
     assert (known.recall(first), known.recall(second)) == ({"fact": 1}, {})
     assert "sk-1" not in repr(vars(known))
     assert pickle.loads(pickle.dumps(known)).recall(first) == {}
-    known.learn(second, Lesson("fact", 2))
+    known.learn(second, Fact("fact", 2))
     monkeypatch.setattr(memory, "LIFETIME_SECONDS", 0)
-    known.learn(third, Lesson("fact", 3))
+    known.learn(third, Fact("fact", 3))
     assert [known.recall(each) for each in (first, second, third)] == [{}, {"fact": 2}, {}]

@@ -5,7 +5,7 @@ from itertools import chain, count, repeat
 import pytest
 
 from reasoning_middleware import NoUsableReply
-from reasoning_middleware.exchange.policies.runaway import AFTER_NOTES, WRAP_UP, WRAP_UP_WITH_TOOLS
+from reasoning_middleware.exchange.forced_answer import AFTER_NOTES, WRAP_UP, WRAP_UP_WITH_TOOLS
 from reasoning_middleware.exchange.repetition import cycle_length, without_repeats
 from tests.support.model_server import Reply
 from tests.support.replies import request_to

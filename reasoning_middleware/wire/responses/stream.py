@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...checks import Json
+from ...exchange.machine import Exchange
+from ...exchange.protocol import Abort, Delta, Metadata
 from ...fields import dict_at, without
-from ..machine import Exchange
 from .items import arguments_in, as_chat_call, dicts_in, notes_on_text, other_parts, refusal_in, text_of, text_parts
 from .reading import MODELS_OWN, Reading
 from .writer import ITEM_ADDED, ITEM_DONE, LAST_EVENTS, EventWriter, names_of_item
@@ -81,7 +82,7 @@ class EventConverter:
         """The stream has broken off. Returns what was still held."""
         if self._step and not self._is_over:
             with suppress(Exception):  # the same fault may strike again
-                self._write(self._step.give_up())
+                self._write(self._step.feed(Abort()) or ())
         self._is_over = True
         return self._writer.take()
 
@@ -101,7 +102,7 @@ class EventConverter:
         elif kind in LAST_EVENTS:
             self._finish(event, event["response"])
         elif kind in ("response.failed", "error"):
-            self._write(self._step.give_up() if self._step else ())
+            self._write(self._step.feed(Abort()) or () if self._step else ())
             self._writer.forward(event)
             self._is_over = True
         elif not kind.startswith(_OF_A_MESSAGE) or dict_at(event, "part").get("type") == "reasoning_text":
@@ -114,7 +115,7 @@ class EventConverter:
         if self._step is None:
             self._step = self._reading.begin_step(streams=True)
             if self._seen["reasoning"]:  # a server that has split reasoning off once does so in every step
-                self._step.note_field()
+                self._step.feed(Metadata(has_reasoning_field=True))
         return self._step
 
     def _known_source(self, event: Json, kind: object) -> _Source | None:
@@ -135,7 +136,7 @@ class EventConverter:
             if self._seen["message"] > 1:
                 self._writer.close_text()
         elif item.get("type") == "reasoning":
-            self._exchange.note_field()
+            self._exchange.feed(Metadata(has_reasoning_field=True))
             source.is_forwarded = True
         else:
             self._begin_call(source)
@@ -207,7 +208,7 @@ class EventConverter:
     # What the exchange makes of them
 
     def _push(self, delta: Json, finish_reason: str | None = None) -> list[Json]:
-        choices = self._exchange.push(delta, finish_reason)
+        choices = self._exchange.feed(Delta(delta, finish_reason))
         return [{"delta": delta}] if choices is None else choices
 
     def _write(self, choices: Iterable[Json]) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..checks import Json
-from .machine import Exchange
-from .steps import Done, Step
+from ..exchange.machine import Exchange
+from ..exchange.protocol import Delta, Done, Metadata, Step
 
 _IDENTITY = ("id", "created")
 
@@ -32,7 +32,7 @@ class ChunkConverter:
             raise ErrorInStream(chunk)
         if self._first is None:
             self._first = chunk
-            self._exchange.note_evidence(chunk)
+            self._exchange.feed(Metadata(evidence=chunk))
         if self._is_follow_up:  # the client sees one reply
             chunk = {**chunk, **{key: self._first[key] for key in _IDENTITY if key in self._first}}
         choices = chunk.get("choices")
@@ -40,7 +40,7 @@ class ChunkConverter:
             choices = []
         columns = [self._converted(choice) for choice in choices]
         if usage := chunk.get("usage"):
-            self._exchange.note_usage(usage)
+            self._exchange.feed(Metadata(usage=usage))
             self._wants_usage = True
             if self._exchange.owns_usage:
                 chunk = _without_usage(chunk)
@@ -68,8 +68,8 @@ class ChunkConverter:
             return None
         index = choice["index"] if isinstance(choice.get("index"), int) else 0
         if earlier := choice.get("diagnostics"):
-            self._exchange.note_earlier_diagnostics(earlier)
-        pushed = self._exchange.push(delta, choice.get("finish_reason"), index)
+            self._exchange.feed(Metadata(diagnostics=earlier))
+        pushed = self._exchange.feed(Delta(delta, choice.get("finish_reason"), index))
         if pushed is None:
             return None
         # The choice's other fields, such as logprobs, go out once.

@@ -1,4 +1,11 @@
-"""What the machine tells its driver to do, and what it is told of a failure."""
+"""What an exchange is fed, and what comes back.
+
+| Input | Output |
+|---|---|
+| `Body`, `End`, `Error` | A `Step`: `Send`, `Done` or `Raise` |
+| `Delta`, `Abort` | The choices to send in its place, without their index; None if it goes on as it is |
+| `Metadata` | None |
+"""
 
 from __future__ import annotations
 
@@ -14,6 +21,60 @@ from ..schema import listed
 
 _LONGEST_ERROR_TEXT = 1 << 14
 _TELLING_LENGTH = 40
+
+
+class Body(NamedTuple):
+    """A whole `chat.completion`."""
+
+    body: Json
+
+
+class Delta(NamedTuple):
+    """One choice of a chunk. At least one comes back: while text is held its delta is empty, to keep the stream alive.
+
+    Each carries one kind of payload: reasoning, content or calls. The one with the finish reason carries none.
+    """
+
+    delta: Json
+    finish_reason: str | None = None
+    choice: int = 0
+    is_last: bool = False
+    """The stream says that it is over, and not why."""
+
+
+class Metadata(NamedTuple):
+    """What is known of the current reply beside its text."""
+
+    evidence: Json | str | None = None
+    """Something that may show which server this is: a body, a stream's first chunk."""
+    usage: object = None
+    """Only what the server itself reported."""
+    diagnostics: object = None
+    """Those of a plugin further upstream."""
+    was_normalized: bool = False
+    has_reasoning_field: bool = False
+    """The server has separated the reasoning, though its field does not reach us."""
+    is_last_attempt: bool = False
+    """The host cannot send again."""
+    rerouted_without: str | None = None
+    """The request was meant for a Responses API, and these of its parts were left out."""
+
+
+class End:
+    """The upstream has ended, or was closed."""
+
+
+class Error(NamedTuple):
+    """The upstream request raised, at once or in mid-stream."""
+
+    error: Exception
+
+
+class Abort:
+    """The adapter has failed, and passes the rest on as it comes. What was held comes back, with its index."""
+
+
+Input = Body | Delta | Metadata | End | Error | Abort
 
 
 @dataclass(frozen=True)

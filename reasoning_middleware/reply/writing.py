@@ -1,38 +1,16 @@
-"""One message of a whole reply. It goes through the same parser as a stream, which here need not guess."""
+"""Pieces written in the chat format: over a whole reply's message, or as the choices of a stream."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..checks import Json
-from ..messages.reasoning import BLOCK_FIELDS, is_reasoning_part, is_text_part, reasoning_of, without_reasoning_text
-from ..parsing.choice_parser import ChoiceParser
-from ..parsing.context import Context
-from ..report import Reporter
-from .pieces import WHOLE_CALLS, Kind, Piece, Tell, call_pieces, pieces_of, text_of
-from .server_calls import CallMerger, Passage
-from .stream import READ_FIELDS
+from ..messages.reasoning import REASONING_FIELDS, is_text_part, reasoning_of, without_reasoning_text
+from .pieces import Kind, Piece, text_of
 
-
-def read_message(
-    message: Json, finish_reason: str | None, context: Context, reporter: Reporter, tell: Tell
-) -> list[Piece]:
-    parts, server_calls = _parts_of(message), message.get("tool_calls") or []
-    parser = ChoiceParser(context, whole=True)
-    if any(map(message.get, BLOCK_FIELDS)) or any(map(is_reasoning_part, parts)):
-        parser.note_field()
-    events = parser.feed_field(reasoning) if (reasoning := reasoning_of(message)) else []
-    events += parser.feed(_text_in(message))
-    if server_calls:
-        events += parser.note_native_call()
-    events += parser.finish(finish_reason)
-
-    merger = CallMerger(context, tell, Passage.AS_THEY_COME)
-    pieces = pieces_of(events, merger, reporter, tell)
-    numbered = [{**call, "index": at} for at, call in enumerate(server_calls)]
-    pieces += call_pieces(Kind.SERVER_CALL, [*merger.from_server(numbered), *merger.finish(finish_reason)])
-    pieces += [Piece(Kind.PART, fields=part) for part in parts if not is_text_part(part)]
-    return [*pieces, Piece(Kind.FIELDS, fields={key: message[key] for key in message if key not in READ_FIELDS})]
+READ_FIELDS = frozenset(("content", "tool_calls", *REASONING_FIELDS))
+TEXT_FIELDS = {Kind.REASONING: "reasoning_content", Kind.ANSWER: "content"}
 
 
 def written_choice(choice: Json, pieces: list[Piece], ending: Json, drops_reasoning: bool) -> Json:
@@ -62,13 +40,13 @@ def _written_message(message: Json, pieces: list[Piece]) -> Json:
             written["refusal"] = piece.data["refusal"]
 
     # An index belongs to streams. Where a whole reply has them and nothing changed, they stay as they were.
-    calls = [_without_index(piece.data) for piece in pieces if piece.kind in WHOLE_CALLS]
+    calls = [_without_index(piece.data) for piece in pieces if piece.kind is Kind.ENTRY]
     if calls != [_without_index(call) for call in message.get("tool_calls") or ()]:
         written["tool_calls"] = calls
         if not calls:
             del written["tool_calls"]
 
-    text = text_of(pieces, Kind.ANSWER, Kind.BROKEN_CALL)
+    text = text_of(pieces, Kind.ANSWER)
     if text != _text_in(message):
         parts = _parts_of(message)
         content = _with_text(parts, text) if parts else text
@@ -104,3 +82,56 @@ def _with_text(parts: list[Any], text: str) -> list[Any]:
 
 def _without_index(call: Json) -> Json:
     return {key: value for key, value in call.items() if key != "index"}
+
+
+def choices_of(pieces: list[Piece], ending: Json) -> list[Json]:
+    """A chunk's choices, without their index. If `ending` says anything, it goes on a last one that has no payload."""
+    choices: list[Json] = [{"delta": delta, "finish_reason": None} for delta in _deltas_of(pieces)]
+    if not any(ending.values()):
+        return choices
+    if choices and all(piece.kind is Kind.FIELDS for piece in pieces):
+        return [{**choices[0], **ending}]
+    return [*choices, {"delta": {}, **ending}]
+
+
+def is_unchanged(pieces: list[Piece], delta: Json) -> bool:
+    if len(pieces) == len(delta) == 1 and (field := TEXT_FIELDS.get(pieces[0].kind)):  # nearly every chunk
+        return delta.get(field) == pieces[0].text
+    carried = {key: value for key, value in delta.items() if value or key not in READ_FIELDS}
+    return _deltas_of(pieces) == ([carried] if carried else [])
+
+
+def _deltas_of(pieces: Iterable[Piece]) -> list[Json]:
+    """Each delta has one kind of payload: reasoning, content or calls. Fields that we do not read join the first."""
+    deltas: list[Json] = []
+    other_fields: Json = {}
+    texts: list[str] = []  # those of the last delta, which are joined once
+    text_field = None
+    for piece in pieces:
+        if piece.kind is Kind.FIELDS:
+            other_fields |= piece.data
+            continue
+        field = TEXT_FIELDS.get(piece.kind)
+        if text_field and field != text_field:
+            deltas.append({text_field: "".join(texts)})
+            texts.clear()
+        text_field = field
+        if field:
+            texts.append(piece.text)
+        elif piece.kind is Kind.PART:
+            deltas.append({"content": [piece.data]})
+        elif piece.kind is Kind.ENTRY and deltas and _joins(deltas[-1], piece.data):
+            deltas[-1]["tool_calls"].append(piece.data)
+        else:
+            deltas.append({"tool_calls": [piece.data]})
+    if text_field:
+        deltas.append({text_field: "".join(texts)})
+    if other_fields:
+        deltas[:1] = [other_fields | (deltas[0] if deltas else {})]
+    return deltas
+
+
+def _joins(delta: Json, entry: Json) -> bool:
+    """Clients expect one entry for each call in a delta, and some only one new call."""
+    is_new = "id" in entry and "name" in (entry.get("function") or {})
+    return "tool_calls" in delta and delta["tool_calls"][-1].get("index", "none") != entry.get("index") and not is_new

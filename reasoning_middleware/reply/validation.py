@@ -30,20 +30,30 @@ _deadline = threading.local()
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError]]
 
 
-def problems_with(value: Any, schema: object) -> list[str]:
-    """What is wrong with `value`: where, what was expected and what came. A schema that is broken finds nothing."""
-    if not isinstance(schema, Mapping):
-        return []
-    try:
-        text = json.dumps(schema, default=dict)
-        draft, validator = _kept_validator(text) if len(text) <= _LONGEST_KEPT_SCHEMA else _validator(text)
-        _deadline.value = time.thread_time() + _SECONDS
-        errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
-        if errors:
-            draft.check_schema(validator.schema, format_checker=None)
-        return [_described(error) for error in errors]
-    except Exception:  # a broken schema can raise anything, and so does a reference that is not local
-        return []
+class Validator:
+    """All of its checks together take at most the time limit. Those after it find nothing."""
+
+    def __init__(self) -> None:
+        self._seconds_left = _SECONDS
+        self._sound_schemas: set[str] = set()
+
+    def problems_with(self, value: Any, schema: object) -> list[str]:
+        """What is wrong with `value`: where, what was expected and what came. A broken schema finds nothing."""
+        if not isinstance(schema, Mapping) or self._seconds_left <= 0:
+            return []
+        _deadline.value = time.thread_time() + self._seconds_left
+        try:
+            text = json.dumps(schema, default=dict)
+            draft, validator = _kept_validator(text) if len(text) <= _LONGEST_KEPT_SCHEMA else _validator(text)
+            errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
+            if errors and text not in self._sound_schemas:
+                draft.check_schema(validator.schema, format_checker=None)
+                self._sound_schemas.add(text)
+            return [_described(error) for error in errors]
+        except Exception:  # a broken schema can raise anything, and so does a reference that is not local
+            return []
+        finally:
+            self._seconds_left = _deadline.value - time.thread_time()
 
 
 def _described(error: Any) -> str:
@@ -110,9 +120,9 @@ def _matches(pattern: str, text: str) -> bool:
     # The time limit does not cover compiling, which writes each counted repeat out.
     if math.prod(max(1, int(count)) for count in _COUNTED_REPEAT.findall(pattern)) > _MOST_REPEATS:
         raise TimeoutError
-    if time.thread_time() > _deadline.value:
+    if (seconds_left := _deadline.value - time.thread_time()) <= 0:
         raise TimeoutError
-    return regex.search(pattern, text, timeout=_SECONDS) is not None
+    return regex.search(pattern, text, timeout=seconds_left) is not None
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:

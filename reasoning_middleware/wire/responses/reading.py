@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...checks import Json
+from ...exchange.machine import Exchange
+from ...exchange.protocol import Body, Done
+from ...exchange.turn import Surface
 from ...fields import dict_at, without
 from ...messages.tool_choice import allowed_names
 from ...options import Options
 from ...report import Observer, Reporter
-from ..course import Surface
-from ..machine import Exchange
-from ..steps import Done
 from .items import (
     Tools,
     as_chat_call,
@@ -90,7 +90,7 @@ class Reading:
             "thinking_blocks": split_off,  # they only show that the server separates reasoning itself
         }
         exchange = self.begin_step(streams=False)
-        step = exchange.receive({"choices": [{"message": given, "finish_reason": finish_reason}]})
+        step = exchange.feed(Body({"choices": [{"message": given, "finish_reason": finish_reason}]}))
         assert isinstance(step, Done)  # follow-ups and errors are off
         read = step.reply["choices"][0]["message"]
         text, reasoning = read.get("content") or "", read.get("reasoning_content")

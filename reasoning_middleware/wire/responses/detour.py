@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...checks import Json
+from ...exchange.budget import RetryBudget
+from ...exchange.memory import Deployment, Fact
+from ...exchange.protocol import Failure
+from ...exchange.turn import Surface
 from ...fields import dict_at, without
 from ...options import Options
 from ...schema import listed
-from ..allowance import Allowance
-from ..course import Surface
-from ..memory import Deployment, Lesson
-from ..steps import Failure
 from .items import dicts_in
 
 _CLIENT_TOOLS = ("function", "custom", "namespace", None)  # Anthropic leaves the type out
 _CAN_BE_LEFT_OUT = ("store", "background", "context_management")
 _HOLD_THE_PROMPT = ("conversation", "prompt")
 _TOOLS_THAT_NAME_A_RESOURCE = ("file_search", "code_interpreter", "mcp")
-_NO_SUCH_API = Lesson(
+_NO_SUCH_API = Fact(
     "lacks_responses_api",
     True,
     "its server has no Responses API. Requests go to its chat API, without hosted tools and storage.",
@@ -53,7 +53,7 @@ class Detour:
         # Without its conversation or its stored prompt, it would be another question.
         self._is_open = may_resend and not any(request.get(field) for field in _HOLD_THE_PROMPT)
         self._item_ids = [str(item.get("id")) for item in listed(request.get("input")) if _is_reference(item)]
-        self._allowance = Allowance(options.max_attempts)
+        self._budget = RetryBudget(options.max_attempts)
         self._deployment = Deployment(surface.api_base or "", model, surface.caller)
         # A 404 may be about the thing that the request names, so that says nothing of the server.
         self._memory = None if _names_a_resource(request) else surface.memory
@@ -61,18 +61,18 @@ class Detour:
     @property
     def is_needed(self) -> bool:
         """Earlier traffic has shown that the server lacks the API."""
-        return self._is_open and self._memory is not None and _NO_SUCH_API.fact in self._memory.recall(self._deployment)
+        return self._is_open and self._memory is not None and _NO_SUCH_API.name in self._memory.recall(self._deployment)
 
     def follows(self, error: Exception) -> bool:
         failure = Failure.of(error)
         lacks_api = failure.status in (404, 405) and not any(item_id in failure.text for item_id in self._item_ids)
-        return self._is_open and lacks_api and self._allowance.has_follow_up
+        return self._is_open and lacks_api and self._budget.has_retry
 
     @contextmanager
     def following(self) -> Iterator[None]:
         """Around the chat request, whose own follow-ups draw on what is left of `max_attempts`."""
-        self._allowance.spend()
-        with self._allowance.sending():
+        self._budget.spend()
+        with self._budget.sending():
             yield
         if self._memory:
             self._memory.learn(self._deployment, _NO_SUCH_API)

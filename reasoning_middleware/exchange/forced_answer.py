@@ -1,0 +1,82 @@
+"""Plans that have the model answer after reasoning that we have closed for it: in a prefill, or as notes."""
+
+from __future__ import annotations
+
+import re
+
+from ..dialects.registry import built_in
+from ..dialects.spec import written
+from ..models.continuation import prefill_of
+from ..models.prompting import template_off
+from ..models.target import Target
+from ..parsing.context import main_dialect
+from .attempt import Attempt
+from .memory import Fact
+from .plan import Plan
+from .repetition import without_repeats
+
+WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
+WRAP_UP_WITH_TOOLS = "I am out of time to think. If a step is left, I will now make its call. If not, I will answer."
+"""Told only to answer, a model makes up results that it has yet to fetch. Told only to call, it never answers."""
+AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
+REFUSES_PREFILL = Fact(
+    "refuses_prefill", True, "it continues no prefill. To pin this, set server: self-hosted", times=2
+)
+
+_LONGEST_UNFINISHED_SENTENCE = 300
+_SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
+
+
+def forced_answer(attempt: Attempt, may_prefill: bool) -> Plan:
+    transcript, target = attempt.transcript, attempt.target
+    notes = "\n\n".join(filter(None, [attempt.plan.notes, _finished(transcript.reasoning)]))
+    plan = attempt.plan.afresh()._replace(notes=notes, came_in_field=transcript.came_in_field, thinking_budget=None)
+    plan = plan._replace(began_in_block=attempt.context.opening.is_assumed or bool(transcript.began_in_block))
+    has_thought_again = bool(attempt.plan.prefill) and transcript.is_only_reasoning
+    if not (may_prefill and notes) or has_thought_again:
+        return by_notes(plan, target)
+    return prefilled(
+        plan, target, f"{notes}\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}"
+    ) or by_notes(plan, target)
+
+
+def by_notes(plan: Plan, target: Target) -> Plan:
+    """The reasoning goes back in a turn of its own, with thinking off."""
+    turns = ({"role": "assistant", "content": plan.notes}, {"role": "user", "content": AFTER_NOTES})
+    return plan._replace(continuation=turns if plan.notes else (), fields=None, prefill=None).without_thinking(target)
+
+
+def with_shorter_notes(plan: Plan, target: Target, length: int) -> Plan:
+    """The end of the reasoning is the nearest to the answer."""
+    shorter = plan._replace(notes=plan.notes[-length:])
+    wrap_up = (plan.prefill or "").removeprefix(plan.notes)
+    return (plan.prefill and prefilled(shorter, target, shorter.notes + wrap_up)) or by_notes(shorter, target)
+
+
+def prefilled(plan: Plan, target: Target, reasoning: str) -> Plan | None:
+    """None where the server is not known to continue a message, or the dialect cannot be written in one."""
+    prefill, dialect = prefill_of(target), main_dialect(plan.options, target)
+    region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
+    if prefill is None or region is None or (dialect and dialect.messages):
+        return None
+    gap = "\n\n" if reasoning else template_off(target).gap
+    message = {"role": "assistant", "content": f"{written(region.open)}\n{reasoning}\n{written(region.close)}{gap}"}
+    if reasoning and plan.came_in_field and prefill.writes_block:  # any content at all closes the block
+        message |= {"reasoning_content": f"\n{reasoning}\n", "content": "\n\n"}
+    return plan._replace(continuation=(message,), fields={"extra_body": dict(prefill.fields)}, prefill=reasoning)
+
+
+def with_empty_block(plan: Plan, target: Target) -> Plan | None:
+    """Thinking off, written as the model's own template would write it."""
+    off = prefilled(plan, target, "")
+    if off and template_off(target).marks_old_turns:
+        return off._replace(empty_block=off.continuation[0]["content"])
+    return off
+
+
+def _finished(reasoning: str) -> str:
+    """Reasoning without its repeats, and without the half sentence in which it was cut."""
+    text = without_repeats(reasoning)
+    start = max(0, len(text) - _LONGEST_UNFINISHED_SENTENCE)
+    ends = [found.end() for found in _SENTENCE_END.finditer(text + " ", start)]
+    return text[: ends[-1] if ends else None].strip()

@@ -1,0 +1,99 @@
+"""What is known of a client's request before any reply, and does not change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..checks import Json
+from ..fields import output_limit
+from ..messages.roles import role_of
+from ..models.target import Target, target_of
+from ..options import CAUSES, Options
+from ..parsing.context import main_dialect
+from ..reply.checking import Checker
+from ..report import Note
+from ..request.limits import excess_in
+from ..request.prompted import Wording, plain_wording
+from ..schema import listed
+from .memory import Deployment, Memory
+from .plan import Plan, Prepared, prepare
+
+
+class Surface(NamedTuple):
+    """What an adapter knows beside the request."""
+
+    owns_call: bool = False
+    """It can send again, and its users expect that: `recover: auto` is on."""
+    memory: Memory | None = None
+    api_base: str | None = None
+    """Tells a vendor's own endpoint from a self-hosted server behind `openai/` or a bare name."""
+    caller: str = ""
+    """The caller's key, or whatever else keeps tenants apart."""
+    count_tokens: Callable[[Any], int] | None = None
+    """Counts one message."""
+    completes_json: bool = False
+    """Its host would pass half a call or half a structured answer off as whole."""
+    holds_calls: bool = False
+    """It may get no chance to end a call that has begun to stream."""
+
+
+class Turn:
+    def __init__(self, options: Options, request: Json, surface: Surface, streams: bool) -> None:
+        self.options = options
+        self.request = request
+        self.surface = surface
+        self.streams = streams
+        self.model = str(request.get("model") or "")
+        self.limit = output_limit(request)
+        self.has_one_choice = request.get("n") in (None, 1)
+        self.deployment = Deployment(surface.api_base or "", self.model, surface.caller)
+        self.target = self.target_of(options)
+        """As the options alone have it, before anything was learnt."""
+        self.excess = excess_in(request) if options.enabled else ""
+        """Says which limit on its size the request passes, if any. It then goes on untouched."""
+        self.causes = self._causes() if options.enabled and not self.excess else frozenset()
+        """Those for which follow-ups may be sent."""
+        self.facts: Mapping[str, Any] = surface.memory.recall(self.deployment) if surface.memory else {}
+
+    def target_of(self, options: Options) -> Target:
+        return target_of(self.model, options.base_model, self.surface.api_base, options.server)
+
+    def prepare(self, plan: Plan, note: Note = lambda *_: None) -> Prepared:
+        """The request that a plan would send."""
+        return prepare(plan, self.target_of(plan.options), note, self.surface.count_tokens)
+
+    @cached_property
+    def can_go_on(self) -> bool:
+        """Whether a further message can follow the reply: it is the only one, and continues none of the client's."""
+        messages = listed(self.request.get("messages"))
+        return self.has_one_choice and bool(messages) and role_of(messages[-1]) != "assistant"
+
+    @property
+    def checks_calls(self) -> bool:
+        """To raise, it must be known whether a call is valid, even if it is not asked for again."""
+        is_wanted = "calls" in self.causes or (self.options.on_failure == "raise" and not self.excess)
+        return is_wanted and self.has_one_choice and bool(self.request.get("tools"))
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether anything will look at a reply's text once it has passed."""
+        return bool(self.causes or self.checks_calls or self.request.get("response_format"))
+
+    @cached_property
+    def wording(self) -> Wording:
+        return plain_wording(main_dialect(self.options, self.target))
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.request, lambda: self.wording)
+
+    def _causes(self) -> frozenset[str]:
+        if self.options.recover != "auto":
+            causes = set[str](self.options.recover)
+        elif self.surface.owns_call:
+            causes = {"refusal"} if self.target.closed else set(CAUSES)
+        else:
+            causes = set()
+        return frozenset(causes | {"overflow"} if self.options.on_overflow == "shrink" else causes)

@@ -1,0 +1,27 @@
+"""The largest request that is prepared and checked. Below these limits the work grows in step with its size."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..checks import Json
+
+MOST_MESSAGES = 50_000
+MOST_TOOLS = 4096
+DEEPEST_SCHEMA = 100
+"""In levels of JSON objects and arrays."""
+
+
+def excess_in(request: Json) -> str:
+    """Which limit the request passes. Empty if none."""
+    for field, most in (("messages", MOST_MESSAGES), ("tools", MOST_TOOLS)):
+        if isinstance(given := request.get(field), list | tuple) and len(given) > most:
+            return f"more than {most:,} {field}"
+    level: list[Any] = [request.get("tools"), request.get("response_format")]
+    for _ in range(DEEPEST_SCHEMA + 1):
+        # By identity, since a schema built in Python may share its parts, or hold itself.
+        nodes = {id(node): node for node in level if type(node) in (dict, list)}
+        if not nodes:
+            return ""
+        level = [member for node in nodes.values() for member in (node.values() if type(node) is dict else node)]
+    return f"a schema more than {DEEPEST_SCHEMA} levels deep"
