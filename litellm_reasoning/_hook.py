@@ -15,6 +15,7 @@ from litellm.types.utils import CallTypes, ModelResponse
 from reasoning_middleware.adapter import (
     Json,
     Memory,
+    Metadata,
     OptionArguments,
     Reporter,
     Send,

@@ -78,7 +78,8 @@ class Exchange:
             case Delta():
                 return self._read_delta(given) if self.turn.options.enabled else None
             case Metadata():
-                return self._read_metadata(given)
+                self._read_metadata(given)
+                return None
             case Body():
                 return self._read_body(given.body)
             case End():
@@ -302,7 +303,7 @@ class Exchange:
         self._readers.clear()
         self._next, self.closes_upstream, self._next_look, self._was_normalized = None, False, 1, False
         attempt = self._attempts.retry(proposal)
-        return attempt and Send(dict(attempt.sent), emit)
+        return Send(dict(attempt.sent), emit) if attempt else None
 
     def _give_up_follow_up(self, emit: list[Json] | None = None) -> Step:
         """A follow-up has failed, so the reply that came before it goes out."""

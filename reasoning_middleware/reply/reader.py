@@ -117,9 +117,8 @@ class ChoiceReader:
         if reasoning := reasoning_of(delta):
             self.transcript.came_in_field |= not self.transcript.length
             self._add_events(parser.feed_field(reasoning), pieces)
-        elif len(delta) > 1 or not content:
-            if any(map(delta.get, BLOCK_FIELDS)) or any(map(is_reasoning_part, parts)):
-                parser.note_field()
+        elif any(map(delta.get, BLOCK_FIELDS)) or (parts and any(map(is_reasoning_part, parts))):
+            parser.note_field()
         for part in parts:
             if is_text_part(part):
                 self._read_text(part["text"], pieces)
@@ -157,9 +156,9 @@ class ChoiceReader:
         for piece in self._server_calls.finish(finish_reason, may_be_closed=is_cut_in_call and context.manages_calls):
             self._add(piece, pieces)
         missed = transcript.problems.get("call_unreadable")
-        if missed and self._setup.checker and all(call.is_sound for call in transcript.calls):
-            if not (self._ends_in_server_call or transcript.has_unread_call):  # it stands in an open fence, say
-                self._add(Piece(Kind.CALL, call=Call(markup=missed, is_withheld=True)), pieces)
+        if missed and self._setup.checker and all(call.is_sound and not call.entry for call in transcript.calls):
+            # It has gone out as text, as in an open fence.
+            self._add(Piece(Kind.CALL, call=Call(markup=missed, is_withheld=True)), pieces)
         if self._setup.target.is_unknown and STRIPPED_HARMONY.match(transcript.opening):
             self._note("residue", transcript.opening)
         transcript.began_in_block = self._parser.began_in_block
