@@ -31,6 +31,9 @@ from ._billing import Receipt
 from ._cache import with_cache_namespace
 from ._call import Call
 from ._chunks import Converter
+from ._excerpts import without_excerpts
+from ._guardrails.scope import must_stay_raw, note_deployment
+from ._guardrails.screen import Screen
 from ._heartbeat import pulse_for, with_heartbeat
 from ._internals import responses
 from ._logs import log_diagnostics_of_stream, redact_excerpts
@@ -80,8 +83,11 @@ class ReasoningHook(CustomLogger):
             return None
         try:
             settings = self._layers.of_call(kwargs)
+            if must_stay_raw(kwargs):
+                settings = settings.updated({"enabled": False}, "guardrails")
             kwargs = with_cache_namespace(kwargs, settings)
             log_diagnostics_of_stream(kwargs)
+            note_deployment(kwargs, call_type, settings)
             if call_type is CallTypes.acompletion:
                 return _leave_chat_call(kwargs, settings, self._memory)
             if "model" not in kwargs:  # passed by position, where we cannot see it
@@ -112,6 +118,12 @@ class ReasoningHook(CustomLogger):
                 add_diagnostics(response, call.diagnostics)
         return response
 
+    async def async_post_call_success_hook(self, data: Json, user_api_key_dict: Any, response: Any) -> Any:
+        """The proxy runs it after the guardrails, for a whole reply."""
+        if registered_hook() in (self, None) and (screen := Screen.of(data, user_api_key_dict, streams=False)):
+            await screen.reply(response)
+        return without_excerpts(response)
+
     async def async_post_call_streaming_iterator_hook(
         self, user_api_key_dict: Any, response: Any, request_data: Json
     ) -> AsyncGenerator[Any, None]:
@@ -123,14 +135,17 @@ class ReasoningHook(CustomLogger):
             run.exchange.course.allowance.exhaust()
             raw = response
             response = drivers.astream(run.exchange, Send({}), lambda _: raw, Converter(run.exchange))
+        is_first_hook = registered_hook() in (self, None)
+        if is_first_hook and (screen := Screen.of(request_data, user_api_key_dict, streams=True)):
+            response = screen.stream(response)
         pulse = pulse_for(logging_obj) if call and (call.is_chat or call.reading) else None
-        if pulse is None or registered_hook() not in (self, None):
+        if pulse is None or not is_first_hook:
             async for event in response:
-                yield event
+                yield without_excerpts(event)
             return
         async with aclosing(with_heartbeat(response, pulse)) as events:
             async for event in events:
-                yield event
+                yield without_excerpts(event)
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Json) -> None:
         """The one hook that LiteLLM runs for a sync call. It cannot change the reply."""

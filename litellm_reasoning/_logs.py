@@ -9,6 +9,7 @@ from litellm.types.utils import ModelResponse
 from reasoning_middleware.adapter import Json, dict_at, field_of, listed
 
 from . import _internals
+from ._excerpts import blanked
 from ._internals import records
 from ._native.endpoints import DIAGNOSTICS, add_diagnostics
 
@@ -35,7 +36,7 @@ def redact_excerpts(details: Json, reply: Any) -> None:
     lists = [found for each in replies for found in _diagnostics_in(each) if isinstance(found, list)]
     if lists and records.keeps_text_out_of_logs(details):
         for found in lists:
-            found[:] = [{**diagnostic, "excerpt": ""} for diagnostic in found if isinstance(diagnostic, dict)]
+            found[:] = blanked(found)
 
 
 def _diagnostics_in(reply: Any) -> list[Any]:

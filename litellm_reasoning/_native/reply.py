@@ -69,7 +69,7 @@ class _ThinkingBlocks:
         self._is_signed = False
 
     def push(self, event: bytes) -> list[bytes]:
-        data = _data(event)
+        data = data_of(event)
         body = without(data.get("content_block") or data.get("delta"))
         if data.get("type") == "content_block_start":
             self._held, self._is_signed = [], False
@@ -82,7 +82,7 @@ class _ThinkingBlocks:
         return [event]
 
 
-def _data(event: bytes) -> Json:
+def data_of(event: bytes) -> Json:
     try:
         return without(json.loads(event.partition(b"data:")[2]))
     except ValueError:

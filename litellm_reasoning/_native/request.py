@@ -33,7 +33,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
     logging_obj, options = kwargs["litellm_logging_obj"], settings.options
     trims = options.max_history_messages or options.max_history_tokens
     has_work = trims or options.history == "strip" or options.thinking is not None or options.reasoning_output == "drop"
-    is_read = api == "responses" and _is_open(target_of_call(kwargs, options))
+    is_read = api == "responses" and is_open(target_of_call(kwargs, options))
     may_detour = api == "responses" and may_reroute(kwargs, settings)
     if not (options.enabled and (has_work or is_read or may_detour) and _internals.goes_native(api, kwargs)):
         if _internals.find_call(logging_obj):  # a fallback must not inherit the failed deployment's
@@ -53,7 +53,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
     return kwargs
 
 
-def _is_open(target: Target) -> bool:
+def is_open(target: Target) -> bool:
     """On a hosted provider, a name that says nothing is most often an alias for the vendor's own model."""
     return not target.closed and (target.family is not None or target.server != "hosted")
 

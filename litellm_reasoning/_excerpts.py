@@ -1,0 +1,40 @@
+"""A proxy's client gets diagnostics without their excerpts, which quote text that no guardrail has seen.
+
+LiteLLM may not have logged the reply yet, so what changes is a copy.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from reasoning_middleware.adapter import Json, field_of, listed
+
+from ._native.endpoints import DIAGNOSTICS
+from ._native.reply import data_of, updated
+
+_IN_FRAME = f'"{DIAGNOSTICS}"'.encode()
+
+
+def blanked(diagnostics: list[Any]) -> list[Json]:
+    return [{**each, "excerpt": ""} for each in diagnostics if isinstance(each, dict)]
+
+
+def without_excerpts(reply: Any) -> Any:
+    """Of a reply or an event, in any endpoint's format."""
+    if isinstance(reply, bytes):
+        if _IN_FRAME not in reply or DIAGNOSTICS not in (data := data_of(reply)):
+            return reply
+        return b"%sdata: %s\n\n" % (reply.partition(b"data:")[0], json.dumps(without_excerpts(data)).encode())
+    if choices := listed(field_of(reply, "choices")):
+        shown = [_without_own(choice, "diagnostics") for choice in choices]
+        return reply if all(a is b for a, b in zip(shown, choices, strict=True)) else updated(reply, choices=shown)
+    if field_of(response := field_of(reply, "response"), DIAGNOSTICS):
+        return updated(reply, response=_without_own(response, DIAGNOSTICS))
+    return _without_own(reply, DIAGNOSTICS)
+
+
+def _without_own(holder: Any, name: str) -> Any:
+    # For each chunk of a stream. A missing attribute of a pydantic model costs far more than this.
+    found = (holder if isinstance(holder, dict) else getattr(holder, "model_extra", None) or {}).get(name)
+    return updated(holder, **{name: blanked(found)}) if isinstance(found, list) else holder
