@@ -8,12 +8,13 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import Json, field_of, listed
+from reasoning_middleware.adapter import Json, field_of, listed, without
 
 from ._native.endpoints import DIAGNOSTICS
 from ._native.reply import data_of, updated
 
 _IN_FRAME = f'"{DIAGNOSTICS}"'.encode()
+_PROVIDERS = "provider_specific_fields"
 
 
 def blanked(diagnostics: list[Any]) -> list[Json]:
@@ -27,14 +28,26 @@ def without_excerpts(reply: Any) -> Any:
             return reply
         return b"%sdata: %s\n\n" % (reply.partition(b"data:")[0], json.dumps(without_excerpts(data)).encode())
     if choices := listed(field_of(reply, "choices")):
-        shown = [_without_own(choice, "diagnostics") for choice in choices]
+        shown = [_without_own(_with_cached(choice), "diagnostics") for choice in choices]
         return reply if all(a is b for a, b in zip(shown, choices, strict=True)) else updated(reply, choices=shown)
     if field_of(response := field_of(reply, "response"), DIAGNOSTICS):
         return updated(reply, response=_without_own(response, DIAGNOSTICS))
     return _without_own(reply, DIAGNOSTICS)
 
 
-def _without_own(holder: Any, name: str) -> Any:
+def _with_cached(choice: Any) -> Any:
+    """On a cache hit, LiteLLM has moved the diagnostics among the provider's fields."""
+    fields = _extras(choice).get(_PROVIDERS) or getattr(choice, "__dict__", {}).get(_PROVIDERS)
+    if not isinstance(fields, dict) or "diagnostics" not in fields:
+        return choice
+    return updated(choice, **{"diagnostics": fields["diagnostics"], _PROVIDERS: without(fields, "diagnostics")})
+
+
+def _extras(holder: Any) -> Json:
     # For each chunk of a stream. A missing attribute of a pydantic model costs far more than this.
-    found = (holder if isinstance(holder, dict) else getattr(holder, "model_extra", None) or {}).get(name)
+    return holder if isinstance(holder, dict) else getattr(holder, "model_extra", None) or {}
+
+
+def _without_own(holder: Any, name: str) -> Any:
+    found = _extras(holder).get(name)
     return updated(holder, **{name: blanked(found)}) if isinstance(found, list) else holder

@@ -58,7 +58,10 @@ class Chat:
 
     def fields_of_reply(self, reply: Any) -> Iterator[Field]:
         for choice in _each(reply, "choices"):
-            yield from (field._replace(run=None) for field in self._fields(field_of(choice, "message"), 0))
+            message = field_of(choice, "message")
+            yield from (field._replace(run=None) for field in self._fields(message, 0))
+            copies = field_of(message, "provider_specific_fields")
+            yield from (Field(copies, name, "reasoning") for name in ("reasoning_content", "reasoning"))
 
     def fields_of_event(self, event: Any) -> Iterator[Field]:
         for choice in _each(event, "choices"):
@@ -74,7 +77,6 @@ class Chat:
         in_blocks = "".join(field_of(block, "thinking") or "" for block in _each(message, "thinking_blocks"))
         if field_of(message, "reasoning_content") != in_blocks:  # blocks are the vendor's own, and signed
             yield Field(message, "reasoning_content", "reasoning", index or 0)
-            yield Field(field_of(message, "provider_specific_fields"), "reasoning_content", "reasoning")
         for call in _each(message, "tool_calls"):
             function = field_of(call, "function")
             yield Field(function, "name", "call")

@@ -20,15 +20,16 @@ _MOVED = f"_{KEY}_moved"
 
 def must_stay_raw(kwargs: Json) -> bool:
     """Whether a guardrail applies to a proxy's request whose fields we cannot show to it."""
-    if "proxy_server_request" not in kwargs or not guardrails.may_apply(kwargs):
+    if "proxy_server_request" not in kwargs or not guardrails.are_configured():
         return False
-    return kwargs["litellm_logging_obj"].call_type not in FORMATS or not guardrails.can_run()
+    can_show = kwargs["litellm_logging_obj"].call_type in FORMATS and guardrails.can_run()
+    return not can_show and guardrails.may_apply(kwargs)
 
 
 def note_deployment(kwargs: Json, call_type: CallTypes, settings: Settings) -> None:
     """Retries and fallbacks add up, since any of them may give the reply."""
-    if "proxy_server_request" in kwargs and settings.options.enabled and _is_read(kwargs, call_type, settings):
-        kinds = vars(kwargs["litellm_logging_obj"]).setdefault(_MOVED, set())
+    if guardrails.are_configured() and settings.options.enabled and _is_read(kwargs, call_type, settings):
+        kinds = moved_kinds(kwargs["litellm_logging_obj"])
         kinds.add("reasoning")
         if not target_of_call(kwargs, settings.options).closed or _asks_for_text_calls(settings.options):
             kinds.update(("call", "arguments"))
@@ -36,7 +37,8 @@ def note_deployment(kwargs: Json, call_type: CallTypes, settings: Settings) -> N
 
 def moved_kinds(logging_obj: Any) -> set[Kind]:
     """Live: a fallback in mid-stream may add to it."""
-    return vars(logging_obj).setdefault(_MOVED, set()) if logging_obj else set()  # type: ignore[no-any-return]
+    kinds: set[Kind] = vars(logging_obj).setdefault(_MOVED, set())
+    return kinds
 
 
 def _is_read(kwargs: Json, call_type: CallTypes, settings: Settings) -> bool:

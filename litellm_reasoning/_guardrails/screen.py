@@ -33,9 +33,9 @@ class Screen:
 
     @staticmethod
     def of(data: Json, key: Any, streams: bool) -> Screen | None:
-        """None unless a guardrail applies, and we may have moved text."""
+        """None unless a guardrail applies to the request."""
         logging_obj = data.get("litellm_logging_obj")
-        if getattr(logging_obj, "call_type", None) not in FORMATS or not (streams or moved_kinds(logging_obj)):
+        if getattr(logging_obj, "call_type", None) not in FORMATS:
             return None
         guardrails = Guardrails.of(data, key, streams)
         return Screen(guardrails, data) if guardrails else None

@@ -18,10 +18,12 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import litellm
+from litellm.caching.caching import Cache
 from litellm.types.utils import LlmProviders
 
 from reasoning_middleware.adapter import Json, NativeApi, listed, warn_once
 
+from .._answers import has_answer
 from .._settings import KEY
 from . import streams
 
@@ -50,7 +52,7 @@ def find_call(logging_obj: Any) -> Call | None:
 @cache
 def install() -> bool:
     """Wrap LiteLLM, once. False if a part of it is not built as expected; a warning then says what is lost."""
-    wrapped = [streams.are_as_expected(), _wrap_cache(), can_intercept()]
+    wrapped = [streams.are_as_expected(), _wrap_cache(), _wrap_cache_writes(), can_intercept()]
     if can_intercept():
         _wrap_completion()
     return all(wrapped)
@@ -160,6 +162,34 @@ def goes_native(api: NativeApi, kwargs: Json) -> bool:
         return str(provider) == ("anthropic" if api == "messages" else "openai")
 
 
+def _is_in_our_namespace(kwargs: Json) -> bool:
+    return KEY in str(kwargs.get("cache"))
+
+
+def _wrap_cache_writes() -> bool:
+    """A turn with no answer would be served again to each retry. Every endpoint stores through these two."""
+    try:
+        add: Callable[..., Any] = Cache.add_cache
+        async_add: Callable[..., Any] = Cache.async_add_cache
+    except AttributeError:
+        warn_once(f"This LiteLLM's cache is not built as expected. It stores turns with no answer too. {_UPGRADE}")
+        return False
+
+    @wraps(add)
+    def add_cache(self: Any, result: Any, *args: Any, **kwargs: Any) -> None:
+        if not _is_in_our_namespace(kwargs) or has_answer(result):
+            add(self, result, *args, **kwargs)
+
+    @wraps(async_add)
+    async def async_add_cache(self: Any, result: Any, *args: Any, **kwargs: Any) -> None:
+        if not _is_in_our_namespace(kwargs) or has_answer(result):
+            await async_add(self, result, *args, **kwargs)
+
+    for method in (add_cache, async_add_cache):
+        setattr(Cache, method.__name__, method)
+    return True
+
+
 def _wrap_cache() -> bool:
     try:
         handler_class = import_module("litellm.caching.caching_handler").LLMCachingHandler
@@ -171,7 +201,7 @@ def _wrap_cache() -> bool:
     @wraps(replay)
     def _convert_cached_stream_response(handler: Any, cached_result: Json, *args: Any, **kwargs: Any) -> Any:
         stream = replay(handler, cached_result, *args, **kwargs)
-        is_ours = KEY in str(getattr(handler, "request_kwargs", {}).get("cache"))  # the entry is in our namespace
+        is_ours = _is_in_our_namespace(getattr(handler, "request_kwargs", {}))
         if is_ours and streams.can_take_over(stream):
             streams.replay_reasoning(stream, cached_result)
         return stream

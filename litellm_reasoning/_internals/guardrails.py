@@ -8,7 +8,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import litellm
-from litellm.integrations.custom_guardrail import CustomGuardrail, ModifyResponseException
+from litellm.exceptions import ModifyResponseException
+from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.types.guardrails import GuardrailEventHooks
 from litellm.types.utils import Delta, ModelResponseStream, StreamingChoices
 
@@ -47,6 +48,10 @@ def _parts() -> _Parts | None:
         return None
 
 
+def are_configured() -> bool:
+    return bool(_registered())
+
+
 def can_run() -> bool:
     return _parts() is not None
 
@@ -60,9 +65,14 @@ def _is_selected(guardrail: CustomGuardrail, data: Json) -> bool:
 
 
 def may_apply(kwargs: Json) -> bool:
-    """To a call to a deployment. It needs none of the proxy's private names."""
-    has_pipelines = any(dict_at(kwargs, name).get("_guardrail_pipelines") for name in ("metadata", "litellm_metadata"))
-    return has_pipelines or any(_is_selected(each, kwargs) for each in _registered())
+    """To a call to a deployment. It also answers where `can_run` is false."""
+    metadata = dict_at(kwargs, "metadata") | dict_at(kwargs, "litellm_metadata")
+    requests = [kwargs]
+    if parts := _parts():  # some of LiteLLM's translations leave the deployment's own behind
+        request = {"model": metadata.get("model_group"), "metadata": metadata}
+        requests.append(parts.with_deployments_guardrails(data=request, llm_router=parts.server.llm_router))
+    is_selected = any(_is_selected(each, request) for each in _registered() for request in requests)
+    return is_selected or bool(metadata.get("_guardrail_pipelines"))
 
 
 def _has(guardrail: CustomGuardrail, hook: str) -> bool:
@@ -91,7 +101,7 @@ class Guardrails:
 
     @staticmethod
     def of(data: Json, key: Any, streams: bool) -> Guardrails | None:
-        if not _registered() or (parts := _parts()) is None:
+        if not are_configured() or (parts := _parts()) is None:
             return None
         found = Guardrails(parts, data, key, streams)
         return found if found._standalone or found._in_pipelines else None
