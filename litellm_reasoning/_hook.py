@@ -79,11 +79,14 @@ class ReasoningHook(CustomLogger):
 
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: CallTypes | None) -> Json | None:
         is_first_hook = registered_hook() in (self, None)
-        if call_type not in _CALL_TYPES or not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
+        if not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
             return None
         try:
+            stays_raw = must_stay_raw(kwargs)
+            if call_type not in _CALL_TYPES:
+                return None
             settings = self._layers.of_call(kwargs)
-            if must_stay_raw(kwargs):
+            if stays_raw:
                 settings = settings.updated({"enabled": False}, "guardrails")
             kwargs = with_cache_namespace(kwargs, settings)
             log_diagnostics_of_stream(kwargs)

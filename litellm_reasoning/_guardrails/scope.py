@@ -15,15 +15,21 @@ from .._native.request import is_open
 from .._settings import KEY, Settings
 from .formats import FORMATS, Kind
 
-_MOVED = f"_{KEY}_moved"
+_MOVED, _STAYS_RAW = f"_{KEY}_moved", f"_{KEY}_stays_raw"
 
 
 def must_stay_raw(kwargs: Json) -> bool:
-    """Whether a guardrail applies to a proxy's request whose fields we cannot show to it."""
-    if "proxy_server_request" not in kwargs or not guardrails.are_configured():
+    """Whether a guardrail applies to a proxy's request whose fields we cannot show to it.
+
+    The request keeps the answer. A chat call made for another endpoint may show neither that nor the guardrail.
+    """
+    request = kwargs.get("proxy_server_request")
+    if not isinstance(request, dict) or not guardrails.are_configured():
         return False
-    can_show = kwargs["litellm_logging_obj"].call_type in FORMATS and guardrails.can_run()
-    return not can_show and guardrails.may_apply(kwargs)
+    can_show = getattr(kwargs.get("litellm_logging_obj"), "call_type", None) in FORMATS and guardrails.can_run()
+    if not can_show and guardrails.may_apply(kwargs):
+        request[_STAYS_RAW] = True
+    return _STAYS_RAW in request
 
 
 def note_deployment(kwargs: Json, call_type: CallTypes, settings: Settings) -> None:

@@ -67,12 +67,7 @@ def _is_selected(guardrail: CustomGuardrail, data: Json) -> bool:
 def may_apply(kwargs: Json) -> bool:
     """To a call to a deployment. It also answers where `can_run` is false."""
     metadata = dict_at(kwargs, "metadata") | dict_at(kwargs, "litellm_metadata")
-    requests = [kwargs]
-    if parts := _parts():  # some of LiteLLM's translations leave the deployment's own behind
-        request = {"model": metadata.get("model_group"), "metadata": metadata}
-        requests.append(parts.with_deployments_guardrails(data=request, llm_router=parts.server.llm_router))
-    is_selected = any(_is_selected(each, request) for each in _registered() for request in requests)
-    return is_selected or bool(metadata.get("_guardrail_pipelines"))
+    return bool(metadata.get("_guardrail_pipelines")) or any(_is_selected(each, kwargs) for each in _registered())
 
 
 def _has(guardrail: CustomGuardrail, hook: str) -> bool:

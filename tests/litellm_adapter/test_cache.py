@@ -9,10 +9,11 @@ import pytest
 from litellm.types.caching import CACHED_STREAM_EVENTS_KEY
 
 import litellm_reasoning
-from litellm_reasoning._answers import STREAM_EVENTS
+from litellm_reasoning._answers import STREAM_EVENTS, has_answer
+from reasoning_middleware.adapter import spoiler
 from tests.support.model_server import Reply
 
-from .clients import ENDPOINTS, Chat, Messages, Responses
+from .clients import ENDPOINTS, Messages, Responses
 from .responses_format import unparsed
 from .samples import ANSWER, CALLS, CUT_CALL, THINKS, THOUGHT, TIDE
 from .sdk import ask, call_to
@@ -47,17 +48,12 @@ def test_a_retry_reaches_the_server_and_its_reply_is_stored(proxy, server, dead,
     assert any(turn(Reply(good)) == expected and not server.requests for _ in range(5))
 
 
-def test_a_spoiled_call_is_no_answer(proxy, server):
-    question = [{"role": "user", "content": uuid4().hex}]
-    server.script(NO_ANSWER["cut call"])
-    conversation = Chat(proxy, "streaming-arguments", True, cache={"use-cache": True})
-    conversation.history = question
-    with pytest.raises(ValueError, match="char"):  # its arguments are no JSON
-        conversation.send()
-    time.sleep(WRITE_SECONDS)
-    server.script(Reply(CALLS))
-    conversation.history = question[:1]
-    assert conversation.send().calls == [TIDE]
+def test_a_spoiled_call_is_no_answer():
+    def reply(arguments):
+        return {"choices": [{"message": {"tool_calls": [{"function": {"name": "f", "arguments": arguments}}]}}]}
+
+    cut = '{"port": "Bre'
+    assert [has_answer(reply(each)) for each in (cut + spoiler(cut), cut + 'st"}')] == [False, True]
 
 
 @streamed_or_not

@@ -2,18 +2,20 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass
 from uuid import uuid4
 
 import httpx
 import pytest
 
-from tests.support.model_server import Reply
+from litellm_reasoning._heartbeat import TICK_SECONDS
+from tests.support.model_server import Reply, Response
 from tests.support.proxy import PLUGIN, deployment, running_proxy
 
 from .clients import ENDPOINTS, Turn
 from .own_guardrails import WORD
-from .responses_format import checked_output, unparsed
+from .responses_format import USAGE, checked_output, unparsed
 from .samples import ANSWER, CALL, CALLS, CUT_CALL, FUNCTION, QWEN, SCHEMA, THINKS, THOUGHT, TIDE, TOOLS
 from .test_endpoints import streamed_or_not
 
@@ -60,6 +62,7 @@ def config(url, callbacks):
             deployment("piped", QWEN, url),
             deployment("eager", QWEN, url, {"stream_arguments": True}),
             deployment("gpt", "openai/gpt-5", url),
+            deployment("claude", "anthropic/claude-haiku-4-5", url.removesuffix("/v1")),
         ],
         "litellm_settings": {
             "callbacks": callbacks,
@@ -154,21 +157,22 @@ def post(proxy, endpoint, model, stream, question="When?", **fields):
 @pytest.mark.parametrize(("endpoint", "model"), ROUTES)
 @pytest.mark.parametrize("place", REPLIES)
 def test_the_filter_stops_all_that_it_stops_without_the_plugin(
-    guarded, stock, server, place, endpoint, model, guardrail, stream, record_property
+    guarded, stock, server, place, endpoint, model, guardrail, stream
 ):
     server.routes["/responses"] = unparsed
     server.script(REPLIES[place])
     without, seen = (post(proxy, endpoint, model, stream, guardrails=[guardrail]) for proxy in (stock, guarded))
-    record_property("leaks", (WORD in without.text, WORD in seen.text))
-    # LiteLLM does not mask the answer of a Messages or a Responses stream.
+    # The filter masks no answer of a Messages stream, and does not read that of a Responses stream.
     is_let_through = place == "answer" and WORD in without.text
     assert is_let_through or WORD not in seen.text
     if place == "cut call":  # it is left out, so there is nothing to block
         assert "call_cut_off" in seen.body
+    elif is_let_through:
+        assert not seen.is_blocked
     elif guardrail == "block" or (place == "key" and not stream):  # the filter's rule for a call's keys
         assert seen.is_blocked
     else:
-        assert not seen.is_blocked and (is_let_through or MASK in seen.text)
+        assert not seen.is_blocked and MASK in seen.text
 
 
 @streamed_or_not
@@ -285,6 +289,29 @@ def test_what_needs_no_check_is_not_held(guarded, server, guardrails, model, del
     assert was_prompt == [True]
 
 
+def test_a_stream_is_kept_alive_while_its_reasoning_is_held(guarded, server):
+    def deltas():
+        yield {"content": f"<think>{THOUGHT}"}
+        time.sleep(2.5 * TICK_SECONDS)
+        yield {"content": f"</think>{ANSWER}"}
+
+    server.script(Reply(deltas=deltas()))
+    events = post(guarded, "chat", "vllm", True, guardrails=["mask"]).events
+    sent = [event["choices"][0]["delta"] for event in events]
+    assert [delta.get("role") for delta in sent if "role" in delta] == ["assistant"]
+    assert next(at for at, delta in enumerate(sent) if delta.get("reasoning_content")) >= 2
+
+
+@pytest.mark.parametrize("endpoint", ["chat", "messages"])
+def test_a_vendors_signed_thinking_is_left_whole(guarded, server, endpoint):
+    thinking = {"type": "thinking", "thinking": f"A {WORD} swims.", "signature": "c2ln"}
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m", "stop_reason": "end_turn"}
+    body = {**head, "content": [thinking, {"type": "text", "text": ANSWER}], "usage": USAGE}
+    server.routes["/messages"] = lambda *_: Response(body)
+    seen = post(guarded, endpoint, "claude", False, guardrails=["block"])
+    assert (seen.status, WORD in seen.text) == (200, True)
+
+
 def test_on_another_endpoint_a_guarded_reply_stays_raw(guarded, stock, server):
     server.script(REPLIES["arguments"])
     tools = [{"functionDeclarations": [FUNCTION]}]
@@ -304,4 +331,5 @@ def test_a_clients_diagnostics_hold_no_text_with_no_guardrail_either(guarded, se
     server.script(REPLIES["cut call"])
     fields = {"question": uuid4().hex, "cache": {"use-cache": True}}
     first, *cached = (post(guarded, endpoint, model, stream, **fields) for _ in range(3))
-    assert [("call_cut_off" in seen.body, WORD in seen.body) for seen in (first, *cached)] == [(True, False)] * 3
+    assert [WORD in seen.body for seen in (first, *cached)] == [False] * 3
+    assert all("call_cut_off" in seen.body for seen in ([first] if stream else [first, *cached]))

@@ -9,17 +9,18 @@ from types import SimpleNamespace
 import litellm
 import pytest
 from litellm.caching.caching_handler import LLMCachingHandler
+from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.llms.openai.responses.transformation import OpenAIResponsesAPIConfig
 
 from litellm_reasoning import _internals
-from litellm_reasoning._internals import records, responses
+from litellm_reasoning._internals import guardrails, records, responses
 from litellm_reasoning._native.responses import send
 from reasoning_middleware.report import warn_once
 from tests.support.model_server import Reply
 from tests.support.proxy import ROOT, deployment, running_proxy
 
 from .clients import Chat, Turn, turn_of
-from .samples import ANSWER, CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
+from .samples import ANSWER, CALL, CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
 from .sdk import ask, call_to
 from .test_sdk import sync_turn
 
@@ -67,6 +68,20 @@ def test_without_litellms_logging_internals_each_is_warned_of_once(monkeypatch, 
         records.amend_logged_stream(SimpleNamespace(), print)
         assert records.keeps_text_out_of_logs({})
     assert len(warnings()) == 2
+
+
+def test_the_proxys_guardrails_can_still_be_run():
+    assert guardrails.can_run()
+
+
+@pytest.mark.parametrize(("asked", "text"), [([], ""), (["filter"], CALL)], ids=["unguarded", "guarded"])
+async def test_without_their_internals_a_guarded_reply_stays_raw(hook, server, monkeypatch, warnings, asked, text):
+    monkeypatch.delattr("litellm.proxy.utils.pipeline_managed_guardrail_names")
+    monkeypatch.setattr(guardrails, "_parts", guardrails._parts.__wrapped__)
+    litellm.callbacks.append(CustomGuardrail("filter", event_hook="post_call"))
+    server.script(Reply(CALL))
+    choice = await ask(server, tools=TOOLS, proxy_server_request={}, metadata={"guardrails": asked})
+    assert (turn_of(choice).text, len(warnings())) == (text, 1)
 
 
 def test_a_cached_stream_is_still_built_from_a_dict():
