@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _CALL_TYPES = (CallTypes.acompletion, CallTypes.aresponses, CallTypes.anthropic_messages)
+_GEMINI_CALL_TYPES = (CallTypes.agenerate_content, CallTypes.agenerate_content_stream)
 
 
 class HookArguments(OptionArguments, total=False):
@@ -79,14 +80,13 @@ class ReasoningHook(CustomLogger):
 
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: CallTypes | None) -> Json | None:
         is_first_hook = registered_hook() in (self, None)
-        if not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
+        if call_type in _GEMINI_CALL_TYPES:
+            must_stay_raw(kwargs)  # for the chat call that LiteLLM may make of it
+        if call_type not in _CALL_TYPES or not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
             return None
         try:
-            stays_raw = must_stay_raw(kwargs)
-            if call_type not in _CALL_TYPES:
-                return None
             settings = self._layers.of_call(kwargs)
-            if stays_raw:
+            if must_stay_raw(kwargs):
                 settings = settings.updated({"enabled": False}, "guardrails")
             kwargs = with_cache_namespace(kwargs, settings)
             log_diagnostics_of_stream(kwargs)

@@ -47,10 +47,13 @@ def test_the_config_with_three_servers(server):
 
 
 def test_the_operators_page(server, capsys):
-    (config,), (client, sdk) = snippets("yaml"), snippets("python")
+    (config, guardrails), (client, sdk) = snippets("yaml"), snippets("python")
     server.script(Reply(THINKS))
-    with running_proxy(on_loopback(config, server)) as proxy:
+    with running_proxy(on_loopback(f"{config}\n{guardrails}", server)) as proxy:
         exec(client.replace("http://localhost:4000", proxy.url).replace("sk-your-key", proxy.key), {})
+        server.script(Reply(f"<think>A zebrafish swims.</think>{ANSWER}"))
+        assert Chat(proxy, "qwen", stream=True).say() == Turn("A [KEYWORD_REDACTED] swims.", ANSWER)
+    server.script(Reply(THINKS))
     assert capsys.readouterr().out == f"{ANSWER}\n"
     assert run_python("-c", on_loopback(sdk, server)).stdout == f"{THOUGHT}\n" * 2
 

@@ -42,6 +42,11 @@ def ask(proxy, model, stream=False, **fields):
     return response["output"], {each["kind"]: each["excerpt"] for each in response.get("reasoning_diagnostics", ())}
 
 
+def logged_excerpts(record):
+    logged = record["response"]
+    return [each["excerpt"] for each in logged.get("reasoning_diagnostics") or logged["choices"][0]["diagnostics"]]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -179,7 +184,7 @@ def test_a_sloppy_servers_stream_comes_out_in_order(proxy, server, style):
 def test_a_call_that_the_limit_cut_is_no_call(proxy, server, stream, says_so):
     server.routes["/responses"] = serving(message(f"{ANSWER}{CUT_CALL}"), is_cut=says_so)
     output, diagnostics = ask(proxy, "vllm", stream, store=True, max_output_tokens=100 if says_so else 7)
-    assert (gist(output), diagnostics) == ([SAYING], {"call_cut_off": CUT_CALL})
+    assert (gist(output), diagnostics) == ([SAYING], {"call_cut_off": ""})
 
 
 @streamed_or_not
@@ -261,21 +266,25 @@ def paths(server):
         (404, {"context_management": [{"type": "compaction", "compact_threshold": 2000}]}, "context_management"),
     ],
 )
-def test_it_is_rerouted_and_only_the_first_request_pays(proxy, server, model, stream, status, extra, left_out):
+def test_it_is_rerouted_and_only_the_first_request_pays(
+    proxy, server, witnessed, model, stream, status, extra, left_out
+):
     server.routes["/responses"] = refusing(status)
     server.script(Reply(CALLS))
     for _ in range(2):
         output, diagnostics = ask(proxy, model, stream, **extra)
-        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": left_out})
+        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": ""})
+    assert logged_excerpts(witnessed(model)) == [left_out]
     assert paths(server) == ["responses", "chat/completions", "chat/completions"]
     assert [tool["function"]["name"] for tool in server.bodies[1]["tools"]] == ["get_tide"]
     assert server.bodies[1].keys() <= {"model", "messages", "tools", "stream", "stream_options"}
 
 
-def test_a_404_for_an_item_says_nothing_of_the_server(proxy, server, model):
+def test_a_404_for_an_item_says_nothing_of_the_server(proxy, server, witnessed, model):
     server.routes["/responses"] = refusing(404)
     items = [{"type": "item_reference", "id": "msg_0"}, {"role": "user", "content": "When?"}]
-    assert ask(proxy, model, input=items)[1] == {"request_rerouted": "item_reference"}
+    assert ask(proxy, model, input=items)[1] == {"request_rerouted": ""}
+    assert logged_excerpts(witnessed(model)) == ["item_reference"]
     server.routes["/responses"] = unparsed
     assert ask(proxy, model, store=True)[1] == {}
     assert paths(server) == ["responses", "chat/completions", "responses"]
@@ -340,7 +349,7 @@ def test_tool_choice_holds_for_a_call_in_the_servers_own_reply(proxy, server, st
     output, diagnostics = ask(
         proxy, "vllm", stream, store=True, tools=[TOOL, {**TOOL, "name": "ls"}], tool_choice=choice
     )
-    assert gist(output) == [SAYING] and "Brest" in diagnostics["left_out"]
+    assert gist(output) == [SAYING] and "left_out" in diagnostics
 
 
 @pytest.mark.parametrize("item", [{"type": "item_reference", "id": "msg_77"}, {"id": "msg_77"}])

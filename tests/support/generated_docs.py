@@ -59,7 +59,7 @@ def diagnostics():
 A diagnostic has a `kind`, the `model`, an `excerpt` and a `remedy`. They are in `choice["diagnostics"]`, on a stream's
 last chunk for that choice, and in LangChain in `response_metadata["reasoning_diagnostics"]`.
 `on_diagnostic` gets each as it arises. The `reasoning_middleware` logger warns once a minute for each kind and
-model; only its debug level holds excerpts.
+model; only its debug level holds excerpts. A client of the LiteLLM proxy gets an empty `excerpt`.
 
 {table(("Kind", "Meaning", "Remedy"), *kinds)}
 
