@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import litellm
-
 from reasoning_middleware.adapter import Detour, Exchange, Json, Memory, Metadata, NativeApi, Options, Reading, Surface
 
 from . import _internals
 from ._deployment import api_base_of, model_of
-from ._driver import Run
+from ._driver import Driver
 from ._logs import log_diagnostics_of_stream
 
 
@@ -33,7 +31,7 @@ class Call:
         self.opening: Json | None = None
         """The response that a Responses stream has announced."""
         self._memory = memory
-        self._run: Run | None = None
+        self._driver: Driver | None = None
 
     @property
     def is_chat(self) -> bool:
@@ -45,8 +43,8 @@ class Call:
 
     @property
     def diagnostics(self) -> list[Json]:
-        if self._run:
-            return self._run.exchange.diagnostics
+        if self._driver:
+            return self._driver.exchange.diagnostics
         return [*self.request_diagnostics, *(self.reading.diagnostics if self.reading else ())]
 
     def check(self, kwargs: Json) -> None:
@@ -55,27 +53,18 @@ class Call:
             model = model_of(kwargs)
             Exchange(self.options, {"model": model}, Surface(api_base=api_base_of(kwargs, model))).start()
 
-    def begin(self, kwargs: Json, can_resend: bool) -> Run:
+    def _begin(self, kwargs: Json) -> Driver:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
-        self._run = Run(self.options, kwargs, self._memory if can_resend else None, self.bridged)
+        self._driver = Driver(self.options, kwargs, self._memory, self.bridged)
         if self.left_out is not None:
-            self._run.exchange.feed(Metadata(rerouted_without=self.left_out))
-        return self._run
-
-    def unread_run(self) -> Run | None:
-        """The run, for the first who asks, if its reply has passed by us. So no reply is normalized twice."""
-        if self._run is None or not self._run.awaits_reply:
-            return None
-        self._run.awaits_reply = False
-        return self._run
+            self._driver.exchange.feed(Metadata(rerouted_without=self.left_out))
+        return self._driver
 
     def run(self, completion: Any, kwargs: Json) -> Any:
         """Inside `acompletion`, in a worker thread. It awaits what this returns."""
         logging_obj = kwargs["litellm_logging_obj"]
-        # With MCP tools LiteLLM makes calls of its own inside this one, which our hook has then dealt with.
-        return self.begin(kwargs, can_resend=True).arun(
-            completion, lambda: _internals.find_call(logging_obj) is not self
-        )
+        # With MCP tools LiteLLM makes calls of its own inside this one, which our hook has then normalized.
+        return self._begin(kwargs).arun(completion, lambda: _internals.find_call(logging_obj) is not self)
 
     def run_sync(self, kwargs: Json) -> Any:
         """`litellm.completion`, with the reply normalized before LiteLLM logs and caches it."""
@@ -83,12 +72,18 @@ class Call:
         def run(completion: Any, inner_kwargs: Json) -> Any:
             _internals.leave_call(inner_kwargs["litellm_logging_obj"], self)
             log_diagnostics_of_stream(inner_kwargs)
-            return self.begin(inner_kwargs, can_resend=True).run(completion)
+            return self._begin(inner_kwargs).run(completion)
 
-        if client := _internals.client(run):
-            return client(**kwargs)
-        return self.begin(kwargs, can_resend=False).run(litellm.main.completion)
+        return _internals.client(run)(**kwargs)
 
     def __deepcopy__(self, memo: object) -> Call:
         # It hangs on the logging object, which LiteLLM copies now and then.
         return self
+
+
+def send_chat(completion: Any, kwargs: Json) -> Any:
+    """In place of LiteLLM's `completion`, for a call that our hook has seen."""
+    call: Call = _internals.find_call(kwargs["litellm_logging_obj"])
+    if not call.is_chat:
+        return completion(**kwargs)
+    return call.run(completion, kwargs) if kwargs.get("acompletion") else call.run_sync(kwargs)  # `num_retries`

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import litellm
 
 from reasoning_middleware.adapter import Json, Options, Target, dict_at, needs_responses_api, target_of
 
-if TYPE_CHECKING:
-    from ._settings import Settings
+from ._settings import Settings
 
 _OPENAI = "https://api.openai.com/v1"
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from typing import Any
 
+from litellm import CustomStreamWrapper
 from litellm.types.utils import ModelResponse
 
 from reasoning_middleware.adapter import (
@@ -15,7 +16,6 @@ from reasoning_middleware.adapter import (
     Exchange,
     Json,
     Memory,
-    Metadata,
     NoUsableReply,
     Options,
     Step,
@@ -28,22 +28,19 @@ from ._errors import as_litellm_error
 from ._internals import streams
 from ._metrics import observer_for
 from ._request import request_id_of, request_in, surface_of, with_request
-from ._stream import StreamRun
+from ._stream import StreamDriver
 from ._whole import as_body, write_back
 
 
-class Run:
-    """Without `memory` it cannot send again."""
-
+class Driver:
     def __init__(self, options: Options, kwargs: Json, memory: Memory | None, bridged: bool) -> None:
         request = request_in(kwargs)
-        if memory is None:
-            options = options._replace(recover=(), on_overflow="pass")
         surface, observer = surface_of(kwargs, request["model"], memory), observer_for(request["model"])
         self.exchange = Exchange(options, request, surface, streams=bool(kwargs.get("stream")), observer=observer)
         self.exchange.reporter.request_id = request_id_of(kwargs)
-        self.bridged = bridged
-        self.awaits_reply = True
+        self._bridged = bridged
+        self._is_normalized = False
+        """A call inside this one has read the reply."""
         self._kwargs = kwargs
         self._first_step = self.exchange.start()
         self._bill = Bill(self.exchange, kwargs)
@@ -51,10 +48,6 @@ class Run:
         self._response: ModelResponse | None = None
         """The first whole reply, which becomes the client's."""
         self._completion: Any = None
-
-    @property
-    def first_kwargs(self) -> Json:
-        return with_request(self._kwargs, self._first_step.request)
 
     def run(self, completion: Any) -> Any:
         self._completion = completion
@@ -64,11 +57,11 @@ class Run:
             raise self._failed(error, is_async=False) from error.__cause__
         return self._finished(outcome, is_async=False)
 
-    def arun(self, completion: Any, is_dealt_with: Callable[[], bool]) -> Awaitable[Any]:
+    def arun(self, completion: Any, is_normalized: Callable[[], bool]) -> Awaitable[Any]:
         """LiteLLM builds a request in a worker thread, as this is called, and then awaits its reply."""
         self._completion = completion
         try:
-            pending = [completion(**self.first_kwargs)]
+            pending = [completion(**with_request(self._kwargs, self._first_step.request))]
         except Exception as error:
             pending = [_raising(error)]
 
@@ -76,8 +69,8 @@ class Run:
             return await _awaited(pending.pop()) if pending else await self._asend(request)
 
         def receive(reply: Any) -> Step:
-            self.awaits_reply = not is_dealt_with()
-            return self._receive(reply) if self.awaits_reply else Done(reply)
+            self._is_normalized = is_normalized()
+            return Done(reply) if self._is_normalized else self._receive(reply)
 
         async def run() -> Any:
             try:
@@ -87,12 +80,6 @@ class Run:
             return self._finished(outcome, is_async=True)
 
         return run()
-
-    def normalize(self, response: ModelResponse) -> None:
-        """A whole reply that reached LiteLLM's hook unread. It is too late for a follow-up, or for an error."""
-        self.exchange.feed(Metadata(is_last_attempt=True))
-        if isinstance(step := self._receive(response), Done):
-            self._finished(step.reply, is_async=True)
 
     def _send(self, request: Json) -> Any:
         return self._completion(**{**self._next_kwargs(request), "acompletion": False})
@@ -109,7 +96,6 @@ class Run:
     def _receive(self, reply: Any) -> Step:
         if not isinstance(reply, ModelResponse):
             return Done(reply)
-        self.awaits_reply = False
         self._response = self._response or reply
         try:
             body = as_body(reply, _internals.upstream_body(self._logging_obj))
@@ -124,9 +110,8 @@ class Run:
                 write_back(self.exchange, outcome, self._response)
             self._bill.after_reply(is_async)
             return self._response
-        if self.awaits_reply and streams.can_take_over(outcome):
-            self.awaits_reply = False
-            stream = StreamRun(self.exchange, outcome, self._bill, self.bridged)
+        if isinstance(outcome, CustomStreamWrapper) and not self._is_normalized:
+            stream = StreamDriver(self.exchange, outcome, self._bill, self._bridged)
             streams.take_over(outcome, lambda: stream.output(self._send), lambda: stream.aoutput(self._asend))
         return outcome
 

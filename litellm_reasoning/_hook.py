@@ -10,33 +10,29 @@ from typing import TYPE_CHECKING, Any
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.types.llms.openai import ResponsesAPIResponse
-from litellm.types.utils import CallTypes, ModelResponse
+from litellm.types.utils import CallTypes
 
 from reasoning_middleware.adapter import (
     Json,
     Memory,
-    Metadata,
     OptionArguments,
     Reporter,
-    Send,
     SettingError,
     Switch,
     ThinkingOffUnsupported,
-    drivers,
     warn_once,
-    without,
 )
 
 from . import _internals
 from ._billing import Receipt
 from ._cache import with_cache_namespace
-from ._call import Call
-from ._chunks import Converter
+from ._call import Call, send_chat
 from ._excerpts import without_excerpts
 from ._guardrails.scope import must_stay_raw, note_deployment
 from ._guardrails.screen import Screen
 from ._heartbeat import pulse_for, with_heartbeat
 from ._internals import responses
+from ._layers import Layers
 from ._logs import log_diagnostics_of_stream, redact_excerpts
 from ._metrics import observer_for
 from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
@@ -44,7 +40,7 @@ from ._native.reply import drop_from_reply, drop_from_stream, read_response, who
 from ._native.request import prepare_if_native
 from ._native.responses import send as send_responses
 from ._oversights import is_missed_sync_call, name_stray_sections
-from ._settings import Layers, Settings, without_request_options
+from ._settings import Settings, without_request_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -70,8 +66,9 @@ class ReasoningHook(CustomLogger):
         self._layers.check_config(_internals.configured_deployments())
         name_stray_sections(_internals.proxy_config())
         self._memory = Memory()
-        _internals.install()
-        responses.wrap(send_responses)
+        if _internals.is_supported():
+            _internals.install(send_chat)
+            responses.wrap(send_responses)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -80,6 +77,8 @@ class ReasoningHook(CustomLogger):
         setattr(cls, name, getattr(cls, name))
 
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: CallTypes | None) -> Json | None:
+        if not _internals.is_supported():
+            return None
         is_first_hook = registered_hook() in (self, None)
         if call_type in _GEMINI_CALL_TYPES:
             must_stay_raw(kwargs)  # for the chat call that LiteLLM may make of it
@@ -110,10 +109,7 @@ class ReasoningHook(CustomLogger):
         self, request_data: Json, response: Any, call_type: CallTypes | None
     ) -> Any:
         call = _internals.find_call(request_data.get("litellm_logging_obj"))
-        if call and call_type is CallTypes.acompletion:
-            if isinstance(response, ModelResponse) and (run := call.unread_run()):
-                run.normalize(response)
-        elif call and call_type in _CALL_TYPES:
+        if call and call_type in (CallTypes.aresponses, CallTypes.anthropic_messages):
             if call.reading and not call.reading.has_begun and isinstance(response, ResponsesAPIResponse):
                 read_response(response, call.reading)
             if call.owes_drop:
@@ -135,10 +131,6 @@ class ReasoningHook(CustomLogger):
         call = _internals.find_call(logging_obj)
         if call and (call.bridged or call.native):
             response = _with_options_and_diagnostics(response, call, logging_obj)
-        elif call and (run := call.unread_run()):  # we could not take the stream over, so logs and cache stay raw
-            run.exchange.feed(Metadata(is_last_attempt=True))
-            raw = response
-            response = drivers.astream(run.exchange, Send({}), lambda _: raw, Converter(run.exchange))
         is_first_hook = registered_hook() in (self, None)
         if is_first_hook and (screen := Screen.of(request_data, user_api_key_dict, streams=True)):
             response = screen.stream(response)
@@ -153,7 +145,7 @@ class ReasoningHook(CustomLogger):
 
     def log_pre_api_call(self, model: str, messages: Any, kwargs: Json) -> None:
         """The one hook that LiteLLM runs for a sync call. It cannot change the reply."""
-        if is_missed_sync_call(kwargs) and self._layers.is_enabled:
+        if is_missed_sync_call(kwargs) and _internals.is_supported() and self._layers.is_enabled:
             warn_once(
                 "A sync LiteLLM call was not normalized, since LiteLLM runs no hook for those. "
                 "Use litellm_reasoning.completion, or an async call."
@@ -201,10 +193,7 @@ def _leave_chat_call(kwargs: Json, settings: Settings, memory: Memory) -> Json:
     if (outer := _internals.find_call(logging_obj)) and outer.native:
         call.left_out, outer.left_out = outer.left_out, None
     _internals.leave_call(logging_obj, call)
-    if _internals.can_intercept() or not call.is_chat:
-        return kwargs
-    # Arguments passed by position can be read here, but not replaced.
-    return without(call.begin(kwargs | positional, can_resend=False).first_kwargs, *positional)
+    return kwargs
 
 
 def _refusal(error: ValueError, kwargs: Json) -> Exception:

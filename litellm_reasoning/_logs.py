@@ -34,7 +34,7 @@ def redact_excerpts(details: Json, reply: Any) -> None:
     streamed = (details.get(f"{prefix}complete_streaming_response") for prefix in ("", "async_"))
     replies = (reply, dict_at(details, "standard_logging_object").get("response"), *streamed)
     lists = [found for each in replies for found in _diagnostics_in(each) if isinstance(found, list)]
-    if lists and records.keeps_text_out_of_logs(details):
+    if lists and _internals.is_supported() and records.keeps_text_out_of_logs(details):
         for found in lists:
             found[:] = blanked(found)
 

@@ -18,10 +18,12 @@ from ._internals.streams import Upstream
 from ._record import Record, server_usage
 
 
-class StreamRun:
+class StreamDriver:
     def __init__(self, exchange: Exchange, first_stream: Any, bill: Bill, bridged: bool) -> None:
         self._exchange = exchange
         self._bill = bill
+        self._step = Send(exchange.sent)
+        """The request that `first_stream` answers."""
         self._first = Upstream(first_stream)
         self._unread: list[Upstream] = [self._first]
         self._many_choices = not exchange.turn.has_one_choice
@@ -33,7 +35,7 @@ class StreamRun:
             return self._read(self._unread.pop() if self._unread else self._opened(send(request)))
 
         try:
-            with closing(drivers.stream(self._exchange, Send({}), read, self)) as chunks:
+            with closing(drivers.stream(self._exchange, self._step, read, self)) as chunks:
                 yield from chunks
         except BaseException as error:
             raise self._failed(error, is_async=False) from error.__cause__
@@ -45,7 +47,7 @@ class StreamRun:
             return self._aread(self._unread.pop() if self._unread else self._opened(await send(request)))
 
         try:
-            async with aclosing(drivers.astream(self._exchange, Send({}), read, self)) as chunks:
+            async with aclosing(drivers.astream(self._exchange, self._step, read, self)) as chunks:
                 async for chunk in chunks:
                     yield chunk
         except BaseException as error:

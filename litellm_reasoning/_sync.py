@@ -13,6 +13,7 @@ from ._cache import with_cache_namespace
 from ._call import Call
 from ._deployment import model_of
 from ._hook import default_hook, registered_hook
+from ._internals import is_supported
 from ._oversights import handling_sync_call
 
 _PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
@@ -54,7 +55,7 @@ def _fallback(first: Json, given: Json) -> Json:
 def _complete(kwargs: Json) -> Any:
     hook = registered_hook() or default_hook()
     settings = hook._layers.of_call(kwargs)
-    if not settings.options.enabled:
+    if not (settings.options.enabled and is_supported()):
         return litellm.main.completion(**kwargs)
     call = Call(settings.options, hook._memory)
     call.check(kwargs)

@@ -1,7 +1,6 @@
 """All use of LiteLLM's private API: chat calls, their streams, Responses and logs. Importing it patches nothing."""
 
 from .calls import (
-    can_intercept,
     client,
     configured_deployments,
     find_call,
@@ -12,14 +11,15 @@ from .calls import (
     quiet_logging,
     upstream_body,
 )
+from .self_check import is_supported
 
 __all__ = [
-    "can_intercept",
     "client",
     "configured_deployments",
     "find_call",
     "goes_native",
     "install",
+    "is_supported",
     "leave_call",
     "proxy_config",
     "quiet_logging",

@@ -14,88 +14,62 @@ from contextvars import ContextVar
 from datetime import datetime
 from functools import cache, wraps
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 import litellm
 from litellm.caching.caching import Cache
 from litellm.types.utils import LlmProviders
 
-from reasoning_middleware.adapter import Json, NativeApi, listed, warn_once
+from reasoning_middleware.adapter import Json, NativeApi, listed
 
 from .._answers import has_answer
 from .._settings import KEY
 from . import streams
 
-if TYPE_CHECKING:
-    from .._call import Call
-
 Completion = Callable[..., Any]
 
 _CALLS, _BODY = f"_{KEY}_calls", f"_{KEY}_body"
-_UPGRADE = "Upgrade reasoning-middleware."
 
 # One logging object serves all of a proxy request's retries and fallbacks, and they may run side by side.
 _own_call: ContextVar[int] = ContextVar(KEY, default=0)
 
 
-def leave_call(logging_obj: Any, call: Call) -> None:
+def leave_call(logging_obj: Any, call: object) -> None:
     vars(logging_obj).setdefault(_CALLS, {})[id(call)] = call
     _own_call.set(id(call))
 
 
-def find_call(logging_obj: Any) -> Call | None:
-    calls: dict[int, Call] = getattr(logging_obj, _CALLS, {})
+def find_call(logging_obj: Any) -> Any:
+    """What `leave_call` left, or None."""
+    calls: dict[int, object] = getattr(logging_obj, _CALLS, {})
     return calls.get(_own_call.get()) or next(reversed(calls.values()), None)
 
 
 @cache
-def install() -> bool:
-    """Wrap LiteLLM, once. False if a part of it is not built as expected; a warning then says what is lost."""
-    wrapped = [streams.are_as_expected(), _wrap_cache(), _wrap_cache_writes(), can_intercept()]
-    if can_intercept():
-        _wrap_completion()
-    return all(wrapped)
-
-
-@cache
-def can_intercept() -> bool:
-    code = getattr(inspect.unwrap(litellm.main.acompletion), "__code__", None)
-    if code and "completion" in code.co_names and hasattr(litellm.main, "completion"):
-        return True
-    warn_once(
-        "This LiteLLM's acompletion is not built as expected. No follow-up requests are sent, and streams are "
-        f"normalized only on the proxy's /v1/chat/completions. {_UPGRADE}"
-    )
-    return False
-
-
-def _wrap_completion() -> None:
+def install(send: Callable[[Completion, Json], Any]) -> None:
+    """From now on `send` gets LiteLLM's function, and the arguments of each call that a hook of ours has seen."""
     stock = litellm.main.completion
 
     @wraps(stock)
     def completion(*args: Any, **kwargs: Any) -> Any:
-        call = find_call(kwargs.get("litellm_logging_obj"))
-        if call is None or args or not call.is_chat:
-            return stock(*args, **kwargs)
-        return call.run(stock, kwargs) if kwargs.get("acompletion") else call.run_sync(kwargs)  # `num_retries`
+        is_ours = not args and find_call(kwargs.get("litellm_logging_obj"))
+        return send(stock, kwargs) if is_ours else stock(*args, **kwargs)
 
     litellm.main.completion = completion
+    _wrap_cache_writes()
+    _wrap_cache_replay()
 
 
-def client(run: Callable[[Completion, Json], Any]) -> Completion | None:
+def client(run: Callable[[Completion, Json], Any]) -> Completion:
     """A sync `completion` with LiteLLM's logging and cache around `run`, which gets the bare function to send with."""
-    decorate = getattr(litellm.utils, "client", None)
-    if decorate is None:
-        warn_once(f"This LiteLLM has no utils.client. Sync calls get no follow-ups, and log the raw text. {_UPGRADE}")
-        return None
 
     def completion(**kwargs: Any) -> Any:  # LiteLLM takes the call type from this name
         _keep_upstream_body(kwargs["litellm_logging_obj"])
         return run(inspect.unwrap(litellm.main.completion), kwargs)
 
-    decorated: Completion = decorate(completion)
-    return decorated
+    decorate: Callable[[Completion], Completion] = litellm.utils.client
+    return decorate(completion)
 
 
 def quiet_logging(kwargs: Json) -> Any:
@@ -151,29 +125,21 @@ def goes_native(api: NativeApi, kwargs: Json) -> bool:
         return True
     api_base = kwargs.get("api_base")
     model, provider, _, _ = litellm.get_llm_provider(kwargs["model"], kwargs.get("custom_llm_provider"), api_base)
-    try:
-        configs = litellm.utils.ProviderConfigManager
-        if api == "responses":
-            return configs.get_provider_responses_api_config(provider, model, api_base) is not None
-        known = next((each for each in LlmProviders if each.value == provider), None)
-        return known is not None and configs.get_provider_anthropic_messages_config(model, known) is not None
-    except (AttributeError, TypeError):
-        warn_once(f"This LiteLLM does not say which calls it translates. Only the APIs' own vendors count. {_UPGRADE}")
-        return str(provider) == ("anthropic" if api == "messages" else "openai")
+    configs = litellm.utils.ProviderConfigManager
+    if api == "responses":
+        return configs.get_provider_responses_api_config(provider, model, api_base) is not None
+    known = next((each for each in LlmProviders if each.value == provider), None)
+    return known is not None and configs.get_provider_anthropic_messages_config(model, known) is not None
 
 
 def _is_in_our_namespace(kwargs: Json) -> bool:
     return KEY in str(kwargs.get("cache"))
 
 
-def _wrap_cache_writes() -> bool:
+def _wrap_cache_writes() -> None:
     """A turn with no answer would be served again to each retry. Every endpoint stores through these two."""
-    try:
-        add: Callable[..., Any] = Cache.add_cache
-        async_add: Callable[..., Any] = Cache.async_add_cache
-    except AttributeError:
-        warn_once(f"This LiteLLM's cache is not built as expected. It stores turns with no answer too. {_UPGRADE}")
-        return False
+    add: Callable[..., Any] = Cache.add_cache
+    async_add: Callable[..., Any] = Cache.async_add_cache
 
     @wraps(add)
     def add_cache(self: Any, result: Any, *args: Any, **kwargs: Any) -> None:
@@ -187,24 +153,18 @@ def _wrap_cache_writes() -> bool:
 
     for method in (add_cache, async_add_cache):
         setattr(Cache, method.__name__, method)
-    return True
 
 
-def _wrap_cache() -> bool:
-    try:
-        handler_class = import_module("litellm.caching.caching_handler").LLMCachingHandler
-        replay = handler_class._convert_cached_stream_response
-    except (ImportError, AttributeError):
-        warn_once(f"This LiteLLM's cache is not built as expected. Cached streams lack their reasoning. {_UPGRADE}")
-        return False
+def _wrap_cache_replay() -> None:
+    handler_class = import_module("litellm.caching.caching_handler").LLMCachingHandler
+    replay = handler_class._convert_cached_stream_response
 
     @wraps(replay)
     def _convert_cached_stream_response(handler: Any, cached_result: Json, *args: Any, **kwargs: Any) -> Any:
         stream = replay(handler, cached_result, *args, **kwargs)
         is_ours = _is_in_our_namespace(getattr(handler, "request_kwargs", {}))
-        if is_ours and streams.can_take_over(stream):
+        if is_ours and isinstance(stream, litellm.CustomStreamWrapper):
             streams.replay_reasoning(stream, cached_result)
         return stream
 
     handler_class._convert_cached_stream_response = _convert_cached_stream_response
-    return True

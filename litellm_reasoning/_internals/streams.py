@@ -7,57 +7,20 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Generator, Iterator
 from contextlib import suppress
 from contextvars import copy_context
-from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
-import litellm
 from litellm.types.utils import ModelResponseStream, StreamingChoices
 
-from reasoning_middleware.adapter import Json, field_of, warn_once
+from reasoning_middleware.adapter import Json, field_of
 
 from .._chunks import Chunks, with_cached_reasoning
 from .._settings import KEY
 
-_NAMES = (
-    *("__next__", "__anext__", "aclose", "chunk_creator", "model_response_creator"),
-    *("chunks", "logging_obj", "completion_stream", "custom_llm_provider", "sent_last_chunk"),
-)
 _SOURCES, _OUTPUT = f"_{KEY}_sources", f"_{KEY}_output"
 
 Output = Generator[ModelResponseStream, None, None]
 AsyncOutput = AsyncGenerator[ModelResponseStream, None]
-
-
-def _missing_in(stream: Any) -> str:
-    return ", ".join(name for name in _NAMES if not hasattr(stream, name))
-
-
-def _self_check() -> str:
-    try:
-        from litellm.litellm_core_utils.litellm_logging import Logging
-
-        model = "openai/self-check"
-        logging_obj = Logging(model, [], True, "", datetime.now(), "", "")
-        return _missing_in(litellm.CustomStreamWrapper(iter(()), model, logging_obj))
-    except Exception as error:
-        return repr(error)
-
-
-_PROBLEM = copy_context().run(_self_check)  # a logging object sets context variables
-
-
-def are_as_expected(problem: str = "") -> bool:
-    if problem := _PROBLEM or problem:
-        warn_once(
-            f"This LiteLLM's stream internals are not as expected ({problem}). Streams are normalized only on the "
-            "proxy's /v1/chat/completions, and their logs hold the raw text. Upgrade reasoning-middleware."
-        )
-    return not problem
-
-
-def can_take_over(stream: Any) -> bool:
-    return isinstance(stream, litellm.CustomStreamWrapper) and are_as_expected(_missing_in(stream))
 
 
 def take_over(stream: Any, output: Callable[[], Output], aoutput: Callable[[], AsyncOutput]) -> None:

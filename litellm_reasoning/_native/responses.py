@@ -42,7 +42,7 @@ async def _reply(call: Call | None, pending: Awaitable[Any], resend: Callable[..
         with call.detour.following():
             reply = await (await asyncio.to_thread(resend, **_rerouted(call, kwargs)))
 
-    last = _internals.find_call(logging_obj)
+    last: Call | None = _internals.find_call(logging_obj)
     if last and last.is_chat and last is not call and not target_of_call(kwargs, last.options).closed:
         _mend_translation(last, reply, model_of(kwargs))
     elif last and last is call and last.reading and isinstance(reply, AsyncIterable):

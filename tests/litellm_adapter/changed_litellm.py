@@ -1,6 +1,8 @@
-"""For a proxy to load: a subclass of the hook, on a LiteLLM whose stream internals are not the expected ones."""
+"""For a proxy to load: the hook, on a LiteLLM whose stream internals are not the expected ones."""
 
 import litellm
+
+from litellm_reasoning import ReasoningHook
 
 _init = litellm.CustomStreamWrapper.__init__
 
@@ -11,13 +13,5 @@ def _init_without_chunks(stream, *args, **kwargs):
 
 
 litellm.CustomStreamWrapper.__init__ = _init_without_chunks
-from litellm_reasoning import ReasoningHook  # noqa: E402
-
+handler = ReasoningHook()
 litellm.CustomStreamWrapper.__init__ = _init
-
-
-class Subclass(ReasoningHook):
-    pass
-
-
-handler = Subclass()

@@ -10,7 +10,7 @@ from litellm.types.caching import CACHED_STREAM_EVENTS_KEY
 
 import litellm_reasoning
 from litellm_reasoning._answers import STREAM_EVENTS, has_answer
-from reasoning_middleware.adapter import spoiler
+from reasoning_middleware.reply.spoiling import spoiler
 from tests.support.model_server import Reply
 
 from .clients import ENDPOINTS, Messages, Responses

@@ -4,7 +4,6 @@ import inspect
 import subprocess
 import sys
 from contextvars import Context
-from types import SimpleNamespace
 
 import litellm
 import pytest
@@ -13,20 +12,20 @@ from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.llms.openai.responses.transformation import OpenAIResponsesAPIConfig
 
 from litellm_reasoning import _internals
-from litellm_reasoning._internals import guardrails, records, responses
+from litellm_reasoning._internals import guardrails, responses
 from litellm_reasoning._native.responses import send
 from reasoning_middleware.report import warn_once
 from tests.support.model_server import Reply
 from tests.support.proxy import ROOT, deployment, running_proxy
 
 from .clients import Chat, Turn, turn_of
-from .samples import ANSWER, CALL, CALLS, CLEAN_HISTORY, HISTORY, QWEN, THINKS, THOUGHT, TIDE, TOOLS
+from .samples import ANSWER, CALL, HISTORY, QWEN, THINKS, THOUGHT, TOOLS
 from .sdk import ask, call_to
 from .test_sdk import sync_turn
 
 
 def test_the_self_check_passes():
-    assert _internals.install()
+    assert _internals.is_supported()
 
 
 @pytest.mark.parametrize(
@@ -59,15 +58,6 @@ async def test_without_the_responses_internals_a_call_is_still_rerouted(hook, se
     reply = await litellm.aresponses(model=QWEN, input="Hi", api_base=server.base_url, stream=stream)
     response = [event async for event in reply][-1].response if stream else reply
     assert (response.output_text, len(warnings())) == (ANSWER, 1)
-
-
-def test_without_litellms_logging_internals_each_is_warned_of_once(monkeypatch, warnings):
-    monkeypatch.delattr(litellm.litellm_core_utils.redact_messages, "should_redact_message_logging")
-    monkeypatch.setattr(litellm, "turn_off_message_logging", True)
-    for _ in range(2):
-        records.amend_logged_stream(SimpleNamespace(), print)
-        assert records.keeps_text_out_of_logs({})
-    assert len(warnings()) == 2
 
 
 def test_the_proxys_guardrails_can_still_be_run():
@@ -133,17 +123,16 @@ async def test_the_raw_text_is_used_when_messages_are_kept_out_of_logs(hook, ser
 
 
 @pytest.mark.slow
-def test_when_the_self_check_fails_a_subclass_still_serves_chat_and_says_so_once(server):
+def test_when_the_self_check_fails_the_proxy_passes_all_through_and_says_so_once(server):
     config = {
         "model_list": [deployment("local", QWEN, server.base_url)],
         "litellm_settings": {"callbacks": [f"{__package__}.changed_litellm.handler"]},
     }
     with running_proxy(config) as proxy:
         for stream in (False, True):
-            server.script(Reply(CALLS), Reply(f"{THINKS} <thi"))
-            assert Chat(proxy, "local", stream).say() == Turn(THOUGHT, calls=[TIDE])
-            assert Chat(proxy, "local", stream).say().text.endswith("pots. <thi")
-        assert proxy.log.read_text().count("stream internals are not as expected") == 1
+            server.script(Reply(CALL))
+            assert Chat(proxy, "local", stream).say() == Turn(text=CALL)
+        assert proxy.log.read_text().count("Every call passes untouched") == 1
 
 
 def run_python(code):
@@ -166,10 +155,6 @@ print(names() == before, litellm_reasoning.handler is litellm_reasoning.handler)
     assert result.stdout == "True\nFalse True\n", result.stderr
 
 
-def test_acompletion_still_looks_completion_up_on_each_call():
-    assert _internals.can_intercept()
-
-
 @pytest.fixture
 def warnings(caplog):
     warn_once.cache_clear()
@@ -177,25 +162,20 @@ def warnings(caplog):
     warn_once.cache_clear()
 
 
+@pytest.fixture
+def unchecked():
+    _internals.is_supported.cache_clear()
+    yield
+    _internals.is_supported.cache_clear()
+
+
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
-async def test_without_litellms_sync_wrapper_a_call_is_still_normalized(hook, server, monkeypatch, warnings, stream):
-    monkeypatch.delattr(litellm.utils, "client")
-    server.script(Reply(CALLS))
-    for _ in range(2):
-        assert sync_turn(**call_to(server, tools=TOOLS, stream=stream)) == Turn(THOUGHT, calls=[TIDE])
-    assert len(warnings()) == 1
-
-
-def test_without_litellms_table_of_apis_their_vendors_still_count(monkeypatch, warnings):
-    monkeypatch.delattr(litellm.utils.ProviderConfigManager, "get_provider_anthropic_messages_config")
-    models = ("anthropic/claude-haiku-4-5", QWEN)
-    assert [_internals.goes_native("messages", {"model": model}) for model in models] == [True, False]
-    assert len(warnings()) == 1
-
-
-async def test_where_we_cannot_come_between_the_hooks_do_the_work(hook, server, monkeypatch):
-    monkeypatch.setattr(_internals, "can_intercept", lambda: False)
-    monkeypatch.setattr(litellm.main, "completion", litellm.main.completion.__wrapped__)
-    server.script(Reply(CALLS))
-    assert turn_of(await ask(server, messages=HISTORY, tools=TOOLS)) == Turn(THOUGHT, calls=[TIDE])
-    assert server.bodies[0]["messages"] == CLEAN_HISTORY
+@pytest.mark.parametrize("name", ["utils.client", "Cache.add_cache"])
+async def test_without_a_private_name_calls_pass_untouched(
+    hook, server, unchecked, monkeypatch, warnings, name, stream
+):
+    monkeypatch.delattr(f"litellm.{name}")
+    server.script(Reply(CALL))
+    call = {"messages": HISTORY, "tools": TOOLS, "stream": stream}
+    assert turn_of(await ask(server, **call)) == sync_turn(**call_to(server, **call)) == Turn(text=CALL)
+    assert ([body["messages"] for body in server.bodies], len(warnings())) == ([HISTORY] * 2, 1)

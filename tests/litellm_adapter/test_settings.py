@@ -10,7 +10,8 @@ from prometheus_client import REGISTRY
 
 from litellm_reasoning import ReasoningHook, _metrics
 from litellm_reasoning._deployment import should_reroute
-from litellm_reasoning._settings import Layers, Settings
+from litellm_reasoning._layers import Layers
+from litellm_reasoning._settings import Settings
 
 from .samples import QWEN
 
