@@ -1,82 +1,84 @@
-"""Each upstream token is logged exactly once.
+"""To LiteLLM a turn is one request, and its one record holds the tokens and the cost of all its attempts.
 
-LiteLLM logs the usage that the client is shown: the first prompt, and all that the model wrote. Whatever that leaves
-out gets a record of its own, to the same key, from a mock call that reaches no server.
+LiteLLM bills the usage that the client is shown: the first prompt, and all that the model wrote. This adds the rest.
 """
 
 from __future__ import annotations
 
-import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-import litellm
-from litellm.types.utils import Choices, Message, ModelResponse, Usage
+from litellm.types.utils import ModelResponse
 
-from reasoning_middleware.adapter import Exchange, Json, dict_at, without
+from reasoning_middleware.adapter import Exchange, Json, without
 
-from ._request import with_request
-
-_OWN_TO_A_CALL = (
-    *("litellm_logging_obj", "litellm_call_id", "acompletion", "stream", "stream_options", "preset_cache_key"),
-    *("fallbacks", "num_retries", "prompt_id", "guardrails"),
-)
-_RESERVATIONS = ("user_api_key_budget_reservation", "user_api_key_auth")
-"""A budget's reservation is settled by the call's own record."""
-_running: set[asyncio.Task[None]] = set()  # the event loop holds only weak references
-
-
-class Receipt(ModelResponse):
-    """The reply of a mock call of ours, by which the hook knows to leave that call alone."""
+from ._internals import spend
 
 
 class Bill:
+    """Of the methods that end a turn, only the first to be called counts."""
+
     def __init__(self, exchange: Exchange, kwargs: Json) -> None:
         self._exchange = exchange
-        self._kwargs = kwargs
+        self._logging_obj = kwargs["litellm_logging_obj"]
+        self._is_proxied = bool(kwargs.get("proxy_server_request"))
+        """The proxy logs a request that fails. The SDK logs only the errors that pass through its own code."""
         self._is_settled = False
 
-    def after_reply(self, is_async: bool) -> None:
-        """The client's usage holds all but the follow-ups' prompts."""
-        follow_ups = self._exchange.usage_by_attempt[1:] if self._exchange.owns_usage else []
-        self._settle([(request, _prompt_only(usage)) for request, usage in follow_ups], is_async)
+    def on_follow_up(self) -> None:
+        spend.before_logging(self._logging_obj, self._add_follow_ups)
 
-    def without_reply(self, is_async: bool, is_first_logged: bool) -> None:
-        """The exchange ended in an error, or its client left."""
-        self._settle(self._exchange.usage_by_attempt[is_first_logged:], is_async)
+    def on_reply(self, whole: ModelResponse | None = None) -> None:
+        with self._settling() as usages:
+            if usages[1:]:
+                spend.add(self._logging_obj, list(map(_prompt_only, usages[1:])))
+                if whole:
+                    spend.take_reported_cost(self._logging_obj, whole)
 
-    def _settle(self, unlogged: list[tuple[Json, Json]], is_async: bool) -> None:
-        if self._is_settled:
-            return
+    def on_error(self) -> None:
+        """Of a whole reply, or of a stream that LiteLLM has not seen fail."""
+        with self._settling() as usages:
+            if usages:
+                spend.add_to_failure(self._logging_obj, usages)
+
+    def on_stream_error(self, error: Exception, is_async: bool) -> None:
+        self.on_error()
+        if not self._is_proxied:
+            spend.log_failure(self._logging_obj, error, is_async)
+
+    def on_hang_up(self, first_reply: Callable[[], ModelResponse | None], is_async: bool) -> None:
+        """A turn with one attempt is billed as it is without us."""
+        if self._is_proxied and not self._exchange.turn.streams:
+            return self.on_error()
+        if self._is_settled or not self._has_sent_follow_up:
+            return None
+        self._add_follow_ups()
+        with self._settling():
+            if reply := first_reply():
+                spend.log_partial_reply(self._logging_obj, reply, is_async)
+
+    @property
+    def _has_sent_follow_up(self) -> bool:
+        attempts = self._exchange.usage_by_attempt
+        return bool(attempts) and attempts[0][0] is not self._exchange.sent
+
+    def _add_follow_ups(self) -> None:
+        with self._settling() as usages:
+            if usages[1:]:
+                spend.add(self._logging_obj, usages[1:])
+
+    @contextmanager
+    def _settling(self) -> Iterator[list[Json]]:
+        """Yields the usage of each accepted attempt, once. A fault in billing does not cost the client its reply."""
+        usages = [] if self._is_settled else [usage for _, usage in self._exchange.usage_by_attempt]
         self._is_settled = True
-        for request, usage in unlogged:
-            try:
-                call = self._mock_call(request, usage)
-                if is_async:
-                    task = asyncio.get_running_loop().create_task(self._alog(call))
-                    _running.add(task)
-                    task.add_done_callback(_running.discard)
-                else:
-                    litellm.main.completion(**call)
-            except Exception as error:
-                self._exchange.reporter.failure(error)
-
-    async def _alog(self, call: Json) -> None:
         try:
-            await litellm.main.acompletion(**call)
+            yield usages
         except Exception as error:
             self._exchange.reporter.failure(error)
 
-    def _mock_call(self, request: Json, usage: Json) -> Json:
-        call = with_request(self._kwargs, {"messages": request.get("messages")})
-        call = {name: value for name, value in without(call, *_OWN_TO_A_CALL).items() if value is not None}
-        # On the Messages and Responses endpoints the proxy keeps what it knows of the key under the second name.
-        metadata = dict_at(call, "metadata") | dict_at(call, "litellm_metadata")
-        call = {**without(call, "litellm_metadata"), "metadata": without(metadata, *_RESERVATIONS)}
-        choice = Choices(finish_reason="stop", message=Message(content=""))
-        fields: Json = {"model": self._kwargs["model"], "choices": [choice], "usage": Usage(**usage)}
-        receipt = Receipt(**fields)
-        return {**call, "mock_response": receipt, "caching": False, "cache": {"no-cache": True, "no-store": True}}
-
 
 def _prompt_only(usage: Json) -> Json:
-    prompt = without(usage, "completion_tokens_details", "cost")
+    """Where the provider reports a cost, the client's usage has all of it."""
+    prompt = without(usage, "completion_tokens_details") | ({"cost": 0.0} if "cost" in usage else {})
     return {**prompt, "completion_tokens": 0, "total_tokens": usage["prompt_tokens"]}

@@ -55,7 +55,7 @@ class Driver:
             outcome = drivers.generate(self.exchange, self._first_step, self._send, self._receive)
         except BaseException as error:
             raise self._failed(error, is_async=False) from error.__cause__
-        return self._finished(outcome, is_async=False)
+        return self._finished(outcome)
 
     def arun(self, completion: Any, is_normalized: Callable[[], bool]) -> Awaitable[Any]:
         """LiteLLM builds a request in a worker thread, as this is called, and then awaits its reply."""
@@ -77,7 +77,7 @@ class Driver:
                 outcome = await drivers.agenerate(self.exchange, self._first_step, send, receive)
             except BaseException as error:
                 raise self._failed(error, is_async=True) from error.__cause__
-            return self._finished(outcome, is_async=True)
+            return self._finished(outcome)
 
         return run()
 
@@ -91,6 +91,7 @@ class Driver:
         kwargs = with_request(self._kwargs, request)
         if self.exchange.usage_by_attempt:  # the call's own logging object belongs to the first reply
             kwargs["litellm_logging_obj"] = self._logging_obj = _internals.quiet_logging(kwargs)
+            self._bill.on_follow_up()
         return kwargs
 
     def _receive(self, reply: Any) -> Step:
@@ -104,11 +105,11 @@ class Driver:
             return Done(self._response)
         return self.exchange.feed(Body(body))
 
-    def _finished(self, outcome: Any, is_async: bool) -> Any:
+    def _finished(self, outcome: Any) -> Any:
         if self._response is not None:
             if isinstance(outcome, dict):
                 write_back(self.exchange, outcome, self._response)
-            self._bill.after_reply(is_async)
+            self._bill.on_reply(self._response)
             return self._response
         if isinstance(outcome, CustomStreamWrapper) and not self._is_normalized:
             stream = StreamDriver(self.exchange, outcome, self._bill, self._bridged)
@@ -116,7 +117,10 @@ class Driver:
         return outcome
 
     def _failed(self, error: BaseException, is_async: bool) -> BaseException:
-        self._bill.without_reply(is_async, is_first_logged=False)
+        if isinstance(error, Exception):
+            self._bill.on_error()
+        else:
+            self._bill.on_hang_up(lambda: self._response, is_async)
         return as_litellm_error(error, streams=False) if isinstance(error, NoUsableReply) else error
 
 

@@ -24,7 +24,6 @@ from reasoning_middleware.adapter import (
 )
 
 from . import _internals
-from ._billing import Receipt
 from ._cache import with_cache_namespace
 from ._call import Call, send_chat
 from ._excerpts import without_excerpts
@@ -82,7 +81,7 @@ class ReasoningHook(CustomLogger):
         is_first_hook = registered_hook() in (self, None)
         if call_type in _GEMINI_CALL_TYPES:
             must_stay_raw(kwargs)  # for the chat call that LiteLLM may make of it
-        if call_type not in _CALL_TYPES or not is_first_hook or isinstance(kwargs.get("mock_response"), Receipt):
+        if call_type not in _CALL_TYPES or not is_first_hook:
             return None
         try:
             settings = self._layers.of_call(kwargs)

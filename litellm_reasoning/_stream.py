@@ -39,7 +39,7 @@ class StreamDriver:
                 yield from chunks
         except BaseException as error:
             raise self._failed(error, is_async=False) from error.__cause__
-        if self._write_total(is_async=False):
+        if self._write_total():
             yield from map(self._with_attempts, iter(self._first.pull, None))
 
     async def aoutput(self, send: Callable[[Json], Awaitable[Any]]) -> AsyncGenerator[ModelResponseStream, None]:
@@ -52,7 +52,7 @@ class StreamDriver:
                     yield chunk
         except BaseException as error:
             raise self._failed(error, is_async=True) from error.__cause__
-        if self._write_total(is_async=True):
+        if self._write_total():
             while (last := await self._first.apull()) is not None:
                 yield self._with_attempts(last)
 
@@ -125,13 +125,13 @@ class StreamDriver:
             self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
             await upstream.aclose()
 
-    def _write_total(self, is_async: bool) -> bool:
+    def _write_total(self) -> bool:
         """If the first stream was kept from logging, give it the whole exchange to log. Says whether it was."""
         if not self._exchange.owns_usage:
             return False
         self._record.write(total_usage=self._exchange.usage)
         self._first.reopen_at_end()
-        self._bill.after_reply(is_async)
+        self._bill.on_reply()
         return True
 
     def _with_attempts(self, chunk: ModelResponseStream) -> ModelResponseStream:
@@ -140,12 +140,14 @@ class StreamDriver:
         return chunk
 
     def _failed(self, error: BaseException, is_async: bool) -> BaseException:
-        # LiteLLM bills a first stream that failed, or whose client left, from its record.
-        self._bill.without_reply(is_async, is_first_logged=not isinstance(error, NoUsableReply))
-        if not isinstance(error, NoUsableReply):
-            return error
-        self._first.record.clear()  # the Router does not fall back from a stream that has said something
-        return as_litellm_error(error, streams=True)
+        if isinstance(error, NoUsableReply):
+            self._first.record.clear()  # the Router does not fall back from a stream that has said something
+            error = as_litellm_error(error, streams=True)
+        if not isinstance(error, Exception):
+            self._bill.on_hang_up(self._first.partial_reply, is_async)
+        elif isinstance(error, NoUsableReply) or len(self._exchange.usage_by_attempt) > 1:
+            self._bill.on_stream_error(error, is_async)  # LiteLLM sees only the errors of its first stream
+        return error
 
 
 def _has_usage(upstream: Upstream) -> bool:

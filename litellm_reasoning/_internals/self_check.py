@@ -24,7 +24,13 @@ _OF_LITELLM = (
 _OF_A_STREAM = (
     *("__next__", "__anext__", "aclose", "chunk_creator", "model_response_creator"),
     *("chunks", "completion_stream", "custom_llm_provider", "sent_last_chunk"),
+    "_propagate_usage_cost_to_hidden_params",
     "logging_obj._get_assembled_streaming_response",
+    "logging_obj.attempt_scoped_copy",
+    "logging_obj.dispatch_success_handlers",
+    "logging_obj.dispatch_failure_handlers",
+    "logging_obj.record_partial_usage_for_failure",
+    "logging_obj.response_cost_calculator",
 )
 
 

@@ -10,6 +10,7 @@ from contextvars import copy_context
 from functools import cache, partial
 from typing import Any
 
+import litellm
 from litellm.types.utils import ModelResponseStream, StreamingChoices
 
 from reasoning_middleware.adapter import Json, field_of
@@ -151,6 +152,14 @@ class Upstream:
         for raw in self.usage_ahead:
             with suppress(StopIteration):
                 self.record += filter(None, [self._stream.chunk_creator(chunk=raw)])
+
+    def partial_reply(self) -> Any:
+        """What the record holds so far, as a whole reply."""
+        stream = self._stream
+        reply = litellm.stream_chunk_builder(self.record, stream.messages, logging_obj=stream.logging_obj)
+        if reply:
+            reply.model = stream.model  # the proxy has written the client's name for it into the chunks
+        return reply
 
     def close(self) -> None:
         if close := getattr(self._stock, "close", None):
