@@ -7,6 +7,7 @@ import re
 from ..dialects.registry import built_in
 from ..dialects.spec import written
 from ..models.continuation import prefill_of
+from ..models.errors import NO_PREFILL
 from ..models.prompting import template_off
 from ..models.target import Target
 from ..parsing.context import main_dialect
@@ -19,9 +20,7 @@ WRAP_UP = "I am out of time to think, so I will now give my final answer, briefl
 WRAP_UP_WITH_TOOLS = "I am out of time to think. If a step is left, I will now make its call. If not, I will answer."
 """Told only to answer, a model makes up results that it has yet to fetch. Told only to call, it never answers."""
 AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
-REFUSES_PREFILL = Fact(
-    "refuses_prefill", True, "it continues no prefill. To pin this, set server: self-hosted", times=2
-)
+REFUSES_PREFILL = Fact("refuses_prefill", True, "it continues no prefill. To pin this, set server: self-hosted")
 
 _LONGEST_UNFINISHED_SENTENCE = 300
 _SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
@@ -29,15 +28,22 @@ _SENTENCE_END = re.compile(r"[.!?。](?=\s)|\n")
 
 def forced_answer(attempt: Attempt, may_prefill: bool) -> Plan:
     transcript, target = attempt.transcript, attempt.target
-    notes = "\n\n".join(filter(None, [attempt.plan.notes, _finished(transcript.reasoning)]))
+    is_finished = transcript.has_answer or transcript.has_call
+    reasoning = transcript.reasoning.strip() if is_finished else _finished(transcript.reasoning)
+    notes = "\n\n".join(filter(None, [attempt.plan.notes, reasoning]))
     plan = attempt.plan.afresh()._replace(notes=notes, came_in_field=transcript.came_in_field, thinking_budget=None)
     plan = plan._replace(began_in_block=attempt.context.opening.is_assumed or bool(transcript.began_in_block))
     has_thought_again = bool(attempt.plan.prefill) and transcript.is_only_reasoning
     if not (may_prefill and notes) or has_thought_again:
         return by_notes(plan, target)
-    return prefilled(
-        plan, target, f"{notes}\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}"
-    ) or by_notes(plan, target)
+    if not (is_finished and attempt.plan.is_cut_at_budget):  # else the model has all the room that it asked for
+        notes += f"\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}"
+    return prefilled(plan, target, notes) or by_notes(plan, target)
+
+
+def refusal_of_prefill(error_text: str) -> Fact:
+    """An error that does not name the prefill may be about anything."""
+    return REFUSES_PREFILL if NO_PREFILL.search(error_text) else REFUSES_PREFILL._replace(times=2)
 
 
 def by_notes(plan: Plan, target: Target) -> Plan:

@@ -27,6 +27,8 @@ NO_TOOLS_STATUSES = (400, 404, 422, 500, 501)
 
 NO_THINKING_SWITCH = _any_of(r"does not support thinking")  # Ollama
 
+NO_PREFILL = _any_of(r"prefill|continue_final_message|(?:last|final) (?:message|role)")
+
 CALL_PARSER_FAILED = _any_of(
     r"error parsing tool call|XML syntax error on line|tool call parsing failed|failed to parse (?:JSON|XML)",  # Ollama
     r"does not match the expected [\w-]+ format|Failed to parse (?:tool call|input at pos)|Invalid diff",  # llama.cpp

@@ -184,7 +184,6 @@ class Outbox:
             return True
         if not self._is_better(reply, is_sound):
             self._leave_out(reply)
-            standing.reasoning += () if self.is_challenged else reply.reasoning
             return False
         if terms.merge is Merge.CALLS and standing.has_answer and (self.has_sent_answer or not terms.holds_answer):
             # A second preamble would read as a repeat.
@@ -229,7 +228,8 @@ class Outbox:
         if self._terms.merge is Merge.FILL:  # words are better than markup, but not than a call or other words
             return is_complete and reply.has_answer and not has_call and not self._standing.is_worth_keeping
         has_result = has_call or (reply.has_answer and self._terms.merge is not Merge.CALLS)
-        return is_complete and has_result and all(call.is_sound for call in reply.calls)
+        loses_calls = len(reply.calls) < sum(call.is_sound for call in self._standing.calls)
+        return is_complete and has_result and not loses_calls and all(call.is_sound for call in reply.calls)
 
     def _admit_reasoning(self, piece: Piece, kept: list[Piece]) -> None:
         self._current.reasoning_length += len(piece.text)

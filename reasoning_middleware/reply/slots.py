@@ -20,10 +20,11 @@ def corrections(calls: list[Call], written: list[Call], offered: Container[str])
     candidates = [call for call in written[: 2 * MOST_CALLS] if call.is_sound]
     words = {call: _words_of(call) for call in (*calls, *candidates)}
 
-    def likeness(pair: tuple[Call, Call]) -> tuple[int, bool]:
+    def likeness(pair: tuple[Call, Call]) -> tuple[int, bool, bool]:
         slot, candidate = pair
         is_new = not any(call.name == candidate.name and words[call] == words[candidate] for call in standing)
-        return len(words[candidate] & words[slot]), is_new
+        has_its_place = len(written) == len(calls) and written.index(candidate) == calls.index(slot)
+        return len(words[candidate] & words[slot]), is_new, has_its_place
 
     def is_repeat(candidate: Call, slot: Call) -> bool:
         """It has most of its words from a call that stands, and none that only the slot has."""
@@ -78,5 +79,6 @@ def _words_in(values: Iterable[Any]) -> frozenset[str]:
         if isinstance(value, dict | list):
             unread += value.values() if isinstance(value, dict) else value
         else:
-            words.update(_WORD.findall(str(value).casefold()))
+            text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+            words.update(_WORD.findall(text.casefold()))
     return frozenset(words)

@@ -179,7 +179,7 @@ def test_calls_without_an_id_are_found_and_mended(visit, server, monkeypatch):
 
     monkeypatch.setitem(server.routes, "/chat/completions", without_ids)
     status, report = visit(Deployment(), "--json")
-    assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {"repair_native_calls": True})
+    assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {})
 
 
 def test_streamed_calls_without_an_index_are_found_and_mended(visit, server, monkeypatch):
@@ -197,4 +197,4 @@ def test_streamed_calls_without_an_index_are_found_and_mended(visit, server, mon
 
     monkeypatch.setitem(server.routes, "/chat/completions", without_indexes)
     status, report = visit(Deployment(), "--json")
-    assert (status, failed(report, "raw"), report["options"]) == (0, {"call, streamed"}, {"repair_native_calls": True})
+    assert (status, failed(report, "raw"), report["options"]) == (0, {"call, streamed"}, {})

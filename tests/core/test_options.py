@@ -46,8 +46,9 @@ def test_the_error_crosses_processes():
     assert str(pickle.loads(pickle.dumps(ThinkingOffUnsupported("qwq")))).startswith("qwq cannot")
 
 
-def test_the_core_imports_only_the_standard_library():
-    code = "import sys; old = set(sys.modules); import reasoning_middleware.cli; print(*set(sys.modules) - old)"
+def test_the_core_imports_only_the_standard_library_and_its_two_dependencies():
+    code = "import sys, jsonschema, regex; old = set(sys.modules)\n"
+    code += "import reasoning_middleware.cli; print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"reasoning_middleware"}
 

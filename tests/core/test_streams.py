@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reasoning_middleware import Normalizer, Parser
-from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.emitter import Emitter
 from tests.support.cases import as_body, as_chunks, fold
 from tests.support.replies import TOOLS, kinds_of, request_to, streamed, whole
@@ -107,6 +106,9 @@ def test_a_reply_that_needs_nothing_is_the_same_object():
     body = as_body({"content": "Hi.", "tool_calls": [TIDE], "finish_reason": "tool_calls"})
     assert Normalizer().wrap_generate(lambda _: body, REQUEST) is body
     chunks = list(as_chunks({"content": "Hi there.", "tool_calls": [TIDE], "finish_reason": "tool_calls"}, [3]))
+    closed = Normalizer().wrap_stream(lambda _: chunks, {**REQUEST, "model": "gpt-4o"})
+    assert all(out is given for out, given in zip(closed, chunks, strict=True))
+    chunks = list(as_chunks({"content": "Hi there.", "finish_reason": "stop"}, [3]))
     assert all(out is given for out, given in zip(run_stream(chunks), chunks, strict=True))
 
 
@@ -207,12 +209,6 @@ def test_after_a_fault_of_ours_the_caller_gets_the_raw_reply(monkeypatch, owner,
     assert whole(REQUEST, text)["message"]["content"] == text
     choice = streamed(REQUEST, text)
     assert (choice["message"]["content"], kinds_of(choice)) == (text, ["internal_error"])
-
-
-def test_a_fault_of_ours_on_a_plain_chunk_loses_no_text(monkeypatch):
-    monkeypatch.setattr(ChoiceParser, "bypassed", lambda *_: 1 / 0)
-    message = streamed(REQUEST, "<think>Slack water.</think>Go at noon.")["message"]
-    assert (message["reasoning_content"], message["content"]) == ("Slack water.", "Go at noon.")
 
 
 def test_diagnostics_reach_the_function_and_the_log_holds_no_text(caplog):

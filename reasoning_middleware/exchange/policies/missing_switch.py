@@ -11,7 +11,7 @@ from ...models.prompting import template_off
 from ...request.thinking.wish import from_client
 from ...schema import listed
 from ..attempt import Attempt
-from ..forced_answer import REFUSES_PREFILL, prefilled, with_empty_block
+from ..forced_answer import REFUSES_PREFILL, prefilled, refusal_of_prefill, with_empty_block
 from ..memory import Fact
 from ..plan import Plan
 from ..policy import Policy, Progress, Retry
@@ -19,8 +19,8 @@ from ..protocol import Failure
 from ..turn import Turn
 
 _REFUSED = Fact("refuses_thinking_on", True, "its server refuses to switch thinking on, so the model decides")
-_IGNORED = Fact("ignores_thinking_off", True, "its thinking switch does nothing, so off is sent as an empty block", 2)
-_PHRASE_IGNORED = Fact("ignores_off_phrase", True, "it thinks though told not to, so it gets an empty block", 2)
+_IGNORED = Fact("ignores_thinking_off", True, "its thinking switch does nothing, so off is sent as an empty block")
+_PHRASE_IGNORED = Fact("ignores_off_phrase", True, "it thinks though told not to, so it gets an empty block")
 
 
 class MissingSwitch(Policy):
@@ -45,7 +45,7 @@ class MissingSwitch(Policy):
         if attempt.is_accepted or failure.status not in (400, 422) or overflow_in(failure.text):
             return None
         if plan.prefill == "":
-            return Retry("the server refuses a prefill", _without_block(plan), facts=(REFUSES_PREFILL,))
+            return Retry("the server refuses a prefill", _without_block(plan), (refusal_of_prefill(failure.text),))
         if plan.options.thinking is not None and NO_THINKING_SWITCH.search(failure.text):
             facts = () if failure.may_quote(NO_THINKING_SWITCH.search, attempt.sent) else (_REFUSED,)
             return Retry("the server has no thinking switch", _without_option(plan), facts=facts)
@@ -53,7 +53,11 @@ class MissingSwitch(Policy):
 
     def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         is_lost = attempt.transcript.has_lost_prefill and attempt.plan.prefill == ""
-        return Retry("the prefill was not continued", _without_block(attempt.plan)) if is_lost else None
+        return (
+            Retry("the prefill was not continued", _without_block(attempt.plan), (REFUSES_PREFILL,))
+            if is_lost
+            else None
+        )
 
     def facts_in_reply(self, attempt: Attempt) -> Iterable[Fact]:
         has_thought = attempt.transcript.reasoning.strip() and not attempt.plan.continuation
@@ -65,8 +69,6 @@ class MissingSwitch(Policy):
             and prefilled(attempt.plan, attempt.target, "")
         ):
             yield fact
-        if attempt.transcript.has_lost_prefill and "thinking" not in self.turn.causes:
-            yield REFUSES_PREFILL
 
 
 def _fact_if_it_thinks(turn: Turn) -> Fact | None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ...fields import dict_at
 from ...models.capabilities import thinking_of
 from ...models.errors import REPEATS_A_CHUNK, overflow_in
@@ -11,8 +9,7 @@ from ...models.servers import enforces_budget
 from ...reply.outbox import Merge
 from ..attempt import Attempt
 from ..budget import LEAST_USEFUL_TOKENS
-from ..forced_answer import REFUSES_PREFILL, by_notes, forced_answer
-from ..memory import Fact
+from ..forced_answer import REFUSES_PREFILL, by_notes, forced_answer, refusal_of_prefill
 from ..plan import Plan
 from ..policy import Policy, Progress, Retry
 from ..protocol import Failure
@@ -61,8 +58,9 @@ class Runaway(Policy):
 
     def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         transcript, plan = attempt.transcript, attempt.plan
-        if transcript.has_lost_prefill and plan.prefill:
-            return Retry("the prefill was not continued", by_notes(plan, attempt.target))
+        if plan.prefill and not (transcript.length or transcript.has_call) and transcript.has_stopped:
+            facts = (REFUSES_PREFILL,) if transcript.has_lost_prefill else ()
+            return Retry("the prefill was not continued", by_notes(plan, attempt.target), facts)
         if plan.is_cut_at_budget and attempt.has_hit_limit:
             return Retry(_OVER_BUDGET, self._within_limit(attempt))
         if transcript.is_only_reasoning and (transcript.has_stopped or transcript.finish_reason == "length"):
@@ -81,11 +79,12 @@ class Runaway(Policy):
             is_loop = attempt.transcript.is_only_reasoning and REPEATS_A_CHUNK.search(failure.text)
             return Retry(_IN_CIRCLES, self._forced(attempt)) if is_loop else None
         if attempt.plan.prefill and failure.status in (400, 422) and not overflow_in(failure.text):
-            return Retry("the server refuses a prefill", by_notes(attempt.plan, attempt.target), (REFUSES_PREFILL,))
+            return Retry(
+                "the server refuses a prefill",
+                by_notes(attempt.plan, attempt.target),
+                (refusal_of_prefill(failure.text),),
+            )
         return None
-
-    def facts_in_reply(self, attempt: Attempt) -> Iterable[Fact]:
-        return (REFUSES_PREFILL,) if attempt.transcript.has_lost_prefill else ()
 
     def _asked_budget(self) -> int | None:
         option = self.turn.options.thinking

@@ -32,6 +32,8 @@ class StartState(Policy):
 
     def facts_in_reply(self, attempt: Attempt) -> Iterable[Fact]:
         plan, began = attempt.plan, attempt.transcript.began_in_block
+        if began is None and attempt.transcript.reasoning_length and not attempt.context.opening.is_assumed:
+            began = False  # the model has opened its block itself
         # Without a closer, only a reply that the model ended itself shows that none was coming.
         is_shown = began or (began is False and attempt.transcript.has_stopped and attempt.transcript.length)
         if not is_shown or began is None or plan.continuation or plan.turns:

@@ -1,4 +1,4 @@
-"""Wherever a limit cuts a reply after long reasoning, the client gets what it would have got with no limit."""
+"""Wherever a limit cuts a reply after long reasoning, no call is lost or doubled, and no answer spliced."""
 
 import json
 
@@ -11,7 +11,7 @@ from tests.support.scripted import Model
 from .samples import MULL, OBAN, WITH_TOOLS, as_text
 
 BLOCK = f"<think>\n{' '.join(f'Step {number} holds.' for number in range(40))}\n</think>\n\n"
-ASKED = {**WITH_TOOLS, "max_tokens": 4000}
+ASKED = {**WITH_TOOLS, "max_tokens": 400}
 ANSWERS = {
     "two calls": f"Both ports.\n{as_text(OBAN, MULL)}",
     "the same call twice": as_text(OBAN, OBAN),
@@ -21,25 +21,10 @@ ANSWERS = {
 
 
 class Continuing(Model):
-    """Is cut after so many characters of its answer, and goes on faithfully from any prefill."""
+    """Is cut after so many characters of its answer, and writes all of it again when asked."""
 
     def cut(self, answer, length):
-        self.answer = answer
-        return self.ask(ASKED, Reply(BLOCK + answer[:length], finish_reason="length", usage=(900, 400)))
-
-    def send(self, request):
-        if self.requests:
-            written = request["messages"][-1]["content"].partition("</think>")[2].lstrip()
-            self.replies = [Reply(rest_of(self.answer, written))]
-        return super().send(request)
-
-
-def rest_of(answer, written):
-    """Whitespace aside, what was written must be the start of the answer."""
-    for character in written:
-        assert character.isspace() or answer.lstrip().startswith(character), written
-        answer = (answer if character.isspace() else answer.lstrip()).removeprefix(character)
-    return answer
+        return self.ask(ASKED, Reply(BLOCK + answer[:length], finish_reason="length", usage=(900, 400)), Reply(answer))
 
 
 def essence(outcome):
@@ -51,12 +36,14 @@ def essence(outcome):
 def test_a_cut_at_any_place_loses_nothing_and_shows_no_markup(stream, answer):
     uncut = essence(Model(stream).ask(ASKED, Reply(BLOCK + answer)))
     for length in range(1, len(answer)):
-        assert essence(Continuing(stream).cut(answer, length)) == uncut, answer[:length]
+        got = essence(Continuing(stream).cut(answer, length))
+        is_honestly_cut = stream and got == (answer[:length].strip(), [], "length")
+        assert got == uncut or is_honestly_cut, answer[:length]
 
 
 @pytest.mark.parametrize("dialect", ["deepseek-v31", "kimi-k2", "minimax-m2", "mistral-json"])
 @pytest.mark.slow
-def test_a_section_of_calls_is_left_open_for_the_next_call(dialect):
+def test_a_section_of_calls_is_written_again_whole(dialect):
     answer = Dialect.load(dialect).render_calls([OBAN, MULL])
     for length in range(1, len(answer)):
         outcome = Continuing(False, dialect=dialect).cut(answer, length)
@@ -88,20 +75,13 @@ def test_a_cut_opener_stays_text_if_nothing_goes_on_from_it(stream):
         assert essence(model.ask(ASKED, first, Reply(status=503))) == ("See <tool", [], "length")
 
 
-def test_without_a_prefill_the_text_before_a_call_stands():
-    first = Reply(f"{BLOCK}Both ports.\n{as_text(OBAN)}", finish_reason="length", usage=(900, 400))
-    model = Model(False, thinking=400, server="lm-studio")
-    assert essence(model.ask(ASKED, first, Reply(as_text(MULL)))) == ("Both ports.", [OBAN, MULL], "tool_calls")
-    assert "Both ports." in model.requests[1]["messages"][-2]["content"]
-
-
 def native(*calls):
     return [{"name": name, "arguments": arguments} for name, arguments in calls]
 
 
 def test_a_server_that_does_not_say_that_our_cut_took_its_second_call():
     first = Reply("", "Two ports.", native(OBAN), finish_reason="tool_calls", usage=(900, 50))
-    second = Reply(tool_calls=native(MULL), finish_reason="tool_calls")
+    second = Reply(tool_calls=native(OBAN, MULL), finish_reason="tool_calls")
     assert Model(False, thinking=50).ask(ASKED, first, second).calls == [OBAN, MULL]
 
 
@@ -110,13 +90,7 @@ def test_a_servers_call_that_our_own_limit_cut_never_goes_out(arguments):
     cut = Reply("", "Long.", native(("tide", arguments)), finish_reason="length", usage=(900, 50))
     after_budget = Model(False, thinking=50).ask(ASKED, cut, Reply(status=429))
     forced = Model(False).ask(
-        ASKED, Reply("", "Long.", finish_reason="length", usage=(900, 4000)), cut, Reply(status=429)
+        ASKED, Reply("", "Long.", finish_reason="length", usage=(900, 400)), cut, Reply(status=429)
     )
     for outcome in (after_budget, forced):
         assert (outcome.calls, outcome.finish, "call_cut_off" in outcome.kinds) == ([], "length", True)
-
-
-def test_a_server_that_ignores_the_prefill_and_starts_again_doubles_no_text(stream):
-    first = Reply(f"{BLOCK}High water is at tw", finish_reason="length", usage=(900, 400))
-    outcome = Model(stream).ask(ASKED, first, Reply("<think>\nAgain.\n</think>\n\nHigh water is at two."))
-    assert essence(outcome) == ("High water is at tw", [], "length") and "follow_up_failed" in outcome.kinds

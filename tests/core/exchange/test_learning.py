@@ -56,7 +56,11 @@ def test_where_the_switch_does_nothing_off_becomes_an_empty_block(stream):
     model.ask(request, THINKS)
     outcome = model.ask(request, PLAIN)
     assert ([sent["messages"][-1] for sent in model.requests], outcome.content) == ([EMPTY_BLOCK], "24 pots.")
-    assert model.ask(request, refusal(), PLAIN).content == "24 pots."
+    for _ in range(2):  # an error that does not name the prefill teaches only when it comes again
+        assert (model.ask(request, refusal(), PLAIN).content, model.requests[0]["messages"][-1]) == (
+            "24 pots.",
+            EMPTY_BLOCK,
+        )
     model.ask(request, PLAIN)
     assert [sent["messages"] for sent in model.requests] == [request["messages"]]
 

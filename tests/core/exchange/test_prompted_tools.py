@@ -185,6 +185,8 @@ def test_tools_that_were_dropped_show_in_the_usage(stream):
     first = model.ask(WITH_TOOLS, Reply("I have no tide tables.", usage=(14, 7)), CALLS)
     if stream:
         assert (first.content, len(model.requests)) == ("I have no tide tables.", 1)
+        model.ask(WITH_TOOLS, Reply("I have no tide tables.", usage=(14, 7)))
+        assert "tools" in model.requests[0]  # no follow-up has shown the cure, so it takes a repeat
     else:
         assert (first.content, first.calls, first.excerpts("left_out")) == ("", [OBAN], ["I have no tide tables."])
     model.ask(WITH_TOOLS, CALLS)

@@ -62,15 +62,12 @@ def test_valid_calls_of_the_turn_are_neither_lost_nor_doubled_nor_moved(stream, 
     assert outcome.calls == [MULL, OBAN, BERTHS]
 
 
-def test_the_model_may_decline(stream):
-    model = Model(stream)
-    outcome = model.ask(WITH_TOOLS, Reply(as_text(WRONG)), Reply("For how many days?"))
-    assert (outcome.content, outcome.calls, outcome.finish, len(model.requests)) == (
-        "For how many days?",
-        [],
-        "stop",
-        2,
-    )
+def test_if_the_model_declines_a_readable_call_comes_back_and_an_unreadable_one_gives_way(stream):
+    model, words = Model(stream), Reply("For how many days?")
+    outcome = model.ask(WITH_TOOLS, Reply(as_text(WRONG)), words)
+    assert (outcome.content, outcome.calls, outcome.finish, len(model.requests)) == ("", [WRONG], "tool_calls", 2)
+    outcome = model.ask(WITH_TOOLS, Reply(as_text(OBAN).replace('"Oban"', "Oban")), words)
+    assert (outcome.content, outcome.calls, outcome.finish) == ("For how many days?", [], "stop")
 
 
 @pytest.mark.parametrize(
@@ -130,11 +127,11 @@ def test_other_json_is_no_call(stream, choice, text):
     assert Model(stream).ask({**WITH_TOOLS, "tool_choice": choice}, Reply(text)).calls == []
 
 
-def test_the_servers_own_calls_are_checked_in_a_whole_reply_and_stream_as_they_are(stream):
+def test_the_servers_own_calls_are_checked(stream):
     def native(name, arguments):
         return Reply(tool_calls=[{"name": name, "arguments": arguments}], finish_reason="tool_calls")
 
-    assert Model(stream).ask(WITH_TOOLS, native(*WRONG), native(*OBAN)).calls == [WRONG if stream else OBAN]
+    assert Model(stream).ask(WITH_TOOLS, native(*WRONG), native(*OBAN)).calls == [OBAN]
     quoted = Model(False).ask(WITH_TOOLS, native("tide", {"port": "Oban", "days": "3"}))
     assert (quoted.calls, quoted.kinds) == ([("tide", {"port": "Oban", "days": 3})], ["call_repaired"])
 

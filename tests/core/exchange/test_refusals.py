@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +29,7 @@ def test_a_turn_that_works_is_the_request_that_prepare_gives(stream):
 def test_the_clients_own_request_follows_a_refusal_and_is_remembered(stream, status, caplog):
     model = Model(stream)
     with caplog.at_level(logging.WARNING):
+        model.ask(CHANGED, refusal(status=status), FINE)  # an error that we do not know teaches only by a repeat
         outcome = model.ask(CHANGED, refusal(status=status), FINE)
     assert (outcome.content, outcome.kinds) == ("Hello.", ["follow_up_sent"])
     assert outcome.usage == {"prompt_tokens": 5, "completion_tokens": 7, "total_tokens": 12}
@@ -42,7 +44,8 @@ def test_the_clients_own_request_follows_a_refusal_and_is_remembered(stream, sta
 
 def test_a_refused_field_does_not_end_the_cleaning_of_history(stream):
     model, gemma = Model(stream), "hosted_vllm/google/gemma-4-31B-it"
-    model.ask(request_to(gemma), refusal(), FINE)
+    for _ in range(2):
+        model.ask(request_to(gemma), refusal(), FINE)
     assert ["extra_body" in request for request in model.requests] == [True, False]
     model.ask({"model": gemma, "messages": OLD_TURN}, FINE)
     assert "extra_body" not in model.requests[0] and "Old." not in str(model.requests[0])
@@ -76,7 +79,7 @@ def test_if_the_follow_up_fails_the_first_error_goes_out_and_nothing_is_learnt(s
     seen = []
     model = Model(stream, on_diagnostic=seen.append)
     with pytest.raises(Refused, match="first"):
-        model.ask(CHANGED, refusal("first"), refusal("second", 503))
+        model.ask(CHANGED, refusal("first"), refusal("second"))
     assert [diagnostic.kind for diagnostic in seen] == ["follow_up_sent", "follow_up_failed"]
     model.ask(CHANGED, FINE)
     assert model.requests[0]["messages"] != OLD_TURN
@@ -120,6 +123,33 @@ def test_memory_is_bounded_expires_and_keeps_callers_apart(monkeypatch):
     assert "sk-1" not in repr(vars(known))
     assert pickle.loads(pickle.dumps(known)).recall(first) == {}
     known.learn(second, Fact("fact", 2))
-    monkeypatch.setattr(memory, "LIFETIME_SECONDS", 0)
+    monkeypatch.setattr(memory, "LIFETIME_SECONDS", -memory.GRACE_SECONDS)
     known.learn(third, Fact("fact", 3))
-    assert [known.recall(each) for each in (first, second, third)] == [{}, {"fact": 2}, {}]
+    assert [known.recall(each) for each in (second, third, first)] == [{"fact": 2}, {}, {}]
+
+
+def test_a_fact_does_not_lapse_on_all_requests_at_once(monkeypatch):
+    known, deployment, now = Memory(), Deployment("http://a", "m", ""), [0]
+    monkeypatch.setattr(memory, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    known.learn(deployment, Fact("fact", 1))
+    now[0] = memory.LIFETIME_SECONDS
+    assert [bool(known.recall(deployment)) for _ in range(3)] == [False, True, True]
+    now[0] += memory.GRACE_SECONDS
+    assert [bool(known.recall(deployment)) for _ in range(3)] == [False] * 3
+
+
+@pytest.mark.parametrize("status", [408, 429, 503])
+def test_an_error_that_the_host_retries_reaches_it_as_itself(stream, status):
+    with pytest.raises(Refused, match="second"):
+        Model(stream).ask(CHANGED, refusal("first"), refusal("second", status))
+
+
+@pytest.mark.parametrize(
+    "odd", [{"stop": ["x"]}, {"guided_regex": "a+"}, {"extra_body": {"provider": {"only": ["a"]}}}]
+)
+def test_an_odd_request_teaches_nothing(stream, odd):
+    model = Model(stream)
+    for _ in range(3):
+        model.ask({**CHANGED, **odd}, refusal(), FINE)
+    model.ask(CHANGED, FINE)
+    assert model.requests[0]["messages"] != OLD_TURN

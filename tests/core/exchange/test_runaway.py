@@ -53,13 +53,6 @@ def test_a_server_that_repeats_the_prefill_shows_nothing_twice(stream, echo):
     assert model.requests[1]["messages"][-1]["content"] == PREFILL
 
 
-def test_an_answer_that_llama_cpp_repeats_after_its_own_block_is_not_doubled(stream):
-    first = Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400))
-    echo = Reply(f"<think></think><think>\n{THOUGHT}\n</think>\n\nThere are 24 pots.")
-    outcome = Model(stream, server="llama.cpp").ask(ASKED, first, echo)
-    assert (outcome.reasoning, outcome.content) == (THOUGHT, "There are 24 pots.")
-
-
 @pytest.mark.parametrize("echo", [None, f"\n{FINISHED}\n\n{WRAP_UP}\n"])
 def test_llama_cpp_gets_back_in_the_field_what_it_gave_in_the_field(stream, echo):
     model, first = Model(stream, server="llama.cpp"), Reply("", THOUGHT, finish_reason="length", usage=(20, 400))
@@ -92,12 +85,6 @@ def test_a_prefill_that_llama_cpp_closes_gives_way_to_notes_and_is_remembered(st
     assert model.requests[1]["messages"][-1]["content"] == AFTER_NOTES
 
 
-def test_an_answer_whose_prefill_llama_cpp_closes_stays_cut(stream):
-    first = Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400))
-    outcome = Model(stream, server="llama.cpp").ask(ASKED, first, Reply("user\nHow many pots?"))
-    assert (outcome.content, outcome.finish, outcome.kinds[-1]) == ("There are", "length", "follow_up_failed")
-
-
 @pytest.mark.parametrize("answer", ["user", "users\nand groups", "assistants help.", "The user\nis right."])
 def test_a_forced_answer_that_only_resembles_a_new_turn_is_kept(stream, answer):
     assert Model(stream, server="llama.cpp").ask(ASKED, CUT, Reply(answer)).content == answer
@@ -112,47 +99,40 @@ def test_the_forced_answer_may_be_a_call(stream):
     assert WRAP_UP_WITH_TOOLS in model.requests[1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize(
-    "rest", [" 24 pots.", f"<think>\n{THOUGHT}\n</think>\n\nThere are 24 pots."], ids=["plain", "echo"]
-)
-def test_an_answer_that_reasoning_left_no_room_for_is_continued(stream, rest):
+def test_an_answer_that_reasoning_left_no_room_for_is_written_again_unless_it_has_streamed(stream):
     model = Model(stream)
-    outcome = model.ask(
-        ASKED, Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400)), Reply(rest)
-    )
-    assert (outcome.reasoning, outcome.content, outcome.finish) == (THOUGHT, "There are 24 pots.", "stop")
-    assert model.requests[1]["messages"][-1]["content"].endswith("</think>\n\nThere are")
+    first = Reply(f"<think>{THOUGHT}</think>There are", finish_reason="length", usage=(20, 400))
+    outcome = model.ask(ASKED, first, Reply("There are 24 pots."))
+    expected = ("There are", "length", 1) if stream else ("There are 24 pots.", "stop", 2)
+    assert (outcome.content, outcome.finish, len(model.requests), outcome.reasoning) == (*expected, THOUGHT)
+
+
+@pytest.mark.parametrize("second", [Reply("There", finish_reason="length"), Reply(""), refusal(status=500)])
+def test_a_cut_answer_gives_way_only_to_a_complete_one(second):
+    outcome = Model(False).ask(ASKED, cut_after("There are"), second)
+    assert (outcome.content, outcome.finish, outcome.kinds[-1]) == ("There are", "length", "follow_up_failed")
+
+
+def test_a_follow_up_fits_the_context_and_its_own_limit(stream):
+    model, too_long = Model(stream), refusal("This model's maximum context length is 600 tokens.")
+    assert model.ask({**ASKED, "min_tokens": 300}, CUT, too_long, ANSWER).content == "24 pots."
+    lengths = [len(sent["messages"][-1]["content"]) for sent in model.requests]
+    assert lengths[2] < lengths[1] and ["min_tokens" in sent for sent in model.requests] == [True, False, False]
 
 
 def cut_after(answer):
     return Reply(f"<think>{THOUGHT * 9}</think>{answer}", finish_reason="length", usage=(200, 400))
 
 
-@pytest.mark.parametrize(
-    ("first", "rest"),
-    [
-        ("Like so:\n```\n", f"{as_text(OBAN)}\n```"),
-        ("I'll check the", f" tide.\n{as_text(OBAN)}"),
-        ("Write `" + "so " * 90, as_text(OBAN).replace("\n", "") + "` there."),
-        ("Like so:\n```xml\n", "<think>sample</think>\n```"),
-        ("Use the tag", " <think> to open a block."),
-        ("1", "1 pots."),
-    ],
-    ids=["fence", "apostrophe", "inline code", "block in a fence", "mention", "same digit"],
-)
-def test_a_continued_answer_reads_as_if_it_had_not_been_cut(stream, first, rest):
-    request = {**ASKED, "tools": TOOLS}
-    continued = Model(stream).ask(request, cut_after(first), Reply(rest))
-    uncut = Model(stream).ask(request, Reply(cut_after(first + rest).content, usage=(200, 400)))
-    assert (continued.content, continued.calls, continued.reasoning) == (uncut.content, uncut.calls, uncut.reasoning)
-
-
 @pytest.mark.parametrize("model_name", [QWEN, "openai/qwen3"])
-def test_calls_before_a_cut_one_are_shown_to_the_model_and_go_out_once(stream, model_name):
-    model, request = Model(stream), {**ASKED, "model": model_name, "tools": TOOLS}
-    outcome = model.ask(request, cut_after(as_text(OBAN, MULL)[:-25]), Reply(as_text(MULL)))
-    assert outcome.calls == [OBAN, MULL]
-    assert any(as_text(OBAN) in message["content"] for message in model.requests[1]["messages"])
+@pytest.mark.parametrize(
+    ("again", "calls"), [(as_text(OBAN, MULL), [OBAN, MULL]), ("No.", [OBAN]), (as_text(MULL)[:-25], [OBAN])]
+)
+def test_calls_that_reasoning_left_no_room_for_are_all_replaced_or_the_whole_ones_stand(
+    stream, model_name, again, calls
+):
+    request = {**ASKED, "model": model_name, "tools": TOOLS}
+    assert Model(stream).ask(request, cut_after(as_text(OBAN, MULL)[:-25]), Reply(again)).calls == calls
 
 
 def test_a_servers_cut_call_does_not_go_out_beside_its_rewrite():
@@ -189,7 +169,7 @@ def test_a_budget_stops_at_the_chunk_that_spends_it(field, words_in_a_chunk):
     assert (len(outcome.reasoning.split()), outcome.content) == (51, "24 pots.")
 
 
-def test_what_our_own_cut_wasted_is_not_charged_and_the_last_attempt_is_not_cut():
+def test_what_our_own_cut_wasted_comes_out_of_the_extra_tokens_and_the_last_attempt_is_not_cut():
     model, request = Model(False, thinking=600), request_to(QWEN, max_tokens=1000, tools=TOOLS)
     long_call = as_text(("tide", {"port": "O" * 3000}))
     model.ask(
@@ -197,7 +177,7 @@ def test_what_our_own_cut_wasted_is_not_charged_and_the_last_attempt_is_not_cut(
         Reply(f"<think>Hm.</think>{long_call[:2400]}", finish_reason="length", usage=(200, 600)),
         Reply(long_call),
     )
-    assert model.requests[1]["max_tokens"] > 990
+    assert model.requests[1]["max_tokens"] == 900
     model = Model(False, thinking=600, max_attempts=2)
     model.ask(request, refusal("m does not support tools"), ANSWER)
     assert [sent["max_tokens"] for sent in model.requests] == [600, 1000]
@@ -218,7 +198,7 @@ def test_a_cut_call_is_written_again_after_the_same_reasoning(stream):
     assert "tool_call" not in model.requests[1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize(("limit", "room"), [(None, 1024), (128, 64), (4000, 1024)])
+@pytest.mark.parametrize(("limit", "room"), [(None, None), (128, 64), (4000, 1024)])
 def test_the_room_for_a_forced_answer(stream, limit, room):
     model = Model(stream)
     model.ask(
@@ -276,8 +256,8 @@ def test_a_budget_holds_for_a_whole_reply_and_never_shortens_its_answer(model_na
     assert model.ask(request, Reply(CUT.content, finish_reason="length", usage=(20, 50)), ANSWER).content == "24 pots."
     assert [sent["max_tokens"] for sent in model.requests] == [50, 350]
     cut_answer = Reply("<think>Hm.</think>There are", finish_reason="length", usage=(20, 50))
-    rest = Reply(" 24 pots." if model_name.startswith("hosted_vllm/") else "There are 24 pots.")  # a prefill goes on
-    assert model.ask(request, cut_answer, rest).content == "There are 24 pots."
+    assert model.ask(request, cut_answer, Reply("There are 24 pots.")).content == "There are 24 pots."
+    assert WRAP_UP not in str(model.requests[1])
 
 
 def test_reasoning_in_circles_is_stopped_and_continued_without_the_repeats():

@@ -79,7 +79,6 @@ def test_streaming_changes_no_call_that_runs(dialect):
     [
         (Reply(as_text(*CALL)[:400], finish_reason="length"), "call_cut_off"),
         (Reply(as_text(*CALL)[:400] + "</tool_call>"), "call_unreadable"),
-        (Reply(as_text("save", {"text": PAGE})), "call_invalid"),
         (Reply(as_text(*CALL), dies_after=100), None),
     ],
 )
@@ -95,9 +94,9 @@ def test_the_last_brace_waits_for_the_closer():
     assert streamed.calls == [None]
 
 
-def test_calls_after_a_spoiled_one_keep_their_order():
+def test_an_invalid_call_that_has_streamed_is_completed_for_its_tool_to_judge():
     texts = [as_text("stop", {}), as_text("save", {"text": PAGE}), as_text(*CALL)]
-    assert Streamed(Reply("\n".join(texts))).calls == [("stop", {}), None, CALL]
+    assert Streamed(Reply("\n".join(texts))).calls == [("stop", {}), ("save", {"text": PAGE}), CALL]
 
 
 def test_a_call_that_reads_otherwise_once_whole_follows_its_spoiled_start():
@@ -131,9 +130,12 @@ def test_a_second_call_does_not_begin_where_one_is_allowed():
     assert Streamed(reply, fields={"parallel_tool_calls": False}).calls == [CALL]
 
 
-def test_another_faulty_call_is_still_asked_for_again_after_a_spoiled_one():
+def test_another_faulty_call_is_still_asked_for_again_after_one_that_has_streamed():
     first = Reply(f"{as_text('save', {'text': PAGE})}\n{as_text('run', {'cmd': []})}")
-    assert Streamed(first, Reply(as_text("run", {"cmd": "ls"}))).calls == [None, ("run", {"cmd": "ls"})]
+    assert Streamed(first, Reply(as_text("run", {"cmd": "ls"}))).calls == [
+        ("save", {"text": PAGE}),
+        ("run", {"cmd": "ls"}),
+    ]
 
 
 def test_a_spoiled_call_is_not_the_one_allowed_call():
