@@ -46,7 +46,7 @@ DEFECTS = {
     "refuses tools": (Deployment(tools="refused"), None, {"server": "ollama", **PROMPTED}),
     "drops tools": (Deployment(tools="dropped"), {TOOLS_REACH, *CALLS}, PROMPTED),
     "drops tools, uncounted": (Deployment(tools="dropped", counts_tokens=False), CALLS, PROMPTED),
-    "doubles arguments": (Deployment(tools="twice"), CALLS, {"repair_native_calls": True}),
+    "doubles arguments": (Deployment(tools="twice"), CALLS, {}),
     "drops old calls": (Deployment(drops_old_calls=True), {OLD_CALLS}, PROMPTED),
     "drops results": (Deployment(drops_results=True), {"results reach the model"}, PROMPTED),
     "repeats calls": (Deployment(repeats_calls=True), CALLS, PROMPTED),

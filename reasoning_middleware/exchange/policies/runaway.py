@@ -71,7 +71,9 @@ class Runaway(Policy):
         written = attempt.spent_tokens * (transcript.length - transcript.reasoning_length) // transcript.length
         if progress.tokens_left is not None and progress.tokens_left <= written:  # it would be cut again
             return None
-        merge = Merge.CALLS if transcript.has_call else plan.merge
+        # What may be half an opener may be half a sentence too. A stream's words stand either way.
+        is_only_opener = all(call.is_cut and not call.is_withheld for call in transcript.calls)
+        merge = Merge.CALLS if transcript.has_call and (self.turn.streams or not is_only_opener) else plan.merge
         return Retry("the reasoning left no room for the answer", self._forced(attempt)._replace(merge=merge))
 
     def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:

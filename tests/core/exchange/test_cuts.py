@@ -66,7 +66,7 @@ def test_our_own_cut_may_fall_among_the_words_after_a_call_or_at_the_very_end():
     answer = f"{as_text(OBAN)}\nI have asked the harbour."
     uncut = essence(Model(False).ask(ASKED, Reply(BLOCK + answer)))
     for length in range(1, len(answer) + 1):
-        assert essence(Continuing(False, thinking=400).cut(answer, length)) == uncut, answer[:length]
+        assert essence(Continuing(False, thinking=300).cut(answer, length)) == uncut, answer[:length]
 
 
 def test_a_cut_opener_stays_text_if_nothing_goes_on_from_it(stream):
