@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-core test-slow test-live test-clients lint bench eval fuzz docs
+.PHONY: demo test test-core test-slow test-live test-clients lint bench eval fuzz simulate docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -51,6 +51,10 @@ SECONDS ?= 600
 fuzz: $(VENV)/.dev $(VENV)/.fuzz
 	mkdir -p .cache/corpus
 	$(BIN)/python -m fuzz.fuzz_parser .cache/corpus -max_len=64 -max_total_time=$(SECONDS) -artifact_prefix=.cache/
+
+# Simulated turns, and how many broke each invariant. ARGS="--turns 1000000" runs more, and "--seed N" tells one.
+simulate: $(VENV)/.dev
+	$(BIN)/python -m tests.simulation --jobs 2 $(ARGS)
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.support.generated_docs

@@ -1,0 +1,85 @@
+"""The answer is the text of one reply: not lost, doubled, spliced or mixed with reasoning."""
+
+import re
+
+from tests.simulation.model import STOP, demands_call
+
+_ANSWER_WORD = re.compile(r"say[a-d]\w+")
+_SMALLEST_LIMIT_FOR_REASONING = 128
+
+
+def is_undecidable(deployment, turn, outcome):
+    """Whether the contract lets reasoning pass for the answer, since nothing showed it to be reasoning."""
+    if not deployment.model.pre_opened or deployment.parses_reasoning:
+        return False
+    for reply in outcome.replies:
+        # Nobody expects the template to open a block after a prefill, or behind an alias.
+        is_unexpected = deployment.is_alias or reply.prefill
+        is_short = (turn.request.get("max_tokens") or _SMALLEST_LIMIT_FOR_REASONING) < _SMALLEST_LIMIT_FOR_REASONING
+        if reply.lacks_both_markers and (is_unexpected or reply.ending == "death" or (is_short and reply.is_cut)):
+            return True
+        if is_unexpected and outcome.is_streamed and reply.intent.reasoning and "mull" in outcome.answer:
+            return True
+    return False
+
+
+def check(deployment, turn, outcome):
+    got, replies = outcome.answer, outcome.replies
+    if "mull" in got:
+        yield "reasoning_leaks", repr(got[:80])
+        return
+    allowed = list(_allowed(turn, outcome))
+    sources = [reply for text, reply in allowed if _is_text(got, text, replies)]
+    if sources:
+        is_cut = all(reply and reply.is_cut and reply.answer != reply.intent.answer for reply in sources)
+        if is_cut and not outcome.error and not outcome.calls and outcome.finishes != ["length"]:
+            yield "cut_hidden", f"a cut answer ends on {outcome.finishes}"
+        return
+    if outcome.error and any(text.startswith(got) for text, _ in allowed):
+        return
+    found, expected = _ANSWER_WORD.findall(got), allowed[0][0]
+    if len(set(found)) < len(found):
+        invariant = "answer_doubled"
+    elif expected.strip() and got.startswith(expected.strip()) and got.strip() != expected.strip():
+        invariant = "answer_spliced"
+    else:
+        invariant = "answer_lost" if expected.strip() else "answer_added"
+    yield invariant, f"{got!r}, where {[text for text, _ in allowed]} would do"
+
+
+def _allowed(turn, outcome):
+    """Each text that may be the answer, with the reply that wrote it."""
+    request, replies = turn.request, outcome.replies
+    for number, reply in enumerate(replies):
+        if not (reply.answer or reply.calls or reply.cut_call):
+            continue
+        yield _text_of(request, reply), reply
+        # Words in place of a demanded call are held, and so can give way in a stream too.
+        is_held = demands_call(request) and not any(call.is_readable for call in reply.calls)
+        if is_held and (outcome.calls or number or outcome.error):
+            yield "", None
+        if number and (reply.is_cut or reply.prefill in ("closes", "ignores")):
+            continue  # such a follow-up may be thrown away
+        if is_held or not outcome.is_streamed or not reply.answer:
+            stands = not reply.is_cut and any(call.is_readable for call in reply.calls)
+            for other in replies[number + 1 :]:
+                is_complete = other.answer == other.intent.answer or not reply.answer
+                if other.answer and is_complete and (other.calls or not stands):
+                    yield _text_of(request, other), other
+        return
+    yield "", None
+
+
+def _text_of(request, reply):
+    return reply.answer.partition(STOP)[0] if "stop" in request else reply.answer
+
+
+def _is_text(got, text, replies):
+    if got == text:
+        return True
+    if not any(reply.calls or reply.is_cut for reply in replies) or not got.startswith(text.rstrip()):
+        return False
+    # The space before a call is nobody's. An unreadable call stays in the text, and so may half a marker.
+    rest = got[len(text.rstrip()) :].strip()
+    has_residue = any(reply.is_cut or not all(call.is_readable for call in reply.calls) for reply in replies)
+    return not rest or (has_residue and rest.startswith("<") and "say" not in rest)
