@@ -110,12 +110,15 @@ def _draw_calls(random, model, request):
     flaws = ("mistyped", "mistyped", "incomplete", "unreadable", *(() if demands_call(request) else ("unknown",)))
     # Llama 3 writes one call in a turn.
     count = 1 if model.dialect == "llama3" else random.choice((1, 1, 2, 2, 3))
+    # After an unreadable value between tags nobody knows where the next call begins, so that slip comes last.
+    is_tagged = model.dialect in ("qwen-xml", "glm")
+    early_flaws = [flaw for flaw in flaws if flaw != "unreadable" or not is_tagged]
     return tuple(
         Call(
             f"slot{slot}",
             random.choice(tools),
             words(f"arg{slot}x", 130 if random.random() < 0.03 else 2),
-            random.choice(flaws) if random.random() < 0.3 else None,
+            random.choice(flaws if slot == count - 1 else early_flaws) if random.random() < 0.3 else None,
         )
         for slot in range(count)
     )
@@ -153,7 +156,7 @@ def _draw_first(random, deployment, request, meant, thinks, is_bound):
         return Intent("trails off", reasoning)
     if "response_format" in request and not is_bound and chance < 0.5:
         return Intent("ignores the format", reasoning, "saya0 in prose.")
-    if "response_format" in request and deployment.parses_reasoning and thinks and chance < 0.25:
+    if "response_format" in request and deployment.parses_reasoning and "stop" not in request and chance < 0.25:
         return Intent("answers in reasoning", answer=meant.answer)
     if demands_call(request) and chance < 0.35:
         return Intent("makes no call", reasoning, "saya0 without a call.")
@@ -172,7 +175,7 @@ def _draw_later(random, model, request, meant, thinks, letter):
         return Intent(habit, ENDLESS[habit])
     if not meant.calls:
         answer = _draw_answer(random, request, f"say{letter}") if habit == "rewords" else meant.answer
-        return Intent("answers", reasoning, answer)
+        return Intent("starts over" if habit == "repeats" else "answers", reasoning, answer)
     if habit == "apologises":
         return Intent(habit, reasoning, f"say{letter}0 sorry.")
     faulty = [call for call in meant.calls if call.flaw] or meant.calls

@@ -17,7 +17,7 @@ class ServerError(Exception):
         self.status_code = status_code
 
 
-@dataclass
+@dataclass(eq=False)
 class Attempt:
     request: dict
     error: ServerError | None = None
@@ -54,6 +54,15 @@ class Attempt:
     @property
     def is_cut(self):
         return self.ending in ("limit", "death")
+
+    @property
+    def is_trusted(self):
+        """A follow-up that broke off, or whose prefill the server did not take, may be thrown away."""
+        return not self.is_cut and self.prefill not in ("closes", "ignores")
+
+    @property
+    def has_faulty_call(self):
+        return any(call.flaw for call in self.calls)
 
 
 class Server:
@@ -111,7 +120,7 @@ class Server:
                 break
             self._write(attempt, kind, text[:left], call, is_whole=left >= len(text))
             left -= len(text)
-        if deployment.model.pre_opened and not deployment.parses_reasoning and intent.reasoning:
+        if deployment.model.pre_opened and intent.reasoning and not self._parses_reasoning(attempt):
             attempt.lacks_both_markers = "</think>" not in attempt.content
         if intent.habit == "answers in reasoning" and attempt.ending == "done" and not attempt.prefill:
             attempt.reasoning_field, attempt.content = attempt.content, ""
@@ -124,12 +133,14 @@ class Server:
             attempt.finish = "tool_calls"
 
     def _continued(self, intent, message):
-        """After a prefill the model thinks no more, and does not write again what is already there."""
+        """After a prefill the model thinks no more, and as a rule does not write again what is already there."""
         begun = (message.get("content") or "").split("</think>", 1)[-1].lstrip()
         if intent.stays_in_reasoning:
             return Intent("silent")
         meant = self.turn.intents[0].answer
         answer = meant[len(begun) :] if begun and meant.startswith(begun) else "" if begun else intent.answer
+        if intent.habit == "starts over":
+            answer = intent.answer
         calls = tuple(call for call in intent.calls if call.tag not in begun)
         return replace(intent, reasoning="", answer=answer, calls=calls)
 
@@ -149,19 +160,22 @@ class Server:
         """How many characters get written."""
         room = min(attempt.limit or LARGEST_REPLY, self.deployment.context - attempt.prompt_tokens)
         length = len(text)
-        if attempt.request.get("stop") and 0 <= text.find(STOP) < room * CHARACTERS_PER_TOKEN - len(STOP):
+        if attempt.request.get("stop") and 0 <= text.find(STOP) <= room * CHARACTERS_PER_TOKEN - len(STOP):
             length, attempt.ending = text.find(STOP), "stop"
         # The token that ends the turn counts too, so a reply that ends by itself stays under the limit.
         elif length > (room - 1) * CHARACTERS_PER_TOKEN:
             length, attempt.ending = min(length, room * CHARACTERS_PER_TOKEN), "limit"
         if dies_at is not None:
             length, attempt.ending = int(length * dies_at), "death"
-        attempt.tokens = -(-length // CHARACTERS_PER_TOKEN)
+        attempt.tokens = max(1, -(-length // CHARACTERS_PER_TOKEN))
         return length
 
+    def _parses_reasoning(self, attempt):
+        # A server that closes a prefill runs without the model's template, and so has nothing to parse by.
+        return self.deployment.parses_reasoning and attempt.prefill != "closes"
+
     def _write(self, attempt, kind, text, call, is_whole):
-        # Behind a prefill that it closed, a server has no template to parse by.
-        parses_reasoning = self.deployment.parses_reasoning and attempt.prefill != "closes"
+        parses_reasoning = self._parses_reasoning(attempt)
         if kind == "answer":
             attempt.answer = text
         elif call and is_whole:

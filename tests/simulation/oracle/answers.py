@@ -10,28 +10,36 @@ _SMALLEST_LIMIT_FOR_REASONING = 128
 
 def is_undecidable(deployment, turn, outcome):
     """Whether the contract lets reasoning pass for the answer, since nothing showed it to be reasoning."""
-    if not deployment.model.pre_opened or deployment.parses_reasoning:
-        return False
     for reply in outcome.replies:
         # Nobody expects the template to open a block after a prefill, or behind an alias.
         is_unexpected = deployment.is_alias or reply.prefill
         is_short = (turn.request.get("max_tokens") or _SMALLEST_LIMIT_FOR_REASONING) < _SMALLEST_LIMIT_FOR_REASONING
-        if reply.lacks_both_markers and (is_unexpected or reply.ending == "death" or (is_short and reply.is_cut)):
-            return True
-        if is_unexpected and outcome.is_streamed and reply.intent.reasoning and "mull" in outcome.answer:
+        if reply.lacks_both_markers and (is_unexpected or reply.ending == "death" or is_short):
             return True
     return False
 
 
+def guessed_wrong(deployment, outcome):
+    """Whether a stream sent reasoning as the answer before a closer that it could not expect."""
+    if not (deployment.model.pre_opened and outcome.is_streamed and "mull" in outcome.answer):
+        return False
+    inline = [reply for reply in outcome.replies if reply.intent.reasoning and not reply.reasoning_field]
+    return any(deployment.is_alias or reply.prefill for reply in inline)
+
+
 def check(deployment, turn, outcome):
     got, replies = outcome.answer, outcome.replies
+    if guessed_wrong(deployment, outcome):
+        if replies[0].answer.strip() not in got and not (outcome.error or demands_call(turn.request)):
+            yield "answer_lost", repr(got)
+        return
     if "mull" in got:
         yield "reasoning_leaks", repr(got[:80])
         return
     allowed = list(_allowed(turn, outcome))
     sources = [reply for text, reply in allowed if _is_text(got, text, replies)]
     if sources:
-        is_cut = all(reply and reply.is_cut and reply.answer != reply.intent.answer for reply in sources)
+        is_cut = all(reply and reply.answer != reply.intent.answer and _ends_early(reply) for reply in sources)
         if is_cut and not outcome.error and not outcome.calls and outcome.finishes != ["length"]:
             yield "cut_hidden", f"a cut answer ends on {outcome.finishes}"
         return
@@ -47,6 +55,10 @@ def check(deployment, turn, outcome):
     yield invariant, f"{got!r}, where {[text for text, _ in allowed]} would do"
 
 
+def _ends_early(reply):
+    return reply.is_cut and STOP not in reply.answer
+
+
 def _allowed(turn, outcome):
     """Each text that may be the answer, with the reply that wrote it."""
     request, replies = turn.request, outcome.replies
@@ -58,7 +70,7 @@ def _allowed(turn, outcome):
         is_held = demands_call(request) and not any(call.is_readable for call in reply.calls)
         if is_held and (outcome.calls or number or outcome.error):
             yield "", None
-        if number and (reply.is_cut or reply.prefill in ("closes", "ignores")):
+        if number and (not reply.is_trusted or reply.has_faulty_call):
             continue  # such a follow-up may be thrown away
         if is_held or not outcome.is_streamed or not reply.answer:
             stands = not reply.is_cut and any(call.is_readable for call in reply.calls)
@@ -77,6 +89,8 @@ def _text_of(request, reply):
 def _is_text(got, text, replies):
     if got == text:
         return True
+    if any(not call.is_readable for reply in replies for call in reply.calls):
+        got = got.lstrip()  # the line break after a call that was taken out
     if not any(reply.calls or reply.is_cut for reply in replies) or not got.startswith(text.rstrip()):
         return False
     # The space before a call is nobody's. An unreadable call stays in the text, and so may half a marker.

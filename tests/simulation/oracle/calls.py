@@ -16,17 +16,26 @@ def check(deployment, turn, outcome):
             yield "call_doubled", call.tag
         else:
             received[call.tag] = call
-    is_single = turn.request.get("parallel_tool_calls") is False
-    if is_single and len(outcome.runnable_calls) > 1:
+    if _allows_one_call(turn) and len(outcome.runnable_calls) > 1:
         yield "parallel_calls", "the client allowed one call"
-    start = next((number for number, reply in enumerate(replies) if reply.calls or reply.cut_call), None)
-    if start is None:
-        return
+    # Where the contract leaves a choice of which reply's calls go out, one of the choices has to fit.
     faults = [
-        list(_against(deployment, turn, outcome, received, replies[number], replies[number + 1 :], is_single))
-        for number in _may_fix_the_calls(replies, start)
+        [
+            *_added(received, replies, number),
+            *_lost_or_altered(turn, outcome, received, number),
+            *_not_mended(deployment, turn, outcome, received, number),
+        ]
+        for number in _may_fix_the_calls(replies)
     ]
-    yield from min(faults, key=len)
+    yield from min(faults, key=len, default=())
+
+
+def _allows_one_call(turn):
+    return turn.request.get("parallel_tool_calls") is False
+
+
+def _counted(turn, reply):
+    return reply.calls[:1] if _allows_one_call(turn) else reply.calls
 
 
 def _version_of(name, arguments, replies):
@@ -42,51 +51,69 @@ def _stranger(name, arguments, replies):
     return "cut_call_runs" if is_cut else "call_altered"
 
 
-def _may_fix_the_calls(replies, start):
-    """The first reply with calls does. If reasoning left it no room, so may a later one that is no worse."""
+def _had_no_room(reply):
+    """Any reasoning counts, since the contract does not say how long is long."""
+    return reply.is_cut and bool(reply.intent.reasoning)
+
+
+def _may_fix_the_calls(replies):
+    """The first reply with calls does. If it had no room, or is a poor follow-up, so may a later one no worse."""
+    start = next((number for number, reply in enumerate(replies) if reply.calls or reply.cut_call), None)
+    if start is None:
+        return
     first = replies[start]
     yield start
-    if (first.is_cut and first.intent.reasoning) or (start and not _is_trusted(first)):
-        for number in range(start + 1, len(replies)):
-            reply = replies[number]
+    if _had_no_room(first) or (start and (not first.is_trusted or first.has_faulty_call)):
+        for number, reply in enumerate(replies[start + 1 :], start + 1):
             if (reply.calls and not reply.is_cut) or len(reply.calls) >= len(first.calls):
                 yield number
 
 
-def _is_trusted(reply):
-    """A follow-up that broke off, or that the server set up wrongly, may be thrown away."""
-    return not reply.is_cut and reply.prefill not in ("closes", "ignores")
+def _earlier_calls(replies, number):
+    """What a stream had sent before its calls were asked for again cannot be taken back."""
+    return [call for reply in replies[:number] for call in reply.calls]
 
 
-def _against(deployment, turn, outcome, received, first, later, is_single):
-    slots = [*first.calls, *filter(None, [first.cut_call])]
-    tags = [call.tag for call in slots]
-    if first.is_cut:  # the calls that it did not reach are still the model's own
-        tags += [call.tag for reply in (first, *later) for call in reply.intent.calls if first.intent.reasoning]
-    is_replaceable = first.is_cut and first.intent.reasoning
-    is_follow_up = first is not outcome.replies[0]
-    # What a stream had sent before its calls were asked for again cannot be taken back.
-    earlier = [call for reply in outcome.replies[: -len(later) - 1] for call in reply.calls]
-    yield from (("call_added", tag) for tag, call in received.items() if tag not in tags and call not in earlier)
-    sound = [call.tag for call in first.calls if not call.flaw and call.tag in received]
-    if not is_replaceable and not earlier and sound != [tag for tag in received if tag in sound]:
+def _added(received, replies, number):
+    fixing, earlier = replies[number], _earlier_calls(replies, number)
+    slots = [*fixing.calls, *filter(None, [fixing.cut_call])]
+    if _had_no_room(fixing):
+        slots += [call for reply in replies[number:] for call in reply.intent.calls]
+    for tag, call in received.items():
+        if call not in earlier and all(slot.tag != tag for slot in slots):
+            yield "call_added", tag
+
+
+def _lost_or_altered(turn, outcome, received, number):
+    fixing, earlier = outcome.replies[number], _earlier_calls(outcome.replies, number)
+    sound = [call.tag for call in fixing.calls if not call.flaw and call.tag in received]
+    if not _had_no_room(fixing) and not earlier and sound != [tag for tag in received if tag in sound]:
         yield "calls_reordered", str(list(received))
-    may_be_dropped = outcome.error or (is_follow_up and not _is_trusted(first) and not (earlier and not received))
-    for call in first.calls[: 1 if is_single else None]:
-        got = received.get(call.tag)
+    is_poor_follow_up = number and (not fixing.is_trusted or (fixing.has_faulty_call and not received))
+    may_lose_all = outcome.error or (is_poor_follow_up and (received or not earlier))
+    for call in _counted(turn, fixing):
         # The server's last call counts as cut at the limit, even if it happens to be whole.
-        is_doubtful = first.is_cut and len(first.native_calls) == len(first.calls) and call is first.calls[-1]
-        if got is None and call.is_readable and not (may_be_dropped or is_doubtful or (is_single and earlier)):
-            yield "call_lost", call.tag
-        elif got not in (None, call, *earlier) and call.is_readable and not is_replaceable and not is_doubtful:
-            if not call.flaw or got.flaw:
-                yield "call_altered", f"{call.tag} is neither as first written nor a correction"
-        if not call.flaw or first.is_cut or outcome.error or (call.is_long and outcome.is_streamed):
+        is_doubtful = fixing.is_cut and len(fixing.native_calls) == len(fixing.calls) and call is fixing.calls[-1]
+        if is_doubtful or not call.is_readable:
             continue
-        if first is outcome.attempts[-1] and has_room_for_follow_up(deployment, turn, outcome):
+        got = received.get(call.tag)
+        if got is None:
+            if not (may_lose_all or (number and call.flaw) or (earlier and received and _allows_one_call(turn))):
+                yield "call_lost", call.tag
+        elif got not in (call, *earlier) and not _had_no_room(fixing) and (got.flaw or not call.flaw):
+            yield "call_altered", f"{call.tag} is neither as first written nor a correction"
+
+
+def _not_mended(deployment, turn, outcome, received, number):
+    """Without these, a plugin that never asked again would pass."""
+    fixing, later = outcome.replies[number], outcome.replies[number + 1 :]
+    if fixing.is_cut or outcome.error:
+        return
+    corrected = {call.tag for reply in later if reply.is_trusted for call in _counted(turn, reply) if not call.flaw}
+    for call in _counted(turn, fixing):
+        if not call.flaw or (call.is_long and outcome.is_streamed):
+            continue
+        if fixing is outcome.attempts[-1] and has_room_for_follow_up(deployment, turn, outcome):
             yield "call_unchecked", f"{call.tag} is {call.flaw}, and no follow-up was sent"
-        corrections = [
-            each for reply in later if _is_trusted(reply) for each in reply.calls[: 1 if is_single else None]
-        ]
-        if got in (None, call) and any(each.tag == call.tag and not each.flaw for each in corrections):
+        if call.tag in corrected and received.get(call.tag) in (None, call):
             yield "correction_ignored", call.tag

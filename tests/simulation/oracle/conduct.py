@@ -62,7 +62,7 @@ def _cost(deployment, turn, outcome):
 
 
 def _works(request, reply):
-    if reply.is_cut or reply.intent.habit != "plain" or any(call.flaw for call in reply.calls):
+    if reply.is_cut or reply.intent.habit != "plain" or reply.has_faulty_call:
         return False
     return bool(reply.calls or (reply.answer and not demands_call(request)))
 

@@ -1,6 +1,6 @@
 """A turn comes out the same whole or streamed, and however its stream is cut."""
 
-from tests.simulation.oracle.answers import is_undecidable
+from tests.simulation.oracle.answers import guessed_wrong, is_undecidable
 
 
 def check(deployment, turn, outcomes):
@@ -12,6 +12,8 @@ def check(deployment, turn, outcomes):
         if sides[0] != sides[1] or (coarse.reasoning != fine.reasoning and not has_loop):
             yield "chunking_matters", "fine", "it differs from the coarse stream"
     if any(is_undecidable(deployment, turn, each) for each in (whole, fine)) or _may_differ(turn, whole, fine):
+        return
+    if guessed_wrong(deployment, fine):
         return
     (whole_answer, whole_calls, _), (answer, calls, _) = _result(whole), _result(fine)
     # A stream's sound calls need not wait for a correction that comes before them.
