@@ -180,7 +180,7 @@ def _long_prompt_reaches(tokens: int, route: Route) -> Verdict:
 
 def all_checks(name: str, long_prompt_tokens: int) -> list[Check]:
     """`name` says which dialect is the model's own. Those that count tokens come first, since others build on them."""
-    prompted, repaired = {"prompt_tools": True}, {"repair_native_calls": True}
+    prompted = {"prompt_tools": True}
     held, streamed = {"start_with_reasoning": "hold"}, {"stream": True}
     checks = [
         Check("tools reach the model", _tools_reach, (prompted,), pins=True),
@@ -190,8 +190,8 @@ def all_checks(name: str, long_prompt_tokens: int) -> list[Check]:
         Check("late system message", _late_system_reaches, ({"strict_template": True},), pins=True),
         Check("answer", partial(_answer, name, samples.SUM), needs_thinking=True),
         Check("answer, streamed", partial(_answer, name, samples.SUM | streamed), (held,), needs_thinking=True),
-        Check("call", partial(_call, name, samples.CALL), (repaired, prompted)),
-        Check("call, streamed", partial(_call, name, samples.CALL | streamed), (repaired, prompted)),
+        Check("call", partial(_call, name, samples.CALL), (prompted,)),
+        Check("call, streamed", partial(_call, name, samples.CALL | streamed), (prompted,)),
         Check("answer from a result", partial(_answer, name, samples.RESULT | streamed), (prompted,)),
         Check("tool_choice required", partial(_call, name, samples.DEMAND), (prompted,)),
         Check("tool_choice none", partial(_answer, name, samples.PROHIBITION), (prompted,)),

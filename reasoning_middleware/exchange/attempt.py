@@ -97,10 +97,10 @@ class Attempt:
     @property
     def spent_tokens(self) -> int:
         """What the model wrote. A stream's usage comes late or never, so until then this is an estimate."""
-        count = (self.usage or {}).get("completion_tokens")
+        count, estimate = (self.usage or {}).get("completion_tokens"), math.ceil(self.transcript.tokens)
         if isinstance(count, int) and count:  # of a stream that we closed, it may be the count at its first chunk
-            return max(count, self.transcript.tokens) if self.was_closed else count
-        return (self.has_hit_limit and self.limit) or self.transcript.tokens
+            return max(count, estimate) if self.was_closed else count
+        return (self.has_hit_limit and self.limit) or estimate
 
     @property
     def has_hit_limit(self) -> bool:

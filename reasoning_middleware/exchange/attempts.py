@@ -140,8 +140,14 @@ class Attempts:
 
     def choose(self, proposals: list[Proposal]) -> Proposal | None:
         """The first that the budget allows, and that the client could still be given."""
+        transcript = self.current.transcript
+        awaits_count = self._turn.streams and transcript.finish_reason in (
+            "stop",
+            "tool_calls",
+        )  # `retry` will go by it
         for proposal in proposals if self.budget.has_retry else ():
-            if self._outbox.can_take(proposal.retry.plan.merge) and self.budget.fit(proposal.retry.plan, self.all):
+            plan = proposal.retry.plan
+            if self._outbox.can_take(plan.merge) and (awaits_count or self.budget.fit(plan, self.all)):
                 return proposal
         return None
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import AbstractContextManager
 from typing import overload
 
 from ..checks import Json
+from ..fields import dict_at
 from ..messages.reasoning import REASONING_FIELDS
 from ..options import Options
 from ..reply.outbox import Merge, Outbox
@@ -185,7 +185,11 @@ class Exchange:
         if not (length and finish_reason in ("stop", "tool_calls") and self.turn.has_one_choice):
             return False
         attempt = self._attempts.current
-        return attempt.context.manages_calls and length + _MARKUP_OF_A_CALL >= (attempt.limit or math.inf)
+        if not (attempt.limit and attempt.context.manages_calls):
+            return False
+        # A server's parser may hold a long argument back, so the length alone does not show how near the limit is.
+        is_usage_coming = dict_at(self.turn.request, "stream_options").get("include_usage")
+        return bool(is_usage_coming) or length + _MARKUP_OF_A_CALL >= attempt.limit
 
     def _look_at_reasoning(self) -> list[Piece]:
         proposal, self._next_look = self._attempts.after_reasoning()

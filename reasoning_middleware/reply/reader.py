@@ -10,7 +10,8 @@ from typing import NamedTuple
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
 from ..events import BrokenCall, Event, InventedResult, NoCalls, ReasoningText, Text, ToolCall
-from ..messages.reasoning import BLOCK_FIELDS, REASONING_FIELDS, is_reasoning_part, is_text_part, reasoning_of
+from ..fields import dict_at
+from ..messages.reasoning import BLOCK_FIELDS, REASONING_FIELDS, is_reasoning_part, is_text_part, reasoning_of, text_in
 from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
 from ..models.target import Target
 from ..parsing.calls.preview import Preview
@@ -116,6 +117,7 @@ class ChoiceReader:
         parts = content if isinstance(content, list) else ()
         if reasoning := reasoning_of(delta):
             self.transcript.came_in_field |= not self.transcript.length
+            self.transcript.count(reasoning)
             self._add_events(parser.feed_field(reasoning), pieces)
         elif any(map(delta.get, BLOCK_FIELDS)) or (parts and any(map(is_reasoning_part, parts))):
             parser.note_field()
@@ -125,12 +127,15 @@ class ChoiceReader:
             else:
                 if is_reasoning_part(part) or not self._setup.is_whole:
                     parser.note_field()
+                self.transcript.count(text_in(part))
                 self._add(Piece(Kind.PART, fields=part), pieces)
         if content and not parts:
             self._read_text(content, pieces)
         if entries := delta.get("tool_calls"):
             self._add_events(parser.note_native_call(), pieces)
             self._ends_in_server_call = True
+            for entry in entries:
+                self.transcript.count("".join(map(str, filter(None, dict_at(entry, "function").values()))))
             numbered = [{**entry, "index": at} for at, entry in enumerate(entries)] if self._setup.is_whole else entries
             for piece in self._server_calls.read(numbered, self._setup.is_whole):
                 self._add(piece, pieces)
@@ -139,6 +144,7 @@ class ChoiceReader:
 
     def _read_text(self, text: str, pieces: list[Piece]) -> None:
         self._ends_in_server_call = self._ends_in_server_call and text.isspace()
+        self.transcript.count(text)
         self._add_events(self._parser.feed(text), pieces)
         if self._setup.streams_arguments:
             self._preview_call(text, pieces)

@@ -20,8 +20,8 @@ class Transcript:
         self.length = 0
         """In characters, as is `reasoning_length`."""
         self.reasoning_length = 0
-        self.tokens = 0
-        """An estimate, for a server that gives no count. So is `reasoning_tokens`."""
+        self.tokens = 0.0
+        """An estimate with the markup, for a server that gives no count. `reasoning_tokens` is one without."""
         self.reasoning_tokens = 0
         self.came_in_field = False
         """The server itself has parted the reasoning from the answer."""
@@ -50,17 +50,17 @@ class Transcript:
         elif piece.kind is Kind.PART and is_reasoning_part(piece.fields):
             self._add_reasoning(text_in(piece.fields))
         elif piece.kind is Kind.CALL and piece.call:
-            self._count(piece.call.markup or piece.call.arguments)
+            self.length += len(piece.call.markup or piece.call.arguments)
             self.calls.append(piece.call)
             self.ends_in_call = True
         elif piece.kind is Kind.ENTRY:
-            self._count(str(dict_at(piece.data, "function").get("arguments") or ""))
+            self.length += len(str(dict_at(piece.data, "function").get("arguments") or ""))
             self.has_unread_call = True
         else:
             self.has_answer |= piece.is_answer
 
     def _add_answer(self, text: str) -> None:
-        self._count(text)
+        self.length += len(text)
         if not text.isspace():
             self.has_answer, self.ends_in_call = True, False
         if len(self.opening) < _OPENING_LENGTH:
@@ -69,17 +69,16 @@ class Transcript:
             self._answer.append(text)
 
     def _add_reasoning(self, text: str) -> None:
-        self.reasoning_tokens += self._count(text)
+        self.reasoning_tokens += len(text) // CHARACTERS_PER_TOKEN or bool(text)
+        self.length += len(text)
         self.reasoning_length += len(text)
         if self._keeps_text and text:
             self._reasoning.append(text)
 
-    def _count(self, text: str) -> int:
-        """Most servers stream one token in a chunk, so even the shortest text counts as one."""
-        tokens = len(text) // CHARACTERS_PER_TOKEN or (1 if text else 0)
-        self.length += len(text)
-        self.tokens += tokens
-        return tokens
+    def count(self, text: str) -> None:
+        """Text as the server sent it. Most stream one token in a chunk, so even the shortest counts as one."""
+        if text:
+            self.tokens += max(1, len(text) / CHARACTERS_PER_TOKEN)
 
     @property
     def reasoning(self) -> str:
