@@ -46,7 +46,7 @@ DEFECTS = {
     "refuses tools": (Deployment(tools="refused"), None, {"server": "ollama", **PROMPTED}),
     "drops tools": (Deployment(tools="dropped"), {TOOLS_REACH, *CALLS}, PROMPTED),
     "drops tools, uncounted": (Deployment(tools="dropped", counts_tokens=False), CALLS, PROMPTED),
-    "doubles arguments": (Deployment(tools="twice"), CALLS, {"repair_native_calls": True}),
+    "doubles arguments": (Deployment(tools="twice"), CALLS, {}),
     "drops old calls": (Deployment(drops_old_calls=True), {OLD_CALLS}, PROMPTED),
     "drops results": (Deployment(drops_results=True), {"results reach the model"}, PROMPTED),
     "repeats calls": (Deployment(repeats_calls=True), CALLS, PROMPTED),
@@ -179,7 +179,7 @@ def test_calls_without_an_id_are_found_and_mended(visit, server, monkeypatch):
 
     monkeypatch.setitem(server.routes, "/chat/completions", without_ids)
     status, report = visit(Deployment(), "--json")
-    assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {"repair_native_calls": True})
+    assert (status, failed(report, "raw"), report["options"]) == (0, CALLS, {})
 
 
 def test_streamed_calls_without_an_index_are_found_and_mended(visit, server, monkeypatch):
@@ -197,4 +197,4 @@ def test_streamed_calls_without_an_index_are_found_and_mended(visit, server, mon
 
     monkeypatch.setitem(server.routes, "/chat/completions", without_indexes)
     status, report = visit(Deployment(), "--json")
-    assert (status, failed(report, "raw"), report["options"]) == (0, {"call, streamed"}, {"repair_native_calls": True})
+    assert (status, failed(report, "raw"), report["options"]) == (0, {"call, streamed"}, {})
