@@ -1,4 +1,4 @@
-"""A proxy's client gets diagnostics without their excerpts, which quote text that no guardrail has seen.
+"""A proxy's client gets diagnostics without the excerpts that may quote text which no guardrail has seen.
 
 LiteLLM may not have logged the reply yet, so what changes is a copy.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import Json, field_of, listed, without
+from reasoning_middleware.adapter import KINDS_WITHOUT_TEXT, Json, field_of, listed, without
 
 from ._native.endpoints import DIAGNOSTICS
 from ._native.reply import data_of, updated
@@ -18,7 +18,8 @@ _PROVIDERS = "provider_specific_fields"
 
 
 def blanked(diagnostics: list[Any]) -> list[Json]:
-    return [{**each, "excerpt": ""} for each in diagnostics if isinstance(each, dict)]
+    found = (each for each in diagnostics if isinstance(each, dict))
+    return [each if each.get("kind") in KINDS_WITHOUT_TEXT else {**each, "excerpt": ""} for each in found]
 
 
 def without_excerpts(reply: Any) -> Any:

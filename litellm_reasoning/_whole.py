@@ -17,7 +17,10 @@ _CHOICE_FIELDS = {"index", "message", "finish_reason"}
 
 def as_body(response: ModelResponse, upstream_body: str | None) -> Json:
     """`upstream_body` is the JSON text that the server sent, if LiteLLM kept it."""
-    given = (choice.model_dump(include=_CHOICE_FIELDS) for choice in response.choices)
+    given = (
+        {**choice.model_dump(include=_CHOICE_FIELDS), "logprobs": getattr(choice, "logprobs", None)}
+        for choice in response.choices
+    )
     choices = [{**choice, "message": _as_sent(choice["message"], upstream_body)} for choice in given]
     usage = getattr(response, "usage", None)
     return {**signs_of_server(response), "choices": choices, "usage": usage.model_dump() if usage else None}
@@ -36,6 +39,8 @@ def write_back(exchange: Exchange, body: Json, response: ModelResponse) -> None:
         return
     for choice, message, after in zip(response.choices, messages, body["choices"], strict=True):
         choice.message, choice.finish_reason = message, after["finish_reason"]
+        if getattr(choice, "logprobs", None):
+            choice.logprobs = after["logprobs"]
         if diagnostics := after.get("diagnostics"):
             choice["diagnostics"] = diagnostics
 

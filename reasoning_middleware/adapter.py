@@ -2,6 +2,7 @@
 
 from .assumptions import assumptions
 from .checks import Json, SettingError, bad_value, refuse_unknown
+from .diagnostics import KINDS_WITHOUT_TEXT
 from .dialects.file_format import to_mapping as dialect_mapping
 from .dialects.registry import built_in_names
 from .exchange import drivers
@@ -42,6 +43,7 @@ __all__ = [
     "BLOCK_FIELDS",
     "COUNTERS",
     "DEFAULTS",
+    "KINDS_WITHOUT_TEXT",
     "LAST_EVENTS",
     "MAY_BE_PARTIAL",
     "OPTION_NAMES",

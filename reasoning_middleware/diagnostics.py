@@ -7,6 +7,11 @@ from dataclasses import dataclass
 EXCERPT_LENGTH = 300
 _KEPT_WHOLE = ("call_cut_off", "left_out")
 """The kinds whose text is nowhere else in the reply."""
+KINDS_WITHOUT_TEXT = (
+    *("follow_up_sent", "follow_up_failed", "no_answer", "internal_error", "thinking_adjusted", "sampling_dropped"),
+    *("request_rerouted", "request_shrunk", "request_too_large", "history_mended", "history_over_budget"),
+)
+"""The kinds whose excerpt is made of our own words, numbers and names of parameters, and never of the conversation."""
 
 # kind: (meaning, remedy)
 KINDS = {

@@ -329,6 +329,8 @@ class Exchange:
         drops_reasoning = self.turn.options.reasoning_output == "drop"
         outboxes = ((choice, self._outbox(index)) for index, choice in enumerate(self._body["choices"]))
         choices = [written_choice(choice, each.release(), each.ending, drops_reasoning) for choice, each in outboxes]
+        if self._outbox(0).has_merged and choices[0].get("logprobs"):  # they are those of the first reply
+            choices[0] = {**choices[0], "logprobs": None}
         reply = self._body if choices == self._body["choices"] else {**self._body, "choices": choices}
         return Done({**reply, "usage": self.usage} if self.owns_usage else reply)
 

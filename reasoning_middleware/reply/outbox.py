@@ -71,6 +71,8 @@ class Outbox:
     def __init__(self, options: Options, messages: object, reporter: Reporter, streams: bool) -> None:
         self.diagnostics: list[Diagnostic] = []
         self.has_sent_answer = False
+        self.has_merged = False
+        """What stands is not the first reply alone."""
         self.is_challenged = False
         """The current attempt must prove better than the reply that stands."""
         self._options = options
@@ -175,6 +177,7 @@ class Outbox:
         reply.held = deque(piece for piece in reply.held if piece.call not in filled.values())
         standing.reasoning += reply.reasoning if filled else ()
         standing.is_worth_keeping |= bool(filled)
+        self.has_merged |= bool(filled)
         return bool(filled)
 
     def settle(self, is_sound: bool) -> bool:
@@ -196,7 +199,7 @@ class Outbox:
         reply.reasoning[:0] = standing.reasoning if terms.goes_on_thinking else ()
         # Once a finish has been withheld, the client is owed one.
         reply.finish_reason = reply.finish_reason or (standing.finish_reason and "stop")
-        self._standing = reply
+        self._standing, self.has_merged = reply, True
         return True
 
     def reinterpret(self, piece: Piece) -> None:

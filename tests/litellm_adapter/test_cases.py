@@ -29,6 +29,7 @@ async def test_equals_the_core(hook, server, provider, stream):
         else:
             core = Normalizer().wrap_generate(lambda _: as_body(upstream), request)["choices"][0]  # noqa: B023
         server.script(Reply(**upstream, chunk_size=CHUNK_SIZE))
+        request["api_key"] = case["id"]  # a caller of its own, so that no case learns from another
         through_litellm = await ask(server, **request, stream=stream, drop_params=True, model_info=ONE_REQUEST)
         for results, choice in ((got, through_litellm), (wanted, core)):
             results[case["id"]] = (turn_of(choice), choice["finish_reason"])

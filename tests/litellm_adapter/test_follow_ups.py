@@ -18,7 +18,7 @@ from tests.support.model_server import Reply, Response, openai_chat
 from tests.support.proxy import deployment
 from tests.support.scripted import outcome_of, outcome_of_chunks
 
-from .clients import ENDPOINTS, Turn
+from .clients import ENDPOINTS, Chat, Turn, folded
 from .samples import QUESTION, QWEN, TOOLS
 from .sdk import call_to
 from .test_endpoints import streamed_or_not
@@ -26,36 +26,52 @@ from .test_endpoints import streamed_or_not
 each_scenario = pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
 each_endpoint = pytest.mark.parametrize("endpoint", ENDPOINTS)
 each_surface = pytest.mark.parametrize("surface", ["sdk", "router", "sync"])
+OFF = {"reasoning_middleware": {"enabled": False}}
 
 
 class Ledger(CustomLogger):
+    """The prompt and completion tokens of each record."""
+
     def __init__(self):
         super().__init__()
-        self.rows, self.failures = {}, []
+        self.successes, self.failures = [], []
         self.opened = time.time()
 
-    def is_ours(self, record):
-        """LiteLLM logs in the background, so an earlier test's record may still arrive."""
-        return record["startTime"] >= self.opened
+    def add(self, rows, kwargs):
+        # LiteLLM logs in the background, so an earlier test's record may still arrive.
+        if (record := kwargs.get("standard_logging_object")) and record["startTime"] >= self.opened:
+            rows.append((record["prompt_tokens"], record["completion_tokens"]))
 
     def log_success_event(self, kwargs, response_obj, start_time, end_time):
-        if (record := kwargs.get("standard_logging_object")) and self.is_ours(record):
-            self.rows.setdefault(record["litellm_call_id"], (record["prompt_tokens"], record["completion_tokens"]))
+        self.add(self.successes, kwargs)
+
+    def log_failure_event(self, kwargs, response_obj, start_time, end_time):
+        self.add(self.failures, kwargs)
 
     async def async_log_success_event(self, kwargs, response_obj, start_time, end_time):
-        if self.is_ours(record := kwargs["standard_logging_object"]):
-            self.rows[len(self.rows)] = record["prompt_tokens"], record["completion_tokens"]
+        self.add(self.successes, kwargs)
 
     async def async_log_failure_event(self, kwargs, response_obj, start_time, end_time):
-        self.failures.append(kwargs["exception"])
+        self.add(self.failures, kwargs)
 
-    async def totals(self, rows):
-        for _ in range(600):
-            if len(self.rows) >= rows:
-                break
-            await asyncio.sleep(0.05)
-        await asyncio.sleep(0.05)  # for a row too many
-        return tuple(map(sum, zip(*self.rows.values(), strict=True)))
+    async def only_record(self, has_failed=False):
+        """A second record would be ahead of that of a later call, in LiteLLM's queue."""
+        await until(lambda: self.successes or self.failures)
+        last = litellm.ModelResponse(usage=litellm.Usage(1, 1, 2))
+        await litellm.acompletion(QWEN, QUESTION, mock_response=last, model_info=OFF)
+        await until(lambda: (1, 1) in self.successes)
+        self.successes.remove((1, 1))
+        [record] = self.successes + self.failures
+        assert bool(self.failures) == has_failed
+        return record
+
+
+async def until(condition):
+    for _ in range(1000):
+        if condition():
+            return
+        await asyncio.sleep(0.02)
+    raise AssertionError("Nothing was logged")
 
 
 @pytest.fixture
@@ -90,40 +106,53 @@ async def test_a_program_gets_one_reply_and_each_token_is_logged_once(ledger, se
     server.script(scenario.first, scenario.second)
     outcome = await through(surface, server, stream)
     assert (outcome.content, outcome.calls, len(server.requests)) == (scenario.text, scenario.calls, 2)
-    assert "follow_up_sent" in outcome.kinds and ledger.failures == []
+    assert "follow_up_sent" in outcome.kinds
     shown = outcome.usage["prompt_tokens"], outcome.usage["completion_tokens"]
     if scenario.is_refusal:
-        assert shown == await ledger.totals(1) == (3000, 20)
+        assert shown == await ledger.only_record() == (3000, 20)
     else:
-        assert (shown, await ledger.totals(2)) == ((900, 520), (3900, 520))
+        assert (shown, await ledger.only_record()) == ((900, 520), (3900, 520))
         assert [usage["total_tokens"] for usage in outcome.usage["attempts"]] == [1400, 3020]
 
 
 @streamed_or_not
 @each_scenario
 @each_endpoint
-def test_each_endpoint_gets_one_reply_and_logs_each_token_once(proxy, witness_file, server, endpoint, scenario, stream):
+def test_each_endpoint_gets_one_reply_and_logs_each_token_once(proxy, witnessed, server, endpoint, scenario, stream):
     server.script(scenario.first, scenario.second)
     conversation = endpoint(proxy, f"hosted_vllm/{(name := fresh_name())}", stream)
     conversation.history += OLD_TURN
     turn = conversation.say(question := f"Pots of {name}?")
     assert (turn.text, turn.calls, len(server.requests)) == (scenario.text, scenario.calls, 2)
     assert "follow_up_sent" in turn.diagnostics
-    expected = 3020 if scenario.is_refusal else 4420
-    for _ in range(600):
-        rows = [json.loads(line) for line in witness_file.read_text().split("\n")[:-1] if question in line]
-        if (logged := sum(row.get("tokens", 0) for row in rows)) >= expected:
-            break
-        time.sleep(0.05)
-    assert logged == expected
+    assert witnessed(question)["tokens"] == (3020 if scenario.is_refusal else 4420)
 
 
-def stalling(release):
-    def deltas():
-        release.wait(30)
-        yield {"content": "Late."}
+@streamed_or_not
+def test_a_proxys_client_gets_the_excerpts_that_hold_no_conversation(proxy, server, stream):
+    server.script(SCENARIOS["invalid-call"].first, SCENARIOS["invalid-call"].second)
+    create = Chat(proxy, "vllm").openai.chat.completions.create
+    reply = create(model="vllm", messages=QUESTION, tools=TOOLS, stream=stream)
+    choice = folded([chunk.to_dict() for chunk in reply]) if stream else reply.choices[0].to_dict()
+    shown = {each["kind"]: bool(each["excerpt"]) for each in choice["diagnostics"]}
+    assert shown == {"call_invalid": False, "follow_up_sent": True, "left_out": False}
 
-    return Reply(deltas=deltas())
+
+@pytest.mark.parametrize("name", ["runaway", "invalid-call"])
+@pytest.mark.parametrize("has_worked", [True, False])
+def test_a_whole_reply_has_logprobs_only_if_they_are_those_of_its_text(proxy, server, monkeypatch, name, has_worked):
+    def with_logprobs(request, reply):
+        response = openai_chat(request, reply)
+        token = {"token": reply.content, "logprob": -0.5, "top_logprobs": []}
+        response.body["choices"][0]["logprobs"] = {"content": [token]}
+        return response
+
+    scenario = SCENARIOS[name]
+    monkeypatch.setitem(server.routes, "/chat/completions", with_logprobs)
+    server.script(scenario.first, scenario.second if has_worked else Reply(status=503))
+    create = Chat(proxy, "vllm").openai.chat.completions.create
+    logprobs = create(model="vllm", messages=QUESTION, tools=TOOLS, logprobs=True).choices[0].logprobs
+    assert (logprobs and logprobs.content[0].token) == (None if has_worked else scenario.first.content)
 
 
 @streamed_or_not
@@ -142,17 +171,16 @@ async def test_a_follow_up_that_goes_wrong_leaves_the_first_reply_or_error(ledge
     server.script(scenario.first, second)
     try:
         asked = through("sdk", server, stream, timeout=1.5 if ending == "times out" else 30)
-        if scenario.is_refusal:  # a stream that was accepted is the reply, and its error its own
-            with pytest.raises(
-                litellm.exceptions.MidStreamFallbackError if ending == "dies" else litellm.BadRequestError
-            ):
+        if scenario.is_refusal:  # the host's retries need the follow-up's own error
+            errors = {"fails": "ServiceUnavailableError", "times out": "Timeout", "dies": "MidStreamFallbackError"}
+            with pytest.raises(getattr(litellm.exceptions, errors[ending])):
                 await asked
             return
         outcome = await asked
     finally:
         release.set()
     assert (outcome.content, outcome.calls, outcome.kinds.count("follow_up_failed")) == ("", scenario.first_calls, 1)
-    assert ((await ledger.totals(1))[1], ledger.failures) == (500, [])
+    assert (await ledger.only_record())[1] == 500
 
 
 async def test_a_client_that_hangs_up_between_attempts_stops_them(hook, server):
@@ -172,7 +200,8 @@ async def test_a_client_that_hangs_up_during_a_follow_up_closes_it_and_pays_for_
         pass
     await reply.aclose()
     assert await asyncio.to_thread(server.disconnected.wait, 30)
-    assert all(await ledger.totals(1))
+    prompt, completion = await ledger.only_record()
+    assert prompt > 900 and completion > 500
 
 
 async def test_a_cancelled_whole_call_still_logs_its_first_attempt(ledger, server):
@@ -184,7 +213,7 @@ async def test_a_cancelled_whole_call_still_logs_its_first_attempt(ledger, serve
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)
     release.set()
-    assert await ledger.totals(1) == (900, 500)
+    assert await ledger.only_record() == (900, 500)
 
 
 @each_surface
@@ -192,7 +221,7 @@ async def test_circles_close_the_upstream_and_are_billed(ledger, server, surface
     server.script(circles(), RUNAWAY.second)
     outcome = await through(surface, server, stream=True)
     assert outcome.content == "24 pots." and await asyncio.to_thread(server.disconnected.wait, 30)
-    assert (await ledger.totals(2))[1] == outcome.usage["completion_tokens"] > 200
+    assert (await ledger.only_record())[1] == outcome.usage["completion_tokens"] > 200
 
 
 @streamed_or_not
@@ -201,13 +230,13 @@ async def test_raise_is_no_usable_reply_and_its_tokens_are_logged(ledger, server
     server.script(RUNAWAY.first)
     with pytest.raises(NoUsableReply):
         await through(surface, server, stream, options={"on_failure": "raise", "max_attempts": 2})
-    assert await ledger.totals(2) == (1800, 1000)
+    assert await ledger.only_record(has_failed=True) == (1800, 1000)
 
 
 @streamed_or_not
 @each_endpoint
 def test_raise_lets_the_proxys_fallback_take_over(proxy, server, endpoint, stream):
-    server.script(Reply("", usage=(900, 1)), Reply("24 pots.", usage=(900, 1)))
+    server.script(*[Reply("", usage=(900, 1))] * 2, Reply("24 pots.", usage=(900, 1)))
     assert endpoint(proxy, "raising", stream).say() == Turn(text="24 pots.")
 
 
@@ -217,7 +246,7 @@ async def test_a_hosted_provider_gets_no_more_than_the_clients_limit(hook, serve
     server.script(RUNAWAY.first, RUNAWAY.second)
     assert (await through("sdk", server, stream, hosted, tools=None)).kinds == ["no_answer"]
     server.script(RUNAWAY.first, RUNAWAY.second)
-    assert (await through("sdk", server, stream, hosted, {"recover": True}, tools=None)).content == "24 pots."
+    assert (await through("sdk", server, stream, hosted, {"recover": True}, tools=None)).kinds == ["no_answer"]
     server.script(Reply(f"<think>{THOUGHT}</think>", usage=(900, 100)), RUNAWAY.second)
     await through("sdk", server, stream, hosted, tools=None)
     assert server.bodies[1]["max_tokens"] == 400
@@ -324,7 +353,7 @@ async def test_where_the_server_gives_no_count_litellm_counts_what_the_model_wro
     server.script(reply)
     call = call_to(server, tools=TOOLS, stream=True, model_info={"reasoning_middleware": options})
     assert [chunk async for chunk in await litellm.acompletion(**call)]
-    prompt, completion = await ledger.totals(1)
+    prompt, completion = await ledger.only_record()
     assert prompt > 0 and completion == litellm.token_counter(QWEN, text=reply.content)
 
 

@@ -16,7 +16,8 @@ def _note(**entry: Any) -> None:
 class SpendLog(CustomLogger):
     async def async_log_success_event(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
         record = kwargs["standard_logging_object"]
-        _note(messages=record["messages"], response=record["response"], tokens=record["total_tokens"])
+        fields = {name: record[name] for name in ("messages", "response", "litellm_call_id", "response_cost")}
+        _note(**fields, tokens=record["total_tokens"], breakdown=record["cost_breakdown"])
 
 
 class Guardrail(CustomGuardrail):
@@ -28,3 +29,16 @@ class Guardrail(CustomGuardrail):
 
 
 spend_log = SpendLog()
+
+
+class LatencyProbe(CustomLogger):
+    """Notes the samples by which the Router is about to choose a deployment."""
+
+    async def async_pre_call_hook(self, user_api_key_dict: Any, cache: Any, data: Any, call_type: Any) -> None:
+        from litellm.proxy.proxy_server import llm_router
+
+        known = llm_router.cache.get_cache(f"{data['model']}_map") or {}
+        _note(asked=data.get("messages"), latencies=[each for kept in known.values() for each in kept["latency"]])
+
+
+latency_probe = LatencyProbe()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reasoning_middleware.cli.display import start_of
-from reasoning_middleware.diagnostics import KINDS
+from reasoning_middleware.diagnostics import KINDS, KINDS_WITHOUT_TEXT
 from reasoning_middleware.dialects.spec import written
 from reasoning_middleware.models.families import FAMILIES
 from tests.support.soup import DIALECTS
@@ -59,7 +59,8 @@ def diagnostics():
 A diagnostic has a `kind`, the `model`, an `excerpt` and a `remedy`. They are in `choice["diagnostics"]`, on a stream's
 last chunk for that choice, and in LangChain in `response_metadata["reasoning_diagnostics"]`.
 `on_diagnostic` gets each as it arises. The `reasoning_middleware` logger warns once a minute for each kind and
-model; only its debug level holds excerpts. A client of the LiteLLM proxy gets an empty `excerpt`.
+model; only its debug level holds excerpts. A client of the LiteLLM proxy gets an empty `excerpt`, but for these kinds,
+which hold no conversation text: {", ".join(map(code, KINDS_WITHOUT_TEXT))}.
 
 {table(("Kind", "Meaning", "Remedy"), *kinds)}
 
