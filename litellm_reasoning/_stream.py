@@ -25,6 +25,7 @@ class StreamDriver:
         self._step = Send(exchange.sent)
         """The request that `first_stream` answers."""
         self._first = Upstream(first_stream)
+        self._first.defer_failure_log()
         self._unread: list[Upstream] = [self._first]
         self._many_choices = not exchange.turn.has_one_choice
         self._converter = Converter(exchange, bridged, self._keep_raw_text(self._first))
@@ -147,6 +148,8 @@ class StreamDriver:
             self._bill.on_hang_up(self._first.partial_reply, is_async)
         elif isinstance(error, NoUsableReply) or len(self._exchange.usage_by_attempt) > 1:
             self._bill.on_stream_error(error, is_async)  # LiteLLM sees only the errors of its first stream
+        else:
+            self._first.log_deferred_failure()
         return error
 
 

@@ -24,6 +24,7 @@ _OF_LITELLM = (
 _OF_A_STREAM = (
     *("__next__", "__anext__", "aclose", "chunk_creator", "model_response_creator"),
     *("chunks", "completion_stream", "custom_llm_provider", "sent_last_chunk"),
+    *("_log_stream_failure_and_raise", "_handle_stream_fallback_error", "_surfaced_error"),
     "_propagate_usage_cost_to_hidden_params",
     "logging_obj._get_assembled_streaming_response",
     "logging_obj.attempt_scoped_copy",

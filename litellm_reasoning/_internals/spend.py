@@ -140,11 +140,14 @@ def _with_extra(logging_obj: Any, result: Any) -> Any:
     extra.before_logging()
     if not extra.usages:
         return result
-    if logging_obj.stream:  # an earlier failure's usage would be logged in place of this one
-        logging_obj.model_call_details.pop("combined_usage_object", None)
-    copy = result.model_copy(update={"usage": _usage_with(result, extra.usages)})
+    copy = result.model_copy()
+    copy._hidden_params = dict(result._hidden_params)
+    if logging_obj.stream:
+        copy._hidden_params.pop("response_cost", None)  # after a hang-up it was priced before the extra was known
+        logging_obj.model_call_details.pop("combined_usage_object", None)  # a failure's, which would be logged instead
     # With a price of its own, the copy is not priced again by its larger usage.
-    copy._hidden_params = {**result._hidden_params, "response_cost": logging_obj.response_cost_calculator(result)}
+    copy._hidden_params["response_cost"] = logging_obj.response_cost_calculator(copy)
+    setattr(copy, "usage", _usage_with(result, extra.usages))  # noqa: B010 (it is not a declared field)
     return copy
 
 

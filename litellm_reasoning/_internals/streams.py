@@ -87,6 +87,7 @@ class Upstream:
         self._stream = stream
         self._stock: Any = type(stream)
         stream.__class__ = _with_safe_finalizer(stream.__class__)
+        self._unlogged_failure: Exception | None = None
         self.record: Chunks = stream.chunks
         """What LiteLLM builds its log, its cache entry and its own token count from."""
 
@@ -101,6 +102,21 @@ class Upstream:
         inlines_reasoning: bool = getattr(stream, "merge_reasoning_content_in_choices", False)
         stream.merge_reasoning_content_in_choices = False
         return inlines_reasoning
+
+    def defer_failure_log(self) -> None:
+        """A follow-up may mend an async stream that fails. LiteLLM would have counted it against the deployment."""
+        stream = self._stream
+
+        def raise_unlogged(error: Exception) -> None:
+            self._unlogged_failure = error
+            stream._handle_stream_fallback_error(stream._surfaced_error(error))
+
+        stream._log_stream_failure_and_raise = raise_unlogged
+
+    def log_deferred_failure(self) -> None:
+        if self._unlogged_failure:
+            with suppress(Exception):
+                self._stock._log_stream_failure_and_raise(self._stream, self._unlogged_failure)
 
     def pull(self) -> ModelResponseStream | None:
         with suppress(StopIteration):

@@ -1,4 +1,6 @@
-"""An MCP server with one tool, which the tests' proxy starts and talks to over stdio."""
+"""An MCP server with one tool, on the port that its argument names."""
+
+import sys
 
 from mcp.server.mcpserver import MCPServer
 
@@ -12,4 +14,4 @@ def count_pots() -> int:
 
 
 if __name__ == "__main__":
-    server.run()
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))

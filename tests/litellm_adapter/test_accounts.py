@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.follow_ups import RUNAWAY, as_text
 from tests.support.model_server import Reply
-from tests.support.proxy import PLUGIN, deployment, running_proxy
+from tests.support.proxy import PLUGIN, deployment, free_port, running, running_proxy
 
 from .clients import ENDPOINTS, Chat, Responses
 from .samples import QWEN
@@ -27,9 +27,15 @@ TOKENS, COST = 4420, pytest.approx(9.1)
 
 
 @pytest.fixture(scope="module")
-def proxy(model_server, witness_file):
+def mcp_url(tmp_path_factory):
+    command = [sys.executable, Path(__file__).with_name("mcp_server.py"), port := free_port()]
+    with running(command, port, tmp_path_factory.mktemp("mcp") / "log"):
+        yield f"http://127.0.0.1:{port}/mcp"
+
+
+@pytest.fixture(scope="module")
+def proxy(model_server, mcp_url, witness_file):
     url, witnesses = model_server.base_url, f"{__package__}.witnesses"
-    tool_server = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
     config = {
         "model_list": [
             *(deployment(name, QWEN, url, **PRICES) for name in ("qwen", "counted", "timed")),
@@ -45,7 +51,7 @@ def proxy(model_server, witness_file):
             "routing_strategy": "latency-based-routing",
             "fallbacks": [{"raising": ["qwen"]}],
         },
-        "mcp_servers": {"harbour": {"transport": "stdio", **tool_server}},
+        "mcp_servers": {"harbour": {"transport": "http", "url": mcp_url}},
     }
     with running_proxy(config, env={"WITNESS_FILE": str(witness_file)}) as started:
         yield started
@@ -75,7 +81,8 @@ def records(proxy, server, witness_file):
 
 def ask(conversation, server):
     server.script(RUNAWAY.first, RUNAWAY.second)
-    assert conversation.say(question := uuid4().hex).text == RUNAWAY.text
+    turn = conversation.say(question := uuid4().hex)
+    assert turn.text == RUNAWAY.text
     return question
 
 
@@ -114,10 +121,11 @@ def test_latency_routing_gets_one_sample_for_each_turn(proxy, server, records, w
 @streamed_or_not
 @each_endpoint
 def test_a_fallbacks_record_holds_the_attempts_that_failed(proxy, server, records, endpoint, stream):
-    server.script(RUNAWAY.first, RUNAWAY.first, RUNAWAY.second)
-    assert endpoint(proxy, "raising", stream).say(question := uuid4().hex).text == RUNAWAY.text
+    server.script(*[Reply("", usage=(900, 10))] * 2, RUNAWAY.second)
+    turn = endpoint(proxy, "raising", stream).say(question := uuid4().hex)
+    assert turn.text == RUNAWAY.text
     [record] = records(question)
-    assert (record["tokens"], record["response_cost"]) == (TOKENS + 1400, pytest.approx(15.0))
+    assert (record["tokens"], record["response_cost"]) == (4840, pytest.approx(5.2))
 
 
 @streamed_or_not
@@ -125,7 +133,8 @@ def test_a_cost_that_the_provider_reports_is_summed(proxy, server, records, monk
     counts = Reply.counts.fget
     monkeypatch.setattr(Reply, "counts", property(lambda reply: {**counts(reply), "cost": 0.25}))
     server.script(Reply("<think>Hm.</think>", usage=(900, 500)), RUNAWAY.second)
-    assert Chat(proxy, "openrouter", stream).say(question := uuid4().hex).text == RUNAWAY.text
+    turn = Chat(proxy, "openrouter", stream).say(question := uuid4().hex)
+    assert turn.text == RUNAWAY.text
     [record] = records(question)
     assert (record["tokens"], record["response_cost"]) == (TOKENS, 0.5)
 

@@ -195,7 +195,7 @@ async def test_a_client_that_hangs_up_between_attempts_stops_them(hook, server):
 
 async def test_a_client_that_hangs_up_during_a_follow_up_closes_it_and_pays_for_it(ledger, server):
     server.script(RUNAWAY.first, Reply(deltas=({"content": f"Pot {number}. "} for number in range(10**9))))
-    reply = await litellm.acompletion(**call_to(server, stream=True))
+    reply = await litellm.acompletion(**call_to(server, stream=True, stream_options={"include_usage": True}))
     while not (await anext(reply)).choices[0].delta.content:
         pass
     await reply.aclose()
@@ -330,11 +330,24 @@ async def test_a_follow_up_that_just_stops_is_cut_unless_all_do(hook, server, mo
     assert (outcome.content, outcome.finish, "follow_up_failed" in outcome.kinds) == ("24 po", last, bool(first))
 
 
+def repeating(opening):
+    return Reply(deltas=[{"content": opening}, *[{"content": "abc"}] * 150])
+
+
 @pytest.mark.parametrize("opening", ["<think>", '<tool_call>{"name": "get_tide", "arguments": {"harbour": "'])
-async def test_litellms_guard_against_repeated_chunks_sees_held_text(hook, server, opening):
-    server.script(Reply(deltas=[{"content": opening}, *[{"content": "abc"}] * 150]))
+async def test_litellms_guard_against_repeated_chunks_sees_held_text(ledger, server, opening):
+    server.script(repeating(opening))
     with pytest.raises(litellm.exceptions.MidStreamFallbackError, match="repeating the same chunk"):
-        await through("sdk", server, True)
+        await through("sdk", server, True, options={"recover": False})
+    assert all(await ledger.only_record(has_failed=True))
+
+
+async def test_a_stream_that_fails_and_is_mended_is_logged_as_one_success(ledger, server):
+    server.script(repeating("<think>"), RUNAWAY.second)
+    outcome = await through("sdk", server, True)
+    attempts = outcome.usage["attempts"]
+    assert outcome.content == RUNAWAY.text
+    assert sum(await ledger.only_record()) == sum(each["total_tokens"] for each in attempts)
 
 
 WORDS = " ".join(f"word{number}" for number in range(150))

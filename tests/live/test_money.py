@@ -1,6 +1,7 @@
 """Spend rows, budgets and rate limits, on a proxy with a real Postgres. The model is scripted."""
 
 import hashlib
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -48,14 +49,15 @@ def fresh_reply_ids(server, monkeypatch):
 def proxy(database, model_server):
     prices = {"input_cost_per_token": PROMPT_PRICE, "output_cost_per_token": COMPLETION_PRICE}
     variants = {"qwen": None, "drop": {"reasoning_output": "drop"}, "raise": {"on_failure": "raise"}}
+    variants["falls-back"] = variants["raise"]
     config = {
         "model_list": [
             deployment(name, "hosted_vllm/Qwen3-8B", model_server.base_url, options, **prices)
             for name, options in variants.items()
         ],
         "litellm_settings": {"callbacks": [PLUGIN]},
-        "general_settings": {"proxy_batch_write_at": 1},
-        "router_settings": {"num_retries": 0, "disable_cooldowns": True},
+        "general_settings": {"proxy_batch_write_at": 1, "cancel_on_disconnect": True},
+        "router_settings": {"num_retries": 0, "disable_cooldowns": True, "fallbacks": [{"falls-back": ["qwen"]}]},
     }
     with running_proxy(config, env={**prisma_environment(), "DATABASE_URL": database}) as started:
         yield started
@@ -142,6 +144,29 @@ def test_a_turn_that_ends_in_an_error_of_ours_is_billed(proxy, database, server,
     tokens = tuple(count * len(server.requests) for count in RUNAWAY.first.usage)
     expected = pytest.approx((*tokens, price(tokens), price(tokens)))
     assert once_written(lambda: spend_of(database, client), expected.__eq__) == expected
+
+
+@each_endpoint
+@each_way
+def test_a_fallback_is_billed_with_the_attempts_that_failed(proxy, database, server, endpoint, stream):
+    server.script(*[Reply("", usage=(900, 10))] * 2, RUNAWAY.second)
+    client = with_new_key(proxy)
+    assert endpoint(client, "falls-back", stream).say().text == RUNAWAY.text
+    expected = pytest.approx((4800, 40, price((4800, 40)), price((4800, 40))))
+    assert once_written(lambda: spend_of(database, client), expected.__eq__) == expected
+
+
+def test_a_client_that_leaves_a_whole_reply_during_a_follow_up_pays_for_the_first_attempt(proxy, database, server):
+    has_left = threading.Event()
+    server.script(RUNAWAY.first, lambda _: has_left.wait(60) and RUNAWAY.second)
+    client = with_new_key(proxy)
+    request = {"model": "qwen", "messages": OLD_TURN[:1]}
+    with pytest.raises(httpx.ReadTimeout):
+        httpx.post(f"{client.base_url}/chat/completions", json=request, headers={"x-api-key": client.key}, timeout=4)
+    expected = pytest.approx((900, 500, price((900, 500)), price((900, 500))))
+    spend = once_written(lambda: spend_of(database, client), expected.__eq__)
+    has_left.set()
+    assert spend == expected
 
 
 @pytest.mark.parametrize("opening", ["<think>", '<tool_call>{"name": "get_tide", "arguments": {"harbour": "'])
