@@ -100,7 +100,7 @@ class Attempt:
         count, estimate = (self.usage or {}).get("completion_tokens"), math.ceil(self.transcript.tokens)
         if isinstance(count, int) and count:  # of a stream that we closed, it may be the count at its first chunk
             return max(count, estimate) if self.was_closed else count
-        return (self.has_hit_limit and self.limit) or estimate
+        return (self.has_hit_limit and self.limit) or estimate or int(self.is_accepted)
 
     @property
     def has_hit_limit(self) -> bool:

@@ -185,8 +185,7 @@ class Outbox:
         if not self._is_better(reply, is_sound):
             self._leave_out(reply)
             return False
-        if terms.merge is Merge.CALLS and standing.has_answer and (self.has_sent_answer or not terms.holds_answer):
-            # A second preamble would read as a repeat.
+        if self._keeps_words(reply):
             words = [piece for piece in standing.held if piece.kind is Kind.ANSWER]
             unwanted = [piece for piece in reply.held if piece.kind is Kind.ANSWER]
             standing.held = deque([*(piece for piece in standing.held if piece.kind is not Kind.ANSWER), *unwanted])
@@ -218,6 +217,13 @@ class Outbox:
             self._send(piece, ready)
         standing.reasoning, standing.held = [], deque()
         return ready
+
+    def _keeps_words(self, reply: _Reply) -> bool:
+        """Whether the standing answer is a preamble to the new calls. A second one would read as a repeat."""
+        standing, terms = self._standing, self._terms
+        if not (standing.has_answer and standing.is_worth_keeping) or (terms.holds_answer and not self.has_sent_answer):
+            return False
+        return terms.merge is Merge.CALLS or (standing.finish_reason == "length" and not reply.has_answer)
 
     def _is_better(self, reply: _Reply, is_sound: bool) -> bool:
         has_call = bool(reply.calls) or any(piece.kind is Kind.ENTRY for piece in reply.held)
