@@ -78,11 +78,16 @@ class Attempt:
             plan.merge,
             goes_on_thinking=bool(plan.continuation or plan.turns),
             allows_one_call=plan.request.get("parallel_tool_calls") is False and self.context.manages_calls,
-            holds_answer=turn.checks_calls and turn.checker.demand.needs_call,
+            holds_answer=turn.checks_calls and (turn.checker.demand.needs_call or self.lacks_format),
             holds_calls_after=turn.limit / 2 if turn.limit and may_ask_again else math.inf,
             is_cut_by_us=plan.is_cut_at_budget,
             allowed_names=lambda: turn.checker.allowed,
         )
+
+    @property
+    def lacks_format(self) -> bool:
+        """`response_format` was left out to let calls through, so nothing but our check holds the answer to it."""
+        return self.plan.checks_format and not self.sent.get("response_format")
 
     @property
     def _call_streaming(self) -> CallStreaming:

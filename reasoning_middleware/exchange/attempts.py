@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from ..checks import Json
+from ..messages.tool_choice import demand_in
 from ..models.continuation import closing_stops_generation
 from ..reply.outbox import Outbox
 from ..reply.pieces import Piece
@@ -105,7 +106,8 @@ class Attempts:
         attempt = self.current
         if self._turn.surface.memory:
             facts = [*chain(*self._ask(lambda policy: list(policy.facts_in_reply(attempt))).values())]
-            self._learn(facts if facts and is_plain(attempt.sent) else ())
+            is_free = bool(facts) and not demand_in(attempt.sent.get("tool_choice")).needs_call
+            self._learn(facts if is_free and is_plain(attempt.sent) else ())
 
     def after_reasoning(self) -> tuple[Proposal | None, float]:
         """A retry that closes the upstream, if any; and at how many tokens of reasoning to ask again."""
@@ -163,6 +165,8 @@ class Attempts:
         except Exception as error:
             self._go_on_without_policies(error)
             return None
+        # A remedy that was only a guess has not worked if another had to follow it.
+        self._on_acceptance = [fact for fact in self._on_acceptance if fact.times == 1]
         self._on_acceptance += proposal.retry.facts if is_plain(self._turn.request) else ()
         self._uncounted.append(proposal.cause or self._uncounted[-1])
         self._outbox.note("follow_up_sent", f"{self._uncounted[-1]}: {proposal.retry.reason}")

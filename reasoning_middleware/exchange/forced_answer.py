@@ -65,8 +65,11 @@ def prefilled(plan: Plan, target: Target, reasoning: str) -> Plan | None:
     region = (dialect.reasoning if dialect else None) or built_in("think").reasoning
     if prefill is None or region is None or (dialect and dialect.messages):
         return None
+    if prefill.disarms_grammar and plan.request.get("response_format"):
+        return None
+    opener = "" if prefill.follows_prompt and plan.began_in_block else f"{written(region.open)}\n"
     gap = "\n\n" if reasoning else template_off(target).gap
-    message = {"role": "assistant", "content": f"{written(region.open)}\n{reasoning}\n{written(region.close)}{gap}"}
+    message = {"role": "assistant", "content": f"{opener}{reasoning}\n{written(region.close)}{gap}"}
     if reasoning and plan.came_in_field and prefill.writes_block:  # any content at all closes the block
         message |= {"reasoning_content": f"\n{reasoning}\n", "content": "\n\n"}
     return plan._replace(continuation=(message,), fields={"extra_body": dict(prefill.fields)}, prefill=reasoning)

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from ..checks import Json
 from ..fields import server_field
-from ..messages.tool_choice import demand_in
 from ..report import logger
 
 LIFETIME_SECONDS = 3600
@@ -63,8 +62,7 @@ def unconfirmed(name: str) -> str:
 def is_plain(request: Json) -> bool:
     """A constraint, a `stop` or a pinned provider changes how a model and its server behave, for that request alone."""
     has_format = request.get("response_format") not in (None, {"type": "text"})
-    is_constrained = has_format or demand_in(request.get("tool_choice")).needs_call
-    return not (is_constrained or any(server_field(request, name) for name in _CONSTRAINTS))
+    return not (has_format or any(server_field(request, name) for name in _CONSTRAINTS))
 
 
 class Memory:

@@ -11,7 +11,7 @@ from ..messages.reasoning import reasoning_of, text_in
 from ..messages.roles import field_of, role_of
 from ..models.capabilities import thinking_of
 from ..models.history import history_rule
-from ..models.prompting import drops_old_calls, lacks_tools
+from ..models.prompting import drops_old_calls, format_excludes_calls, lacks_tools
 from ..models.strictness import Fault, faults_to_mend
 from ..models.target import Target
 from ..options import Options
@@ -21,9 +21,10 @@ from ..report import Note
 from ..request.history.mending import mended
 from ..request.history.reasoning import with_demanded_fields
 from ..request.pipeline import prepare_as_asked, prepare_request
-from ..request.prompted import with_calls_as_text, with_prompted_tools, wording_of
+from ..request.prompted import with_calls_as_text, with_format_in_prompt, with_prompted_tools, wording_of
 from ..request.prompted.escapes import ENTITY
 from ..request.shrinking import with_limit
+from ..request.simpler_forms import with_images_after_results, with_tool_choice
 
 _SYSTEM_AS_USER: tuple[Fault, ...] = ("system role", "same role twice")
 
@@ -39,6 +40,12 @@ class Plan(NamedTuple):
     mends_history: bool = False
     lacks_system_role: bool = False
     """The chat template has been seen to refuse any system message."""
+    tool_choice_form: str = ""
+    """`required` or `auto`, for a server that refuses the client's."""
+    moves_images: bool = False
+    """Out of the tools' results."""
+    checks_format: bool = False
+    """An answer that breaks `response_format` would be asked for again, so the field itself may be left out."""
     only_answers: bool = False
     """The model has chosen to make no call, so the server may hold all that it writes to `response_format`."""
     seen: Seen = Seen()
@@ -113,6 +120,12 @@ def prepare(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any]
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain
+    if plan.checks_format and not (plan.only_answers or plan.keeps_parameters) and format_excludes_calls(target):
+        request = with_format_in_prompt(request, wording)
+    if plan.tool_choice_form:
+        request = with_tool_choice(request, plan.tool_choice_form)
+    if plan.moves_images:
+        request["messages"] = with_images_after_results(request["messages"])
     has_escapes = is_text and any(ENTITY.search(text_in(field_of(each, "content"))) for each in request["messages"])
     if plan.empty_block and not plan.keeps_messages:
         request["messages"] = [_begun_with(plan.empty_block, message) for message in request["messages"]]

@@ -12,11 +12,15 @@ class Prefill(NamedTuple):
     source: str
     fields: Mapping[str, Any]
     """For `extra_body`."""
-    echoes: bool = False
-    """Its reply begins with the prefill."""
     writes_block: bool = False
     """Where it parts the reasoning off, it writes a prefill's block itself, from `reasoning_content`. With the block in
     the content the prompt has two, and the server reads all the reasoning again in place of using its cache."""
+    follows_prompt: bool = False
+    """It appends a prefill to the generation prompt, which may have opened the block already."""
+    disarms_grammar: bool = False
+    """Its grammar waits for the closer that the prefill has spent."""
+    closed_for: str = ""
+    """The models for which it closes the message, and begins a new turn."""
     new_turns: tuple[str, ...] = ()
     """How a reply begins if the server, set up otherwise, has closed the prefill and left the model to begin a turn."""
 
@@ -28,11 +32,14 @@ _ROLE_LINES = ("user\n", "assistant\n", "system\n", "model\n")
 # Hosted APIs that take a prefix are not here: none documents one that holds the model's reasoning.
 _PREFILLS = {
     "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
-    "sglang": Prefill("SGLang 1.0.1, protocol.py", {"continue_final_message": True}),
-    "llama.cpp": Prefill(
-        "llama.cpp's server; run on SmolLM3-3B", {}, echoes=True, writes_block=True, new_turns=_ROLE_LINES
+    "sglang": Prefill(
+        "SGLang 1.0.1: serving_chat.py, reasoner_grammar_backend.py",
+        {"continue_final_message": True},
+        follows_prompt=True,
+        disarms_grammar=True,
     ),
-    "ollama": Prefill("Ollama's chat handler; run on SmolLM3-3B", {}),
+    "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, writes_block=True, new_turns=_ROLE_LINES),
+    "ollama": Prefill("Ollama's chat handler and renderers; run on SmolLM3-3B", {}, closed_for="glm|nemotron"),
 }
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)
 """LiteLLM routes that turn the messages into one text, which the server then takes for the user's."""
@@ -45,7 +52,8 @@ _STOP_WHEN_CLOSED = ("deepseek", "together_ai", "fireworks_ai")
 
 
 def prefill_of(target: Target) -> Prefill | None:
-    return None if target.host in _WRITE_THEIR_OWN_PROMPT or target.responses_api else _PREFILLS.get(target.server)
+    prefill = None if target.host in _WRITE_THEIR_OWN_PROMPT or target.responses_api else _PREFILLS.get(target.server)
+    return None if prefill and prefill.closed_for and target.is_a(prefill.closed_for) else prefill
 
 
 def hides_cut(target: Target) -> bool:

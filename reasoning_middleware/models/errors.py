@@ -29,6 +29,18 @@ NO_THINKING_SWITCH = _any_of(r"does not support thinking")  # Ollama
 
 NO_PREFILL = _any_of(r"prefill|continue_final_message|(?:last|final) (?:message|role)")
 
+BAD_TOOL_CHOICE = _any_of(r"tool[_ ]?choice", r"forced (?:function|tool) (?:call|use)")
+BAD_TOOL_DEFINITION = _any_of(
+    r"grammar|llguidance|outlines|schema|\$ref|(?:any|one|all)Of|additionalProperties|regex",  # grammar compilers
+    r"jinja|(?:chat|prompt) template|template(?: error|:)|UndefinedValue|undefined value",  # templates
+    r"\btools(?:\[|\.)\d|'tools', \d|function\.(?:name|parameters)",
+    r"(?:function|tool)[_ ](?:name|declaration|definition)",
+    r"cannot unmarshal \w+ into Go struct field \S*tool",  # Ollama
+)
+"""These are broad, since all that a false match costs is one more request for a turn that has failed."""
+
+NO_IMAGE_IN_RESULT = _any_of(r"image[^.]{0,120}\b(?:tool|role)|\btool[^.]{0,120}(?:image|must be a string)")
+
 CALL_PARSER_FAILED = _any_of(
     r"error parsing tool call|XML syntax error on line|tool call parsing failed|failed to parse (?:JSON|XML)",  # Ollama
     r"does not match the expected [\w-]+ format|Failed to parse (?:tool call|input at pos)|Invalid diff",  # llama.cpp
@@ -51,6 +63,7 @@ _OVERFLOW = _any_of(
     r"exceeds? (?:the )?(?:model's )?(?:available |maximum )?(?:context|allowed length)|exceed_context_size",
     r"(?:longer|greater) than the (?:model's )?(?:context length|maximum model length)",
     r"exceeded model token limit|Range of input length should be|reduce the length of the messages",
+    r"cannot be greater than max_model_len|max_\w*tokens is too large|n_keep\W+\d+\W+>= n_ctx|Trying to keep the first",
     r"(?:prompt|input) is too long|input token count .{0,20}exceeds",
 )
 _CONTEXT_SIZES = _any_of(
@@ -58,6 +71,7 @@ _CONTEXT_SIZES = _any_of(
     r"(?:context size|allowed length|context length) \((\d+) tokens\)",
     r"model with (\d+) maximum context length",
     r"model token limit: (\d+)",
+    r"(?:max_model_len=(?:max_total_tokens=)?|supports at most |n_ctx\W+)(\d+)",
     r"input length should be \[1, (\d+)\]",
     r"tokens > (\d+) maximum",
     r"(?:context length|maximum model length) of (?:only )?(\d+)",
@@ -67,7 +81,7 @@ _PROMPT_SIZES = _any_of(
     r"(?:prompt contains|request has|messages resulted in)(?: at least)? (\d+)",
     r"(?:request|input length|the input) \((\d+) tokens\)",
     r"(\d+) (?:in the messages|of text input|tokens from the input)",
-    r"prompt is too long: (\d+)",
+    r"(?:prompt is too long: |n_keep\W+|Trying to keep the first )(\d+)",
     r"input token count \((\d+)\)",
 )
 COUNTS_ONLY_TO_THE_LIMIT = _any_of(r"prompt contains at least \d")
@@ -88,6 +102,11 @@ def overflow_in(text: str) -> Overflow | None:
     if not _OVERFLOW.search(text):
         return None
     return Overflow(_number(_CONTEXT_SIZES, text), _number(_PROMPT_SIZES, text), _number(_TOTAL_SIZES, text))
+
+
+def is_about_the_content(text: str) -> bool:
+    """No other form of the same request would be taken."""
+    return bool(_OVERFLOW.search(text) or CONTENT_POLICY.search(text))
 
 
 def _number(patterns: re.Pattern[str], text: str) -> int | None:

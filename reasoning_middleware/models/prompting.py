@@ -56,6 +56,11 @@ def lacks_tools(target: Target) -> bool:
     return target.host in _HOSTS_WITHOUT_TOOLS
 
 
+def format_excludes_calls(target: Target) -> bool:
+    """A self-hosted server holds the whole reply to `response_format`, so the model can write no call."""
+    return target.server != "hosted" and not target.responses_api
+
+
 def drops_old_calls(target: Target) -> bool:
     # Ollama does not use the model's own template.
     return target.server not in ("hosted", "ollama") and target.is_a(_DROP_OLD_CALLS)

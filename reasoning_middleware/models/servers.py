@@ -34,7 +34,8 @@ SERVERS: dict[str, HostFacts] = {
         reasoning_fields=("reasoning_content", "reasoning"),
         # Without the second, it puts a space on each side of a special token, also inside argument values.
         decoding_switches=(("skip_special_tokens",), ("spaces_between_special_tokens",)),
-        grammar=GrammarField(("structured_outputs", "grammar"), tool_choice="none", may_start_late=True),
+        # Under `none`, the parsers of Qwen3-Coder, GLM, Kimi, DeepSeek and MiniMax delete the call.
+        grammar=GrammarField(("structured_outputs", "grammar"), tool_choice="auto", may_start_late=True),
     ),
     "sglang": _TEMPLATE_SERVER._replace(
         source="SGLang 1.0.1: openai/protocol.py, serving_chat.py",
@@ -95,7 +96,7 @@ _SIGNS = (
     _Signs(
         "vllm",
         "vllm-",
-        ("kv_transfer_params", "prompt_logprobs"),
+        ("kv_transfer_params", "prompt_logprobs", "prompt_token_ids", "prompt_text"),
         ("--enable-auto-tool-choice", "requires --tool-call-parser", "is not supported for Mistral tokenizers"),
     ),
     _Signs(

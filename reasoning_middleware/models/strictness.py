@@ -151,6 +151,9 @@ REFUSAL_TEXTS = (
     "successive user or assistant messages",
     "2 or more assistant messages",
     "assistant message must have",
+    "'assistant' must not be empty",
+    "must have non-empty content",
+    "text content blocks must be non-empty",
     # Calls and results.
     "must be followed by tool messages",
     "must be a response to a prece",  # OpenAI spells the rest wrong

@@ -140,6 +140,8 @@ class Answer:
         if not context.tools or context.wants_json or self.is_for_user:
             return False
         reader = BareReader(self._source, context.tools, self._reading.lexicon)
+        if (yield from reader.pass_name_before_call(lambda: self._emitter.has_server_call)):
+            return True
         if outcome := (yield from reader.read()):
             yield from self.deliver(outcome)
             return True

@@ -55,6 +55,9 @@ class Blocks:
         with source.lookahead():
             character = yield from source.skip_space()
             opener = character and (yield from source.at(self._reading.lexicon.block_starts))
+            # A server's own parser may have left nothing but the closers of a call.
+            if character and context.tools and (yield from source.at(self._reading.lexicon.leftovers)):
+                return False
         region = self._reading.lexicon.openers.get(opener)
         opens_itself = bool(opener) and (region is None or region not in context.clients_tags)
         is_json = context.wants_json and character in ("{", "[")

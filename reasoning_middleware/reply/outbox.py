@@ -17,7 +17,7 @@ from ..parsing.context import Context
 from ..report import Reporter
 from .call_writer import CallWriter
 from .pieces import Call, Kind, Piece, text_of
-from .slots import corrections, is_slot
+from .slots import MOST_CALLS, corrections, is_copy, is_slot
 
 
 class Merge(Enum):
@@ -42,7 +42,7 @@ class Terms(NamedTuple):
     """The model has been shown its earlier reply, so its reasoning joins the earlier reasoning."""
     allows_one_call: bool = False
     holds_answer: bool = False
-    """A call is demanded, so text waits until one has come."""
+    """Text may be asked for again, so it waits until a call has come."""
     holds_calls_after: float = math.inf
     """After this many characters of reasoning the limit may crowd calls out, and all would be asked for again."""
     is_cut_by_us: bool = False
@@ -259,8 +259,16 @@ class Outbox:
         elif self._is_unwanted(call):
             self._leave_out_call(call)
         else:
+            if call.entry and (copy := next((each for each in self._unreadable_calls if is_copy(each, call)), None)):
+                reply.calls.remove(copy)
+                reply.held = deque(each for each in reply.held if each.call is not copy)
+                self._leave_out_call(copy)
             reply.calls.append(call)
             reply.held.append(piece)
+
+    @property
+    def _unreadable_calls(self) -> list[Call]:
+        return [call for call in self._current.calls[:MOST_CALLS] if call.markup and call.index is None]
 
     def _is_unwanted(self, call: Call) -> bool:
         """No server can hold a model to one call that it writes as text, and some do not hold their own."""
@@ -294,7 +302,7 @@ class Outbox:
             self._send(held.popleft(), ready)
 
     def _is_final(self, call: Call) -> bool:
-        is_faulty = is_slot(call) or call.is_cut
+        is_faulty = is_slot(call) or call.is_cut or bool(call.markup)
         return not is_faulty and self._current.reasoning_length < self._terms.holds_calls_after
 
     def _send(self, piece: Piece, ready: list[Piece]) -> None:

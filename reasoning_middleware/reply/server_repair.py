@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from typing import Any
 
 from ..events import Text, ToolCall
@@ -14,6 +15,7 @@ from ..parsing.context import Context, Opening
 from ..parsing.scan.source import NOT_SPACE, OWN_STOPS
 
 _FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.DOTALL)
+_TAG = re.compile(r"</?\w+>")
 _NAME = re.compile(r"\s*[\w.:/-]*")
 _ONLY_MARKUP = re.compile(r"(?:\s|<[^<>=]*>|\[[A-Z_]+\]|\(\)|commentary|analysis|final|json|code)*")
 # A server's parser has taken off the markers before the name, and perhaps those at the end.
@@ -49,7 +51,16 @@ def repaired(name: str, arguments: str, context: Context) -> tuple[str, str]:
     plain_name, in_name = (name, {}) if name in tools else _parted(name, context)
     if in_name or not is_json_object(arguments):
         arguments = encode(as_object([*in_name.items(), *_object_in(arguments).items()]))
+    if "</" in arguments:
+        arguments = _without_tags_in_keys(arguments, tools.schema(tools.offered_name(plain_name)).properties)
     return coerced(plain_name, arguments, tools)
+
+
+def _without_tags_in_keys(arguments: str, declared: Container[str]) -> str:
+    """A server's parser may leave a tag on a key."""
+    given = arguments_in(arguments)
+    plain = {key: name for key in given if key not in declared and (name := _TAG.sub("", key).strip()) in declared}
+    return encode(as_object([(plain.get(key, key), value) for key, value in given.items()])) if plain else arguments
 
 
 def _object_in(arguments: str) -> dict[str, Any]:
@@ -63,11 +74,12 @@ def _object_in(arguments: str) -> dict[str, Any]:
 
 
 def _joined_values(text: str) -> list[str]:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     while start := NOT_SPACE.search(text, position):
         length = json_length(text, start.start())
         if not length:
-            return [text]
+            return pieces if pieces and not text[position:].strip("} \r\n") else [text]  # a surplus brace holds nothing
         position = start.start() + length
         pieces.append(text[start.start() : position])
     return pieces

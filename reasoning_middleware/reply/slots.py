@@ -47,6 +47,11 @@ def corrections(calls: list[Call], written: list[Call], offered: Container[str])
     return filled
 
 
+def is_copy(unreadable: Call, call: Call) -> bool:
+    """Whether markup that we cannot read is the text of a call that the server's parser could."""
+    return call.name in unreadable.markup and _words_of(call) <= _words_of(unreadable)
+
+
 def is_slot(call: Call) -> bool:
     return bool(call.fault) and call.index is None and not call.is_cut
 

@@ -14,6 +14,7 @@ from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
 from ..report import Note
+from .empty_fields import without_empty_fields
 from .grammar import enforce_calls
 from .history.inline import InlineReasoning
 from .history.mending import mended
@@ -35,6 +36,7 @@ def prepare_request(
     With `mend`, the history is mended of every fault, and not only of those that the target is known to refuse.
     """
     mend = mend or options.strict_template
+    request = without_empty_fields(request, edits_messages=options.history != "keep")
     prepared = _with_history(request, target, options, note, count_tokens)
     if _has_messages(prepared) and (mend or options.history != "keep"):
         messages = mended(prepared["messages"], faults_to_mend(target, mend), note)

@@ -24,6 +24,7 @@ class ChunkConverter:
         self._wants_usage = wants_usage
         self._first: Json | None = None
         self._latest: Json = {}
+        self._fingerprint: object = None
         self._is_follow_up = False
 
     def convert(self, chunk: Json) -> list[Json]:
@@ -32,6 +33,8 @@ class ChunkConverter:
             raise ErrorInStream(chunk)
         if self._first is None:
             self._first = chunk
+        if chunk is self._first or chunk.get("system_fingerprint") != self._fingerprint:  # vLLM's is on its last chunk
+            self._fingerprint = chunk.get("system_fingerprint")
             self._exchange.feed(Metadata(evidence=chunk))
         if self._is_follow_up:  # the client sees one reply
             chunk = {**chunk, **{key: self._first[key] for key in _IDENTITY if key in self._first}}

@@ -9,7 +9,7 @@ from tests.support.cases import check, check_history, load
 from tests.support.replies import ROUNDS
 
 CASES = Path(__file__).parents[1] / "cases"
-FILES = ("faults", "dialects", "families", "wrong-calls", "sloppy")
+FILES = ("faults", "dialects", "families", "wrong-calls", "sloppy", "slips")
 REPLIES = [case for name in FILES for case in load(CASES / f"{name}.jsonl")]
 
 

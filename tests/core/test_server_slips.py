@@ -111,3 +111,17 @@ def test_the_field_may_begin_after_the_opener():
     mirrored = ({"content": piece, "reasoning_content": piece} for piece in ("Six ", "rows."))
     message = folded({"content": "<think>"}, *mirrored, {"content": "</think>Thirty."}, finish="stop")
     assert (message["reasoning_content"], message["content"]) == ("Six rows.", "Thirty.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ('{"port": "Oban"}}', '{"port": "Oban"}'),
+        ('{"port</arg_key>": "Oban", "<arg_key>days": 2}', '{"port": "Oban", "days": 2}'),
+        ('{"port": "Oban", "port</arg_key>": "Mull"}', '{"port": "Oban", "port</arg_key>": "Mull"}'),
+        ('{"port": "Oban"}, "days": 2}', '{"port": "Oban"}, "days": 2}'),
+    ],
+)
+def test_a_surplus_brace_and_a_tag_on_a_key_go_if_nothing_is_lost(arguments, expected):
+    call = {"index": 0, "id": "a1", "type": "function", "function": {"name": "tide", "arguments": arguments}}
+    assert folded({"tool_calls": [call]})["tool_calls"][0]["function"]["arguments"] == expected

@@ -9,12 +9,13 @@ from .missing_tools import MissingTools
 from .overflow import FitFollowUp, Shrink
 from .own_request import OwnRequest
 from .reask import Reask
+from .refused_form import RefusedImage, RefusedToolChoice, RefusedTools
 from .runaway import Runaway
 from .start_state import StartState
 from .strict_template import StrictTemplate
 
 POLICIES = (
     *(Identity, StartState, Misplaced, Shrink, FitFollowUp, MissingTools, StrictTemplate, MissingSwitch),
-    *(EmptyReply, OwnRequest, EarlyStop, Runaway, Reask),
+    *(EmptyReply, RefusedToolChoice, RefusedImage, OwnRequest, RefusedTools, EarlyStop, Runaway, Reask),
 )
 """They are asked in this order, and the first retry that can be sent is."""

@@ -32,6 +32,10 @@ class Reask(Policy):
         has_demands = bool(turn.request.get("tools") or turn.request.get("response_format"))
         return super().applies(turn) and turn.can_go_on and has_demands
 
+    def first_plan(self, plan: Plan) -> Plan:
+        is_checked = bool(self.turn.request.get("response_format")) and plan.options.max_attempts > 1
+        return plan._replace(checks_format=True) if is_checked else plan
+
     def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         transcript, checker = attempt.transcript, self.turn.checker
         if progress.calls or transcript.has_call:
@@ -44,7 +48,7 @@ class Reask(Policy):
         if (
             is_finished
             and answer.strip()
-            and not self.turn.streams
+            and (attempt.lacks_format or not self.turn.streams)
             and (problems := checker.problems_in_answer(answer))
         ):
             advice = _BAD_ANSWER.format(problems=self.turn.wording.inert("; ".join(problems)))

@@ -6,6 +6,7 @@ Such text is usually an answer, so it is let go at the first sign that it is not
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from ...dialects.spec import Calls, Dialect, Spellings
@@ -59,6 +60,21 @@ class BareReader:
                 source.move_to(start)
                 return None
         return outcome
+
+    def pass_name_before_call(self, has_server_call: Callable[[], bool]) -> Reads[bool]:
+        """Where a call's opener holds its name, the prompt may have held the start of that opener."""
+        source = self._source
+        if not any("{name}" in opener for own in self._lexicon.own if own.calls for opener in own.calls.open):
+            return False
+        with source.holding() as start:
+            name = yield from self._at_offered_name()
+            source.advance(len(name))
+            is_last = bool(name) and not (yield from source.peek())
+            is_header = (
+                has_server_call() if is_last else bool(name and (yield from source.at(self._lexicon.call_starts)))
+            )
+            source.move_to(source.offset if is_header else start)
+        return is_header
 
     def _is_meant_as_call(self, outcome: Outcome) -> bool:
         if not any(name in self._tools for name in _NAME.findall(outcome.raw)):

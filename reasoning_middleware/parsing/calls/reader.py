@@ -94,10 +94,19 @@ class CallReader:
             if outcome and outcome.raw:
                 outcome.raw = outcome.repair = source.since(start)
                 return outcome
+            source.move_to(start + len(opener))
+            names_tool = inner in lexicon.triggers and (yield from self._is_at_offered_head(lexicon.triggers[inner]))
             source.move_to(start)
-        if not inner and (yield from is_garbled_call(cursor, opener)):
+        if names_tool or (not inner and (yield from is_garbled_call(cursor, opener))):
             return (yield from self.read_garbled(cursor, len(opener)))
         return None
+
+    def _is_at_offered_head(self, syntaxes: list[Syntax]) -> Reads[bool]:
+        yield from self.source.skip_near()
+        for syntax in syntaxes:
+            if head := (yield from self.source.take(syntax.head)):
+                return head.groupdict().get("name", "") in self.tools
+        return False
 
     def read_addressed(self, name: str, lexicon: Lexicon) -> Reads[Outcome | None]:
         """Read the body of a message whose header names a tool."""

@@ -13,9 +13,9 @@ from ...messages.reasoning import is_text_part
 from ...messages.roles import role_of
 from ...messages.tool_choice import demand_in, is_function, offered_functions
 from ...schema import listed
+from ..empty_fields import TOOL_FIELDS
 from .wording import Wording
 
-_TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 _GAP = "\n\n"
 _NO_RESULT = "(no result)"
 _MUST_CALL = "You must call a function now."
@@ -45,17 +45,29 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording, ke
         if request.get("parallel_tool_calls") is False:
             rules.append(_ONE_CALL)
         if (schema := answer_schema(request)) is not None:
-            rules.append(_ANSWER_IN_JSON)
-            rules += [_ANSWER_SCHEMA.format(schema=wording.json(schema))] if schema else []
+            rules.append(_format_rule(schema, wording))
             request = request if keeps_format else without(request, "response_format")
         messages = _with_system_text(messages, "\n".join(rules))
     # A tool that the provider runs itself cannot be described to the model.
     hosted_tools = [tool for tool in listed(request["tools"]) if not is_function(tool)]
     return {
-        **without(request, *_TOOL_FIELDS),
+        **without(request, *TOOL_FIELDS),
         "messages": messages,
         **({"tools": hosted_tools} if hosted_tools else {}),
     }
+
+
+def with_format_in_prompt(request: Json, wording: Wording) -> Json:
+    """In place of `response_format`, while a call is possible."""
+    may_call = offered_functions(request.get("tools")) and not demand_in(request.get("tool_choice")).forbids_calls
+    if not may_call or (schema := answer_schema(request)) is None:
+        return request
+    messages = _with_system_text(listed(request.get("messages")), _format_rule(schema, wording))
+    return {**without(request, "response_format"), "messages": messages}
+
+
+def _format_rule(schema: Json, wording: Wording) -> str:
+    return f"{_ANSWER_IN_JSON}\n{_ANSWER_SCHEMA.format(schema=wording.json(schema))}" if schema else _ANSWER_IN_JSON
 
 
 def with_calls_as_text(request: Json, tool_choice: object, wording: Wording) -> Json:

@@ -28,7 +28,9 @@ def _allowance(deployment, turn):
 
 def _spent(attempt):
     """Where the plugin was given no count, it answers only for what it could see."""
-    is_known = attempt.usage_was_read or (attempt.finish == "length" and attempt.characters_read >= _size(attempt))
+    # A loop's stream is closed before its finish is read.
+    has_hit_limit = attempt.finish == "length" and attempt.intent.habit != "circles"
+    is_known = attempt.usage_was_read or (has_hit_limit and attempt.characters_read >= _size(attempt))
     return attempt.tokens if is_known else min(attempt.tokens, attempt.characters_read // CHARACTERS_PER_TOKEN - 8)
 
 
@@ -38,6 +40,8 @@ def _size(attempt):
 
 def has_room_for_follow_up(deployment, turn, outcome):
     allowance, spent = _allowance(deployment, turn), sum(reply.tokens for reply in outcome.replies)
+    if outcome.is_streamed and not all(reply.usage_was_read for reply in outcome.replies):
+        spent = max(spent, sum(reply.characters_read for reply in outcome.replies))  # each chunk is taken for a token
     has_tokens = not allowance or allowance - spent >= _ROOM_FOR_A_CALL
     return has_tokens and len(outcome.attempts) < deployment.max_attempts
 

@@ -5,7 +5,8 @@ from tests.simulation.oracle.answers import guessed_wrong, is_undecidable
 
 def check(deployment, turn, outcomes):
     whole, coarse, fine = (outcomes.get(view) for view in ("whole", "coarse", "fine"))
-    if coarse and not _differ_in_room(coarse, fine):
+    # A long call that comes in one chunk need not stream, and so can be corrected.
+    if coarse and not (_differ_in_room(coarse, fine) or _has_long_native_call(fine)):
         sides = [(*_result(each), each.finishes, len(each.attempts)) for each in (coarse, fine)]
         # Where a loop is noticed depends on the chunks.
         has_loop = turn.intents[0].habit == "circles"
@@ -22,6 +23,10 @@ def check(deployment, turn, outcomes):
     # Only a whole reply's answer can be replaced, and only there can an unreadable call be taken out of it.
     elif whole_answer != answer and (len(whole.replies) == 1 or not (whole.replies[0].content and answer)):
         yield "whole_differs", "fine", "in its answer"
+
+
+def _has_long_native_call(outcome):
+    return any(reply.native_calls and call.is_long for reply in outcome.replies for call in reply.intent.calls)
 
 
 def _result(outcome):
@@ -45,7 +50,7 @@ def _may_differ(turn, whole, streamed):
     replies = streamed.replies
     if whole.error or streamed.error or any(reply.ending == "death" for reply in replies):
         return True
-    if any(reply.native_calls and call.is_long for reply in replies for call in reply.intent.calls):
+    if _has_long_native_call(streamed):
         return True
     # Memory may have learnt from a follow-up that only one of them could send, and then they ask differently.
     shapes = [[(bool(each.request.get("tools")), each.prefill) for each in side.attempts] for side in (whole, streamed)]
