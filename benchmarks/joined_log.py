@@ -5,7 +5,7 @@ from typing import Any
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
 
-from litellm_reasoning._record import _with_text_joined
+from litellm_reasoning._chunk_log import _with_text_joined
 
 _build = litellm.stream_chunk_builder
 

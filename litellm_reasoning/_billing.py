@@ -26,7 +26,8 @@ class Bill:
         self._is_settled = False
 
     def on_follow_up(self) -> None:
-        spend.before_logging(self._logging_obj, self._add_follow_ups)
+        if self._exchange.turn.streams:
+            spend.before_logging(self._logging_obj, self._add_follow_ups)
 
     def on_reply(self, whole: ModelResponse | None = None) -> None:
         with self._settling() as usages:

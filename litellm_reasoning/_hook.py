@@ -38,8 +38,8 @@ from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_
 from ._native.reply import drop_from_reply, drop_from_stream, read_response, whole_events
 from ._native.request import prepare_if_native
 from ._native.responses import send as send_responses
-from ._oversights import is_missed_sync_call, name_stray_sections
 from ._settings import Settings, without_request_options
+from ._setup_warnings import is_missed_sync_call, name_stray_sections
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

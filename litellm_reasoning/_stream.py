@@ -12,10 +12,10 @@ from litellm.types.utils import ModelResponseStream
 from reasoning_middleware.adapter import Exchange, Json, Metadata, NoUsableReply, Send, Step, drivers
 
 from ._billing import Bill
+from ._chunk_log import ChunkLog, server_usage
 from ._chunks import Chunks, Converter
 from ._errors import as_litellm_error
 from ._internals.streams import Upstream
-from ._record import Record, server_usage
 
 
 class StreamDriver:
@@ -29,7 +29,7 @@ class StreamDriver:
         self._unread: list[Upstream] = [self._first]
         self._many_choices = not exchange.turn.has_one_choice
         self._converter = Converter(exchange, bridged, self._keep_raw_text(self._first))
-        self._record = Record(self._first.record, exchange)
+        self._log = ChunkLog(self._first.record, exchange)
 
     def output(self, send: Callable[[Json], Any]) -> Generator[ModelResponseStream, None, None]:
         def read(request: Json) -> Generator[ModelResponseStream, None, None]:
@@ -59,19 +59,19 @@ class StreamDriver:
 
     def convert(self, chunk: ModelResponseStream) -> Chunks:
         chunks = self._converter.convert(chunk)
-        self._record.add(chunk, chunks)
+        self._log.add(chunk, chunks)
         if self._many_choices and any(choice.finish_reason for choice in chunk.choices):
-            self._write_record(has_usage=True)  # any of them may be the last
+            self._write_log(has_usage=True)  # any of them may be the last
         return chunks
 
     def after_attempt(self, step: Step) -> Chunks:
         chunks = self._converter.after_attempt(step)
-        self._record.add(None, chunks)
+        self._log.add(None, chunks)
         return chunks
 
-    def _write_record(self, has_usage: bool) -> None:
+    def _write_log(self, has_usage: bool) -> None:
         try:
-            self._record.write(counts_itself=not has_usage)
+            self._log.write(counts_itself=not has_usage)
         except Exception as error:  # the log then holds the raw text
             self._exchange.reporter.failure(error)
 
@@ -100,7 +100,7 @@ class StreamDriver:
             if self._exchange.owns_usage:  # reading on would have LiteLLM log it
                 upstream.record_usage_ahead()
                 return
-            self._write_record(_has_usage(upstream))
+            self._write_log(_has_usage(upstream))
             yield from iter(upstream.pull, None)
         finally:
             self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
@@ -117,9 +117,9 @@ class StreamDriver:
                 upstream.record_usage_ahead()
                 return
             if _has_usage(upstream):
-                self._write_record(has_usage=True)
+                self._write_log(has_usage=True)
             else:  # counting a long history would stall every other stream
-                await asyncio.to_thread(self._write_record, has_usage=False)
+                await asyncio.to_thread(self._write_log, has_usage=False)
             while (chunk := await upstream.apull()) is not None:
                 yield chunk
         finally:
@@ -130,7 +130,7 @@ class StreamDriver:
         """If the first stream was kept from logging, give it the whole exchange to log. Says whether it was."""
         if not self._exchange.owns_usage:
             return False
-        self._record.write(total_usage=self._exchange.usage)
+        self._log.write(total_usage=self._exchange.usage)
         self._first.reopen_at_end()
         self._bill.on_reply()
         return True

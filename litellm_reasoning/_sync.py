@@ -14,7 +14,7 @@ from ._call import Call
 from ._deployment import model_of
 from ._hook import default_hook, registered_hook
 from ._internals import is_supported
-from ._oversights import handling_sync_call
+from ._setup_warnings import handling_sync_call
 
 _PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
 

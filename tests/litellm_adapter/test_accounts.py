@@ -152,19 +152,21 @@ def test_a_client_that_hangs_up_during_a_follow_up_pays_for_both_attempts(proxy,
 
 
 @streamed_or_not
-@pytest.mark.parametrize("runs_tool", [False, True], ids=["answer", "call"])
+@pytest.mark.parametrize("rounds", ["answer", "call", "after the call"])
 @pytest.mark.parametrize("endpoint", [Chat, Responses])
-def test_under_the_mcp_gateway_a_follow_up_adds_its_tokens(proxy, server, records, endpoint, runs_tool, stream):
+def test_under_the_mcp_gateway_a_follow_up_adds_its_tokens(proxy, server, records, endpoint, rounds, stream):
     gateway = {"type": "mcp", "server_url": "litellm_proxy", "server_label": "litellm", "require_approval": "never"}
-    good = Reply(as_text("harbour-count_pots", {}), usage=(3000, 20)) if runs_tool else RUNAWAY.second
+    call = Reply(as_text("harbour-count_pots", {}), usage=(70, 7))
+    before, after = [call] * (rounds == "after the call"), [call] * (rounds == "call")
     totals = []
-    for replies in ([good], [RUNAWAY.first, good]):
-        server.script(*replies, Reply(RUNAWAY.text, usage=(70, 7)))
+    for replies in ([*before, *after, RUNAWAY.second], [*before, RUNAWAY.first, *after, RUNAWAY.second]):
+        server.script(*replies)
         messages = [{"role": "user", "content": (question := uuid4().hex)}]
         path, field = ("responses", "input") if endpoint is Responses else ("chat/completions", "messages")
         request = {"model": "qwen", field: messages, "tools": [gateway], "stream": stream}
         httpx.post(f"{proxy.base_url}/{path}", json=request, headers={"x-api-key": proxy.key}, timeout=60)
-        assert len(server.requests) == len(replies) + runs_tool
+        assert len(server.requests) == len(replies)
         found = records(question)
         totals.append([len(found), *(sum(each[name] for each in found) for name in ("tokens", "response_cost"))])
-    assert [after - before for before, after in zip(*totals, strict=True)] == pytest.approx([0, 1400, 5.9])
+    print(totals)
+    assert [b - a for a, b in zip(*totals, strict=True)] == pytest.approx([0, 1400, 5.9])

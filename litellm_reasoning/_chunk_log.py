@@ -17,7 +17,7 @@ from reasoning_middleware.adapter import Exchange, Json, dict_at
 from ._chunks import TEXT_FIELDS, Chunks, as_dict, chunk_like
 
 
-class Record:
+class ChunkLog:
     def __init__(self, chunks: Chunks, exchange: Exchange) -> None:
         self._chunks = chunks
         self._exchange = exchange
