@@ -96,9 +96,10 @@ class CallReader:
                 return outcome
             source.move_to(start + len(opener))
             names_tool = inner in lexicon.triggers and (yield from self._is_at_offered_head(lexicon.triggers[inner]))
+            opening_length = source.offset - start if names_tool else len(opener)
             source.move_to(start)
         if names_tool or (not inner and (yield from is_garbled_call(cursor, opener))):
-            return (yield from self.read_garbled(cursor, len(opener)))
+            return (yield from self.read_garbled(cursor, opening_length))
         return None
 
     def _is_at_offered_head(self, syntaxes: list[Syntax]) -> Reads[bool]:
