@@ -52,15 +52,15 @@ class UpToStop(TextFilter):
 
 
 class AfterPrefill(TextFilter):
-    """The answer after a prefill. One that begins with a turn's header shows that the server closed the prefill."""
+    """The content after a prefill. One that begins with a turn's header shows that the server closed the prefill."""
 
     def __init__(self, headers: tuple[str, ...]) -> None:
         super().__init__()
         self._headers: tuple[str, ...] | None = headers
 
     def _split(self, text: str, is_last: bool) -> tuple[str, str]:
-        if self._headers is None:
-            return text, ""
+        if self._headers is None or self.ends_turn:
+            return "" if self.ends_turn else text, ""
         text = text.lstrip("\r\n")
         self.ends_turn = text.startswith(self._headers)
         may_be_header = not text or any(header.startswith(text) for header in self._headers)

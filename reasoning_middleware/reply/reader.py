@@ -76,7 +76,7 @@ class ChoiceReader:
         escapes = WithoutEscapes() if setup.has_escapes else None
         fence = WithoutFence() if setup.context.wants_json else None
         stop = UpToStop(setup.stop) if setup.stop else None
-        self._filters: list[TextFilter] = list(filter(None, (self._after_prefill, escapes, stop, fence)))
+        self._filters: list[TextFilter] = list(filter(None, (escapes, stop, fence)))
 
     @property
     def length_with_open_call(self) -> int:
@@ -142,15 +142,20 @@ class ChoiceReader:
         if not READ_FIELDS.issuperset(delta):
             self._add(Piece(Kind.FIELDS, fields={key: delta[key] for key in delta if key not in READ_FIELDS}), pieces)
 
-    def _read_text(self, text: str, pieces: list[Piece]) -> None:
-        self._ends_in_server_call = self._ends_in_server_call and text.isspace()
+    def _read_text(self, text: str, pieces: list[Piece], is_last: bool = False) -> None:
+        self._ends_in_server_call = self._ends_in_server_call and not text.strip()
         self.transcript.count(text)
+        if self._after_prefill:
+            text = self._after_prefill.feed(text, is_last)
+            self.has_ended_turn |= self._after_prefill.ends_turn
         self._add_events(self._parser.feed(text), pieces)
         if self._setup.streams_arguments:
             self._preview_call(text, pieces)
 
     def _finish(self, finish_reason: str | None, pieces: list[Piece]) -> None:
         context, transcript = self._setup.context, self.transcript
+        if self._after_prefill:
+            self._read_text("", pieces, is_last=True)
         events = self._parser.finish(finish_reason)
         opener = _take_cut_opener(events, context) if finish_reason == "length" and context.tools else ""
         self._add_events(events, pieces)
@@ -215,8 +220,11 @@ class ChoiceReader:
             self._add(Piece(Kind.CALL, call=call), pieces)
 
     def _add(self, piece: Piece, pieces: list[Piece]) -> None:
-        if self.has_ended_turn and piece.kind is not Kind.FIELDS and not (piece.call and piece.call.entry):
-            return
+        if self.has_ended_turn and piece.kind is not Kind.FIELDS:
+            # The server's calls come last, though the model may have written them before a result that it invented.
+            stands = piece.call and piece.call.entry and "result_invented" in self.transcript.problems
+            if not stands:
+                return
         if piece.kind is Kind.CALL and piece.call:
             self._check(piece.call)
         self.transcript.add(piece)
