@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from langchain_core.messages.block_translators import PROVIDER_TRANSLATORS, regi
 
 from reasoning_middleware.adapter import Json
 
-from ._messages import NORMALIZED
+from ._messages import NORMALIZED, parse_arguments
 
 # Blocks that repeat, in the content, a call that is also in `tool_calls`.
 _CALL_TYPES = frozenset(
@@ -25,6 +26,7 @@ _CALL_TYPES = frozenset(
         "custom_tool_call",
     )
 )
+_ARGUMENT_KEYS = ("partial_json", "arguments", "args", "input")
 
 
 def is_call(block: Any) -> bool:
@@ -33,6 +35,37 @@ def is_call(block: Any) -> bool:
 
 def call_id_of(block: Any) -> Any:
     return block.get("call_id") or block.get("id")
+
+
+def with_call(block: Json, call: Mapping[str, Any]) -> Json:
+    """A block is the call itself to whoever reads blocks, so it must say what the core made of the call."""
+    written = {"call_id" if "call_id" in block else "id": call["id"], "name": call["name"]}
+    changed = block | {key: value for key, value in written.items() if key in block}
+    arguments = call["args"]
+    if block["type"] == "custom_tool_call":  # its input is free text, which the core never changes
+        return changed
+    if key := _text_key(block):
+        return {**changed, key: arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)}
+    key = next((key for key in _ARGUMENT_KEYS if isinstance(block.get(key), dict)), None)
+    parsed = parse_arguments(arguments) if isinstance(arguments, str) else arguments
+    return {**changed, key: parsed} if key and parsed is not None else changed
+
+
+def continuation_of(block: Json) -> Json | None:
+    """A block with no arguments yet, which adding chunks merges into this one."""
+    if "index" not in block:
+        return None
+    if key := _text_key(block):
+        return {"type": block["type"], key: "", "index": block["index"]}
+    is_anthropics = block["type"] == "tool_use"  # its first block has no text yet
+    return {"type": "input_json_delta", "partial_json": "", "index": block["index"]} if is_anthropics else None
+
+
+def _text_key(block: Json) -> str | None:
+    """Where a call's block has its arguments as text."""
+    if block["type"] == "tool_call_chunk":
+        return "args"
+    return next((key for key in _ARGUMENT_KEYS if isinstance(block.get(key), str)), None)
 
 
 def is_standard(message: BaseMessage) -> bool:

@@ -25,7 +25,6 @@ from reasoning_middleware.adapter import (
 )
 
 from ._blocks import as_standard, is_standard, reasoning_in
-from ._dropped_field import options_for_whole
 from ._exchange import LangChainExchange
 from ._history import source_of, to_dicts, to_message
 from ._messages import NORMALIZED, in_step_with
@@ -94,8 +93,10 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         settings = {**(serialized or {}).get("kwargs", {}), **(kwargs.get("invocation_params") or {})}
         name = model_name((metadata or {}).get("ls_provider"), (metadata or {}).get("ls_model_name"))
         request = {"model": name, "messages": to_dicts(messages[0]), **reply_settings(settings)}
+        if stop := settings.get("stop"):
+            request["stop"] = stop
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
-        self._runs[run_id] = _Run(partial(LangChainExchange, request=request, api_base=base_url))
+        self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url))
         if self._strips_history:
             # This step alone: the others add, merge and renumber messages, which cannot be done in place.
             target = LangChainExchange(self._options, request, base_url).turn.target
@@ -111,7 +112,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         if not run.streamed:
             run.streamed = True
             if NORMALIZED not in chunk.message.response_metadata:
-                run.stream = MessageStream(run.exchange(self._options, streams=True))
+                run.stream = MessageStream(run.exchange(streams=True))
         if run.stream:
             first, *rest = run.stream.push(chunk.message, chunk.generation_info)
             clean = first + rest if rest else first  # a callback cannot add chunks
@@ -131,8 +132,7 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
                     untold += (held := run.stream.after_attempt(run.stream.exchange.feed(End()).emit))
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
-                    exchange = run.exchange(options_for_whole(self._options, message))
-                    _rewrite(generation, normalize_message(exchange, message))
+                    _rewrite(generation, normalize_message(run.exchange(), message))
                 if not run.streamed:
                     untold.append(message)
         for each in untold:  # last, so that an error in the user's function spoils nothing

@@ -1,16 +1,19 @@
-"""The calls of one streamed reply. The core passes or holds each; here they keep their blocks and their indexes."""
+"""The calls of one streamed reply, to the core's entries and back.
+
+Many chat models say each call twice: in `tool_call_chunks`, and in a content block. The core may hold, repair, rename
+or drop a call, so its blocks wait in a `_ServerCall`, which travels through the core with the call's entry.
+"""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import merge_content
+from reasoning_middleware.adapter import SOURCE_KEY, Json, is_spoiled, spoiler
 
-from reasoning_middleware.adapter import Json
-
-from ._blocks import call_id_of, is_call
+from ._blocks import call_id_of, continuation_of, is_call, with_call
 from ._messages import openai_call, parse_arguments
 
 UNREADABLE = "unreadable: "
@@ -18,150 +21,121 @@ UNREADABLE = "unreadable: "
 
 # Blocks and calls share one numbering in list content, where equal indexes merge. This is past any block's.
 _FIRST_INDEX_AMONG_BLOCKS = 1000
-_ARGUMENT_KEYS = ("partial_json", "arguments", "args", "input")
+
+
+@dataclass(eq=False)
+class _ServerCall:
+    id: str | None
+    index: int
+    unsent: Json = field(default_factory=dict)
+    """The fields of its blocks that have not gone out."""
+    latest: Json = field(default_factory=dict)
+    """The last of its blocks to come."""
+
+    def take_block(self) -> Json | None:
+        block, self.unsent = self.unsent or continuation_of(self.latest), {}
+        return block
 
 
 @dataclass
-class _OpenCall:
-    """A call of the server's that has begun to go out."""
-
+class _SentCall:
     index: int
-    block: Json | None = None
-    """The latest of its blocks."""
-
-    def ending(self, text: str) -> Json:
-        """The piece that adds `text` to its arguments, in the block as well, from which some clients read them."""
-        piece: Json = {"tool_call_chunks": [_call_chunk({"function": {"arguments": text}}, self.index)]}
-        if self.block and "index" in self.block:
-            key = next((key for key in _ARGUMENT_KEYS if isinstance(self.block.get(key), str)), None)
-            if key:
-                piece["content"] = [{"type": self.block["type"], key: text, "index": self.block["index"]}]
-            elif self.block["type"] == "tool_use":  # its first block has no text yet
-                piece["content"] = [{"type": "input_json_delta", "partial_json": text, "index": self.block["index"]}]
-        return piece
+    source: _ServerCall | None
+    """None if it has no block."""
+    arguments: list[str] = field(default_factory=list)
 
 
 class StreamedCalls:
-    """Takes and returns the pieces of `MessageStream`."""
+    """Returns the pieces of `MessageStream`. With `are_held`, the core gives out each call in one entry."""
 
-    def __init__(self) -> None:
-        self._held_blocks: list[Any] = []
+    def __init__(self, are_held: bool) -> None:
+        self.is_among_blocks = False
+        self._are_held = are_held
+        self._by_server_index: dict[int, _ServerCall] = {}
+        self._waiting: deque[_ServerCall | Json] = deque()
         """Everything from a held call's block on, since providers check the order of blocks."""
-        self._server_indexes: dict[Any, int] = {}
-        """By the call's id. A piece that has none is the server's too."""
-        self._calls_without_index = 0
-        self._open: dict[int, _OpenCall] = {}
+        self._sent: dict[int, _SentCall] = {}
         """By the core's index."""
+        self._block_indexes: set[int] = set()
 
-    def entry(self, call: Mapping[str, Any]) -> Json:
-        """One of a chunk's `tool_call_chunks`, for the core."""
-        if (index := call.get("index")) is None:  # such a call is whole
-            index = self._calls_without_index
-            self._calls_without_index += 1
-        self._server_indexes.setdefault(call.get("id"), index)
-        return {**openai_call(call), "index": index}
+    def entry(self, chunk: Mapping[str, Any]) -> Json:
+        """One of a message's `tool_call_chunks`, for the core."""
+        index = len(self._by_server_index) if chunk.get("index") is None else chunk["index"]  # such a call is whole
+        source = self._by_server_index.get(index)
+        if source is None or (source.id and chunk.get("id") not in (None, "", source.id)):
+            source = self._by_server_index[index] = _ServerCall(chunk.get("id"), index)
+        return {**openai_call(chunk), "index": index, SOURCE_KEY: source}
 
-    def takes(self, block: Json, beside_calls: bool) -> bool:
-        """A call's block waits until it shows whether the core passes the call."""
-        if is_taken := is_call(block) and (beside_calls or bool(self._held_blocks)):
-            self._held_blocks.append(block)
-        return is_taken
+    def takes(self, block: Json, unmatched: list[Json]) -> bool:
+        """Keep a block with its call, if that is among these entries of the same message. The entry is removed."""
+        if not (unmatched and is_call(block)):
+            return False
+        place = next((at for at, entry in enumerate(unmatched) if entry["id"] == call_id_of(block)), 0)
+        source = unmatched.pop(place)[SOURCE_KEY]
+        if not source.latest:
+            self._waiting.append(source)
+        source.unsent = block | {key: value for key, value in source.unsent.items() if value is not None}
+        source.latest = block
+        return True
 
     def in_order(self, blocks: list[Any]) -> list[Json]:
-        if not self._held_blocks:
+        if not self._waiting:
             return [{"content": blocks}]
-        self._held_blocks += blocks
+        self._waiting += blocks
         return []
 
-    def passing(self, pieces: list[Json], is_among_blocks: bool) -> list[Json]:
-        """What the core made of a chunk's calls. If it passed them, no block is held any longer."""
-        calls = [piece["call"] for piece in pieces if self._is_servers(piece)]
-        if not calls:
-            return pieces
-        passed = [piece for piece in pieces if not self._is_servers(piece)]
-        blocks: list[Any] = list(merge_content([], self._held_blocks))
-        self._held_blocks = []
-        for call in _joined(calls):
-            place = self._place_of_block(call, blocks)
-            if (opened := self._open.get(call["index"])) is None:
-                index = _own_index(call, is_among_blocks) if place is None else call["index"]
-                opened = self._open[call["index"]] = _OpenCall(index)
-            passed.append({"tool_call_chunks": [_call_chunk(call, opened.index)]})
-            if place is not None:
-                opened.block = blocks[place] = _in_step(blocks[place], passed[-1]["tool_call_chunks"][0])
-                passed[-1]["content"], blocks = blocks[: place + 1], blocks[place + 1 :]
-        return [*passed, {"content": blocks}] if blocks else passed
+    def write(self, entry: Json) -> list[Json]:
+        """The pieces for an entry that the core gave out, with the blocks that waited for it."""
+        function = entry.get("function") or {}
+        name, arguments = function.get("name"), function.get("arguments") or ""
+        if sent := self._sent.get(entry["index"]):
+            return [self._piece(sent, arguments, name, entry.get("id"))]
+        if self._are_held and parse_arguments(arguments) is None and not arguments.startswith(UNREADABLE):
+            arguments = UNREADABLE + arguments
+        sent = self._sent[entry["index"]] = self._begin(entry)
+        before = self._release(up_to=sent.source) if sent.source in self._waiting else []
+        return [*before, self._piece(sent, arguments, name, entry.get("id")), *self._release_next()]
 
-    def last(self, pieces: list[Json], is_among_blocks: bool) -> list[Json]:
-        """The last pieces of an attempt: no half call is left open, and each held one is beside its block again."""
-        endings, rest = [], []
-        for piece in pieces:
-            call = piece.get("call")
-            if call and "id" not in call and call["index"] in self._open:  # its last brace, or a spoiler
-                endings.append(self._open.pop(call["index"]).ending(call["function"]["arguments"]))
-            else:
-                rest.append(piece)
-        self._open.clear()
-        return endings + (self._beside_blocks(rest, is_among_blocks) if self._held_blocks else rest)
+    def finish(self) -> list[Json]:
+        """The last pieces of an attempt. LangChain would complete arguments that are not JSON, and run the call.
 
-    def _is_servers(self, piece: Json) -> bool:
-        return "call" in piece and (not (call_id := piece["call"].get("id")) or call_id in self._server_indexes)
+        The core spoils only what it streams itself: not a call that it gives out whole, or passes on after a fault.
+        """
+        pieces = self._release()
+        for sent in self._sent.values():
+            text = "".join(sent.arguments)
+            if parse_arguments(text) is None and not (text.startswith(UNREADABLE) or is_spoiled(text)):
+                pieces.append(self._piece(sent, spoiler(text)))
+        self._sent.clear()
+        self._by_server_index.clear()
+        return pieces
 
-    def _place_of_block(self, call: Json, blocks: list[Any]) -> int | None:
-        for place, block in enumerate(blocks):
-            if is_call(block) and (not call.get("id") or call_id_of(block) in (call["id"], None)):
-                return place
-        return None
+    def _begin(self, entry: Json) -> _SentCall:
+        own_index = entry["index"] + (_FIRST_INDEX_AMONG_BLOCKS if self.is_among_blocks else 0)
+        source = entry.get(SOURCE_KEY)
+        if not (source and source.unsent):
+            return _SentCall(own_index, None)
+        if source.index in self._block_indexes:  # some servers give all calls one index
+            source.index = source.unsent["index"] = source.latest["index"] = own_index
+        self._block_indexes.add(source.index)
+        return _SentCall(source.index, source)
 
-    def _beside_blocks(self, pieces: list[Json], is_among_blocks: bool) -> list[Json]:
-        calls = [
-            whole_call(piece["call"], is_among_blocks)["tool_call_chunks"][0] for piece in pieces if "call" in piece
-        ]
-        pieces = [piece for piece in pieces if "call" not in piece]
-        held_blocks, self._held_blocks = self._held_blocks, []
-        block: Any
-        for block in merge_content([], held_blocks):
-            if not is_call(block):
-                pieces.append({"content": [block]})
-            elif call := next((each for each in calls if each["id"] == call_id_of(block)), None):
-                calls.remove(call)
-                index = self._server_indexes.pop(call["id"], call["index"])
-                pieces.append({"content": [_in_step(block, call)], "tool_call_chunks": [{**call, "index": index}]})
-        return pieces + [{"tool_call_chunks": [call]} for call in calls]
+    def _piece(self, sent: _SentCall, arguments: str, name: str | None = None, call_id: str | None = None) -> Json:
+        sent.arguments.append(arguments)
+        chunk = {"name": name, "args": arguments, "id": call_id, "index": sent.index, "type": "tool_call_chunk"}
+        block = sent.source.take_block() if sent.source else None
+        return {"tool_call_chunks": [chunk], **({"content": [with_call(block, chunk)]} if block else {})}
 
+    def _release(self, up_to: _ServerCall | None = None) -> list[Json]:
+        """The blocks that wait before a call, or all. An earlier call has been dropped, or brings its block later."""
+        pieces = []
+        while self._waiting and (item := self._waiting.popleft()) is not up_to:
+            if not isinstance(item, _ServerCall):
+                pieces.append({"content": [item]})
+        return pieces
 
-def _joined(entries: list[Json]) -> list[Json]:
-    """One for each call, as there is one block."""
-    calls: dict[int, Json] = {}
-    for entry in entries:
-        if earlier := calls.get(entry["index"]):
-            arguments = earlier["function"]["arguments"] + entry["function"]["arguments"]
-            entry = {**earlier, "function": {**earlier["function"], "arguments": arguments}}
-        calls[entry["index"]] = entry
-    return list(calls.values())
-
-
-def whole_call(call: Json, is_among_blocks: bool) -> Json:
-    """The piece for a call that was read from text, or held."""
-    chunk = _call_chunk(call, _own_index(call, is_among_blocks))
-    is_fragment = not (chunk["name"] or chunk["id"])  # under `stream_arguments`; the core spoils one that fails
-    if not is_fragment and parse_arguments(chunk["args"]) is None and not chunk["args"].startswith(UNREADABLE):
-        chunk["args"] = UNREADABLE + chunk["args"]
-    return {"tool_call_chunks": [chunk]}
-
-
-def _in_step(block: Json, call: Json) -> Json:
-    """A block is the call itself to whoever reads blocks, so it must say what the core made of it."""
-    key = next((key for key in _ARGUMENT_KEYS if isinstance(block.get(key), str)), None)
-    key = "args" if block["type"] == "tool_call_chunk" else key
-    return block if key is None or (block.get(key) or "") == call["args"] else {**block, key: call["args"]}
-
-
-def _own_index(call: Json, is_among_blocks: bool) -> int:
-    return int(call["index"]) + (_FIRST_INDEX_AMONG_BLOCKS if is_among_blocks else 0)
-
-
-def _call_chunk(call: Json, index: int) -> Json:
-    function = call.get("function") or {}
-    name, arguments = function.get("name"), function.get("arguments") or ""
-    return {"name": name, "args": arguments, "id": call.get("id"), "index": index, "type": "tool_call_chunk"}
+    def _release_next(self) -> list[Json]:
+        pieces = []
+        while self._waiting and not isinstance(self._waiting[0], _ServerCall):
+            pieces.append({"content": [self._waiting.popleft()]})
+        return pieces

@@ -24,7 +24,7 @@ _KEY_FIELDS = ("api_key", "openai_api_key", "anthropic_api_key")
 _OPENAI_CALL_ARGUMENTS = ("tools", "tool_choice", "parallel_tool_calls", "max_completion_tokens")
 
 
-class Settings:
+class ModelParameters:
     """One call's settings, under the core's names. Changes go to a copy of the model and of the call's arguments."""
 
     renamed: ClassVar[Mapping[str, str]] = {}
@@ -66,6 +66,9 @@ class Settings:
 
     def get(self, key: str) -> Any:
         name = self.renamed.get(key, key)
+        if key == "stop":  # LangChain passes this argument even where none was given
+            own = self._field("stop") or self._field("stop_sequences")
+            return self.kwargs.get("stop") or (self._field("model_kwargs") or {}).get("stop") or own
         for source in (self.kwargs, self._field("model_kwargs") or {}):
             if name in source:
                 return source[name]
@@ -79,6 +82,10 @@ class Settings:
         """None removes the setting."""
         name = self.renamed.get(key, key)
         self.kwargs.pop(name, None)
+        if key == "stop":
+            self.kwargs["stop"] = None  # some models require the argument
+            if "stop_sequences" in self._fields:
+                self._changed_fields["stop_sequences"] = value
         if name in (defaults := self._field("model_kwargs") or {}):
             self._changed_fields["model_kwargs"] = {other: kept for other, kept in defaults.items() if other != name}
         if name in self._fields:
@@ -94,7 +101,7 @@ class Settings:
         return self._changed_fields.get(name, getattr(self._model, name)) if name in self._fields else None
 
 
-class _OpenAI(Settings):
+class _OpenAI(ModelParameters):
     makes_new_chunks = keeps_field = refuses_cut_json = True
     may_complete_calls = False
 
@@ -149,7 +156,7 @@ class _OpenAI(Settings):
             self.schema, payload["response_format"] = schema, response_format_for(schema)
 
 
-class _Anthropic(Settings):
+class _Anthropic(ModelParameters):
     renamed: ClassVar[Mapping[str, str]] = {"headers": "default_headers"}
     keeps_field = True
     may_complete_calls = False
@@ -170,19 +177,20 @@ class _Anthropic(Settings):
         super().set(key, value)
 
 
-class _Ollama(Settings):
+class _Ollama(ModelParameters):
     renamed: ClassVar[Mapping[str, str]] = {"think": "reasoning", "max_tokens": "num_predict"}
+    _in_options = ("max_tokens", "stop")
     keeps_field = always_reports_tokens = True
     may_complete_calls = False
 
     def get(self, key: str) -> Any:
-        if key == "max_tokens" and (options := self.kwargs.get("options")):  # these replace the model's own
-            return options.get("num_predict")
+        if key in self._in_options and (options := self.kwargs.get("options")):  # these replace the model's own
+            return options.get(self.renamed.get(key, key))
         return super().get(key)
 
     def set(self, key: str, value: Any) -> None:
-        if key == "max_tokens" and (options := self.kwargs.get("options")):
-            self.kwargs["options"] = _with(options, "num_predict", value)
+        if key in self._in_options and (options := self.kwargs.get("options")):
+            self.kwargs["options"] = _with(options, self.renamed.get(key, key), value)
         else:
             super().set(key, value)
         if key == "response_format" and value is None:
@@ -204,7 +212,7 @@ class _Ollama(Settings):
         return watched(super().model(), ollama_payload=lambda payload, _: payload.update(think=think))
 
 
-class _LiteLLM(Settings):
+class _LiteLLM(ModelParameters):
     keeps_field = True
 
     def name(self) -> str:
@@ -243,6 +251,6 @@ def _with(mapping: Json | None, key: str, value: Any) -> Json:
 _KINDS = {"BaseChatOpenAI": _OpenAI, "ChatAnthropic": _Anthropic, "ChatOllama": _Ollama, "ChatLiteLLM": _LiteLLM}
 
 
-def settings_of(model: BaseChatModel, kwargs: Json) -> Settings:
+def parameters_of(model: BaseChatModel, kwargs: Json) -> ModelParameters:
     known = (_KINDS[base.__name__] for base in type(model).__mro__ if base.__name__ in _KINDS)
-    return next(known, Settings)(model, kwargs)
+    return next(known, ModelParameters)(model, kwargs)

@@ -113,7 +113,7 @@ class ConfigurableModel(ChoosesByConfig):
         return self.model_copy(update={"bindings": (*self.bindings, binding)})
 
     def __getattr__(self, name: str) -> Any:
-        """Settings and methods are those of the model that it would choose now."""
+        """ModelParameters and methods are those of the model that it would choose now."""
         if name.startswith("_") or name in type(self).model_fields:
             raise AttributeError(name)
         try:

@@ -13,17 +13,18 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
 
 from . import _internals
-from ._chat_models import settings_of
+from ._chat_models import parameters_of
 from ._cut_json import CutJson
 from ._exchange import LangChainExchange
-from ._history import to_dicts, to_message, without_spoiled_calls
+from ._history import to_dicts, to_message
+from ._merger import StreamMerger
 from ._messages import in_step_with, parse_arguments
-from ._splice import Splice
 from ._trace import Trace, TracedRun
+from ._usage import token_usage, total_usage
 from ._whole import WholeReply
 
 
-class Call:
+class Driver:
     def __init__(
         self,
         model: BaseChatModel,
@@ -36,9 +37,9 @@ class Call:
     ) -> None:
         """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
         self._model, self._kwargs = model, kwargs
-        self._settings = settings = settings_of(model, kwargs)
-        self._asked = {**held, **settings.request(), "messages": to_dicts(without_spoiled_calls(messages))}
-        self._exchange = LangChainExchange(options, self._asked, settings.base_url(), settings.caller(), streams)
+        self._parameters = parameters = parameters_of(model, kwargs)
+        self._asked = {**held, **parameters.request(), "messages": to_dicts(messages)}
+        self._exchange = LangChainExchange(options, self._asked, parameters.base_url(), parameters.caller(), streams)
         self._first_step = self._exchange.start()
         self._first: tuple[ChatResult, WholeReply] | None = None
         self._answer: list[str] = []
@@ -70,7 +71,7 @@ class Call:
         return self._result(await drivers.agenerate(self._exchange, self._first_step, send, self._receive))
 
     def stream(self, becomes_blocks: bool) -> Generator[ChatGenerationChunk, None, None]:
-        self._splice = self._new_splice(becomes_blocks)
+        self._merger = self._new_merger(becomes_blocks)
 
         def send(request: Json) -> Iterator[ChatGenerationChunk]:
             model, messages, kwargs = self._arguments(request)
@@ -80,7 +81,7 @@ class Call:
         return drivers.stream(self._exchange, self._first_step, send, self)
 
     def astream(self, becomes_blocks: bool) -> AsyncGenerator[ChatGenerationChunk, None]:
-        self._splice = self._new_splice(becomes_blocks)
+        self._merger = self._new_merger(becomes_blocks)
 
         def send(request: Json) -> AsyncIterator[ChatGenerationChunk]:
             model, messages, kwargs = self._arguments(request)
@@ -89,25 +90,27 @@ class Call:
 
         return drivers.astream(self._exchange, self._first_step, send, self)
 
-    def _new_splice(self, becomes_blocks: bool) -> Splice:
-        return Splice(self._exchange, becomes_blocks, not self._settings.keeps_field, self._settings.bare_name)
+    def _new_merger(self, becomes_blocks: bool) -> StreamMerger:
+        return StreamMerger(
+            self._exchange, becomes_blocks, not self._parameters.keeps_field, self._parameters.bare_name
+        )
 
     @property
     def _may_refuse_cut(self) -> bool:
-        return self._settings.refuses_cut_json and "response_format" in self._asked
+        return self._parameters.refuses_cut_json and "response_format" in self._asked
 
     def _arguments(self, sent: Json) -> tuple[BaseChatModel, list[BaseMessage], Json]:
-        self._settings = settings = settings_of(self._model, self._kwargs)
+        self._parameters = parameters = parameters_of(self._model, self._kwargs)
         asked, asked_for = self._asked, bool(self._exchange.turn.options.thinking)
         # `extra_body` comes first, since other settings may be added to it.
         for key in sorted((asked.keys() | sent.keys()) - {"messages"}, key="extra_body".__ne__):
-            if sent.get(key) != asked.get(key) and settings.takes(key, asked_for):
-                settings.set(key, sent.get(key))
-        return settings.model(), [to_message(entry) for entry in sent["messages"]], settings.kwargs
+            if sent.get(key) != asked.get(key) and parameters.takes(key, asked_for):
+                parameters.set(key, sent.get(key))
+        return parameters.model(), [to_message(entry) for entry in sent["messages"]], parameters.kwargs
 
     def _receive(self, result: ChatResult) -> Step:
         generations = [(each.message, each.generation_info) for each in result.generations]
-        reply = WholeReply(self._exchange, generations, result.llm_output, self._settings.may_complete_calls)
+        reply = WholeReply(self._exchange, generations, result.llm_output, self._parameters.may_complete_calls)
         self._first = self._first or (result, reply)
         return reply.hand_over()
 
@@ -119,23 +122,23 @@ class Call:
         )
         generations = []
         for generation, message in zip(result.generations, reply.messages(body), strict=True):
-            if self._settings.schema and isinstance(message, AIMessage):
+            if self._parameters.schema and isinstance(message, AIMessage):
                 message.additional_kwargs.update(self._parsed(message.text))
             info = in_step_with(generation.generation_info, message)
             generations.append(ChatGeneration(message=message, generation_info=info))
         llm_output = result.llm_output
         if llm_output and "token_usage" in llm_output and self._exchange.owns_usage:
-            llm_output = {**llm_output, "token_usage": self._exchange.usage}
+            llm_output = {**llm_output, "token_usage": token_usage(total_usage(self._exchange))}
         return ChatResult(generations=generations, llm_output=llm_output)
 
     def convert(self, chunk: Any) -> list[ChatGenerationChunk]:
-        if not self._settings.makes_new_chunks:
+        if not self._parameters.makes_new_chunks:
             chunk = chunk.model_copy(update={"message": chunk.message.model_copy()})
         if not isinstance(raw := chunk.message, AIMessageChunk):
             return [chunk]
         content = raw.content
-        messages = self._splice.push(raw, chunk.generation_info)
-        if self._settings.schema:
+        messages = self._merger.push(raw, chunk.generation_info)
+        if self._parameters.schema:
             self._answer += [message.text for message in messages]
             messages[-1].additional_kwargs.pop("parsed", None)  # ours follows, made of the clean text
         if (last := messages.pop()) is not raw:
@@ -143,7 +146,7 @@ class Call:
         if last.content is not content:
             chunk.text = last.content if isinstance(last.content, str) else last.text
         if chunk.generation_info:
-            # The splice has moved it into the message, where it can be held back.
+            # The merger has moved it into the message, where it can be held back.
             chunk.generation_info = None if self._exchange.owns_usage else in_step_with(chunk.generation_info, last)
         chunks = [*(ChatGenerationChunk(message=message) for message in messages), chunk] if messages else [chunk]
         return chunks if self._blank_start is None else self._once_begun(chunks)
@@ -158,21 +161,21 @@ class Call:
         return chunks
 
     def after_attempt(self, step: Step) -> Iterator[ChatGenerationChunk]:
-        messages = self._splice.after_attempt(step)
-        if self._settings.schema:
+        messages = self._merger.after_attempt(step)
+        if self._parameters.schema:
             self._answer += [message.text for message in messages]
         chunks = [ChatGenerationChunk(message=message) for message in messages]
         yield from self._once_begun(chunks, is_done=isinstance(step, Done))
         if isinstance(step, Done):
             self._cut.raise_if_still_cut([self._exchange.ending["finish_reason"]])
-            if self._settings.schema:
+            if self._parameters.schema:
                 parsed = self._parsed("".join(self._answer))
                 yield ChatGenerationChunk(message=AIMessageChunk(content="", additional_kwargs=parsed))
 
     def _parsed(self, answer: str) -> Json:
         """Where the chat model's output parser looks. Given a plain dict, it reports what does not fit the schema."""
         with suppress(ValueError):
-            return {"parsed": self._settings.schema.model_validate_json(answer)}
+            return {"parsed": self._parameters.schema.model_validate_json(answer)}
         return {"parsed": parse_arguments(answer) if answer else None}
 
 

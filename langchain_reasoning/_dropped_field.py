@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from langchain_core.messages import AIMessage
 
-from reasoning_middleware.adapter import Options
-
 from ._messages import finish_reason_in
 
 _SPECIAL_TOKENS = 16
 """Room for those that a server counts and does not show."""
 
 
-def options_for_whole(options: Options, message: AIMessage) -> Options:
+def has_unseen_reasoning(message: AIMessage) -> bool:
     """Once the server has taken the reasoning out, a cut answer is no reasoning, though it has no closer either."""
-    is_a_guess = options.start_with_reasoning == "auto"
-    return options._replace(start_with_reasoning=False) if is_a_guess and _has_unseen_reasoning(message) else options
-
-
-def _has_unseen_reasoning(message: AIMessage) -> bool:
     if not (usage := message.usage_metadata) or finish_reason_in(message.response_metadata) != "length":
         return False
     if usage.get("output_token_details", {}).get("reasoning"):

@@ -3,35 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
-from reasoning_middleware.adapter import SOURCE_KEY, Json, is_spoiled, reasoning_text, without
+from reasoning_middleware.adapter import SOURCE_KEY, Json, reasoning_text, without
 
 from ._blocks import call_id_of, is_call, is_standard
 from ._messages import langchain_call, openai_call, reasoning_fields, with_reasoning_fields
 
 _ROLES = {"human": "user", "HumanMessageChunk": "user", "SystemMessageChunk": "system"}
-
-
-def without_spoiled_calls(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """A call that failed as it streamed stays in its message. Servers refuse one that nothing has answered."""
-    kept = list(messages)
-    for at, message in enumerate(messages):
-        if not (isinstance(message, AIMessage) and message.invalid_tool_calls):
-            continue
-        results = takewhile(lambda later: not isinstance(later, AIMessage), messages[at + 1 :])
-        answered = {result.tool_call_id for result in results if isinstance(result, ToolMessage)}
-        entry = _to_dict(message)
-        calls = [call for call in entry["tool_calls"] if call["id"] in answered or not _is_spoiled(call)]
-        kept[at] = message if len(calls) == len(entry["tool_calls"]) else to_message({**entry, "tool_calls": calls})
-    return kept
-
-
-def _is_spoiled(call: Json) -> bool:
-    return is_spoiled(call["function"]["arguments"])
 
 
 def to_dicts(messages: Sequence[BaseMessage]) -> list[Json]:
@@ -71,7 +52,7 @@ def to_message(entry: Json) -> BaseMessage:
     if isinstance(message, ToolMessage):
         changes["tool_call_id"] = entry["tool_call_id"]
     if entry.get("tool_calls") != original.get("tool_calls"):
-        calls = [_to_call(call) for call in entry.get("tool_calls") or []]
+        calls = [langchain_call(call) for call in entry.get("tool_calls") or []]
         changes["tool_calls"] = [call for call in calls if isinstance(call["args"], dict)]
         changes["invalid_tool_calls"] = [call for call in calls if not isinstance(call["args"], dict)]
         # Chat models fall back on these two copies of the calls.
@@ -80,12 +61,6 @@ def to_message(entry: Json) -> BaseMessage:
             ids = {call["id"] for call in calls}
             changes["content"] = [block for block in content if not is_call(block) or call_id_of(block) in ids]
     return message.model_copy(update=changes)
-
-
-def _to_call(call: Json) -> Json:
-    source = call.get(SOURCE_KEY)
-    is_unchanged = source and openai_call(source)["function"] == call["function"]
-    return {**call[SOURCE_KEY], "id": call["id"]} if is_unchanged else langchain_call(call)
 
 
 def count_tokens(entry: Json) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Json
+from reasoning_middleware.adapter import ALL_REASONING_FIELDS, SOURCE_KEY, Json
 
 NORMALIZED = "reasoning_normalized"
 """In `response_metadata`, so that a second surface does not read the reply again."""
@@ -57,6 +57,9 @@ def openai_call(call: Mapping[str, Any]) -> Json:
 
 
 def langchain_call(call: Json) -> Json:
+    """One of the core's calls. If it is still the call that it was made from, that keeps its values and other keys."""
+    if (source := call.get(SOURCE_KEY)) and openai_call(source)["function"] == call["function"]:
+        return {**source, "id": call["id"]}
     name, text = call["function"]["name"], call["function"]["arguments"]
     if (arguments := parse_arguments(text)) is None:
         return {"name": name, "args": text, "id": call["id"], "error": None, "type": "invalid_tool_call"}

@@ -18,9 +18,9 @@ from pydantic import Field, InstanceOf, field_validator
 
 from reasoning_middleware.adapter import DEFAULTS, Json, Options, dialect_mapping, without
 
-from ._chat_models import settings_of
+from ._chat_models import parameters_of
 from ._composed import ConfigurableModel, replace_models
-from ._driver import Call
+from ._driver import Driver
 from ._internals import StandIn
 from ._request import openai_tool_choice, openai_tools
 from ._thinking import thinking_in_arguments, thinking_in_config
@@ -160,13 +160,13 @@ class ReasoningChatModel(StandIn):
     def cache_key_suffix(self, kwargs: Json) -> str:
         # Some models leave even their name out of their own key.
         options, kwargs = self._options_for(kwargs)
-        settings = settings_of(self.inner, kwargs)
+        parameters = parameters_of(self.inner, kwargs)
         options = options._replace(on_diagnostic=None)
-        parts = (type(self.inner), settings.base_url(), settings.request(), self.held, options)
+        parts = (type(self.inner), parameters.base_url(), parameters.request(), self.held, options)
         return sha256(repr(parts).encode()).hexdigest()  # an address or a header may hold a secret
 
     def always_reports_tokens(self) -> bool:
-        return settings_of(self.inner, {}).always_reports_tokens
+        return parameters_of(self.inner, {}).always_reports_tokens
 
     # Calling it
 
@@ -218,10 +218,10 @@ class ReasoningChatModel(StandIn):
         run_manager: CallbackManagerForLLMRun | AsyncCallbackManagerForLLMRun | None,
         kwargs: Json,
         streams: bool = False,
-    ) -> Call:
+    ) -> Driver:
         options, kwargs = self._options_for(kwargs)
         run = run_of(run_manager.run_id, run_manager.handlers) if run_manager else self.traced_run
-        return Call(self.inner, options, messages, {**kwargs, "stop": stop}, self.held, streams, run)
+        return Driver(self.inner, options, messages, {**kwargs, "stop": stop}, self.held, streams, run)
 
     def _generate(
         self,
@@ -248,8 +248,8 @@ class ReasoningChatModel(StandIn):
         run_manager: CallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
-        call = self._start(messages, stop, run_manager, kwargs, streams=True)
-        with closing(call.stream(self.output_version == "v1")) as chunks:
+        driver = self._start(messages, stop, run_manager, kwargs, streams=True)
+        with closing(driver.stream(self.output_version == "v1")) as chunks:
             for chunk in chunks:
                 if run_manager:
                     run_manager.on_llm_new_token(chunk.text, chunk=chunk)
@@ -262,8 +262,8 @@ class ReasoningChatModel(StandIn):
         run_manager: AsyncCallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> AsyncIterator[ChatGenerationChunk]:
-        call = self._start(messages, stop, run_manager, kwargs, streams=True)
-        async with aclosing(call.astream(self.output_version == "v1")) as chunks:
+        driver = self._start(messages, stop, run_manager, kwargs, streams=True)
+        async with aclosing(driver.astream(self.output_version == "v1")) as chunks:
             async for chunk in chunks:
                 if run_manager:
                     await run_manager.on_llm_new_token(chunk.text, chunk=chunk)

@@ -15,12 +15,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from reasoning_middleware.adapter import Json, OptionArguments, Options, Send, Step, bad_value, drivers
 
-from ._dropped_field import options_for_whole
 from ._exchange import WITH_TOOLS, LangChainExchange
-from ._history import to_dicts, to_message, without_spoiled_calls
+from ._history import to_dicts, to_message
+from ._merger import StreamMerger
 from ._messages import NORMALIZED
 from ._request import PARAMETER_OPTIONS, checked_options, model_name
-from ._splice import Splice
 from ._whole import normalize_message
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
         return self._clean(prompt)
 
     def _clean_messages(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-        request: Json = {"model": self._options.base_model, "messages": to_dicts(without_spoiled_calls(messages))}
+        request: Json = {"model": self._options.base_model, "messages": to_dicts(messages)}
         # Some models need more of their reasoning back when tools are offered. Earlier calls are the only sign of that.
         if names := {call["name"] for message in messages for call in getattr(message, "tool_calls", ())}:
             request["tools"] = [{"type": "function", "function": {"name": name}} for name in names]
@@ -104,7 +103,6 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
     def _whole(self, given: BaseMessage | str) -> AIMessage:
         message = _as_reply(given)
         options, request = self._exchange_for(message)
-        options = options_for_whole(options, message)
         return normalize_message(LangChainExchange(options, request), message) if options.enabled else message
 
     def _exchange_for(self, message: AIMessage) -> tuple[Options, Json]:
@@ -125,15 +123,15 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
 class _Chunks:
     def __init__(self, exchange: LangChainExchange) -> None:
         self._is_enabled = exchange.turn.options.enabled
-        self._splice = Splice(exchange)
+        self._merger = StreamMerger(exchange)
 
     def convert(self, given: BaseMessage | str) -> Sequence[AIMessage]:
         message = _as_reply(given)
         is_read = self._is_enabled and isinstance(message, AIMessageChunk)
-        return self._splice.push(cast(AIMessageChunk, message).model_copy()) if is_read else [message]
+        return self._merger.push(cast(AIMessageChunk, message).model_copy()) if is_read else [message]
 
     def after_attempt(self, step: Step) -> Sequence[AIMessage]:
-        return self._splice.after_attempt(step)
+        return self._merger.after_attempt(step)
 
 
 def _as_reply(given: BaseMessage | str) -> AIMessage:

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessageChunk, merge_content
 from reasoning_middleware.adapter import ALL_REASONING_FIELDS, Delta, Json, Metadata
 
 from ._blocks import as_standard, blocks_of, is_standard, reasoning_block
-from ._calls import StreamedCalls, whole_call
+from ._calls import StreamedCalls
 from ._exchange import LangChainExchange
 from ._messages import (
     FINISH_KEYS,
@@ -32,8 +32,7 @@ class MessageStream:
     """A chunk's fields may be set, since a copy costs more than the parsing: give it a copy of one that is shared.
     `becomes_blocks` says that content will be turned into standard blocks later.
     `may_lose_field` says that the chat model may have dropped the server's reasoning field.
-    A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields. Until it has
-    become `tool_call_chunks`, an entry of the core's `tool_calls` is a `call`.
+    A *piece* is the payload of one chunk to be: `content`, `tool_call_chunks` or reasoning fields.
     """
 
     def __init__(self, exchange: LangChainExchange, becomes_blocks: bool = False, may_lose_field: bool = True) -> None:
@@ -45,7 +44,8 @@ class MessageStream:
         self._blank_chunks = 0 if may_lose_field else _BLANKS_THAT_HIDE_A_FIELD
         self._text_block: Json | None = None
         """The type and index for text that comes out, while text comes in as blocks."""
-        self._calls = StreamedCalls()
+        self._calls = StreamedCalls(are_held=exchange.turn.surface.holds_calls)
+        self._calls.is_among_blocks = becomes_blocks
         self._dropped: list[Json] = []
         """Reasoning withheld so far. It goes out after all if a signature follows, which is void without it."""
 
@@ -53,8 +53,10 @@ class MessageStream:
         """The chunks to send in place of this one. The last has its metadata and usage."""
         if self._ended:
             return [message]
-        if self._becomes_blocks and isinstance(message.content, list):
-            message = as_standard(message)  # so that our reasoning block gets an index of its own
+        if isinstance(message.content, list):
+            self._calls.is_among_blocks = True
+            if self._becomes_blocks:
+                message = as_standard(message)  # so that our reasoning block gets an index of its own
         first, self._latest = self._latest is None, message
         metadata = {**info, **message.response_metadata} if info else message.response_metadata
         may_end = message.chunk_position or not _FINISH_KEYS.isdisjoint(metadata)
@@ -66,9 +68,11 @@ class MessageStream:
         pieces = self._read(message)
         changes: Json = {}
         if may_end and ((reason := finish_reason_in(metadata)) or message.chunk_position):
-            steps = self.exchange.feed(Delta({}, reason, is_last=True))
-            pieces += self._last_pieces(steps or [])
-            changes = ending(metadata, steps[-1] if steps else {"finish_reason": reason})
+            steps = self.exchange.feed(Delta({}, reason, is_last=True)) or [{"delta": {}, "finish_reason": reason}]
+            pieces += self._pieces(steps)
+            if steps[-1]["finish_reason"]:  # or else it is withheld, and a call may still be open
+                pieces += self._calls.finish()
+            self._ended, changes = True, ending(metadata, steps[-1])
         chunks = self._chunks(message, pieces, changes)
         if first:
             chunks[0].response_metadata = {**chunks[0].response_metadata, **self._mark}
@@ -78,7 +82,7 @@ class MessageStream:
         """The chunks for what was still held when the upstream failed, was closed, or ended without saying so."""
         chunks = []
         if self._latest is not None:
-            pieces, changes = self._last_pieces(list(held)), ending({}, held[-1]) if held else {}
+            pieces, changes = self._pieces(held) + self._calls.finish(), ending({}, held[-1]) if held else {}
             chunks = self._chunks(self._new_chunk(self._latest, {}), pieces, changes) if pieces or changes else []
         self._ended = False
         return chunks
@@ -104,20 +108,17 @@ class MessageStream:
 
     def _read(self, message: AIMessageChunk) -> list[Json]:
         pieces = self._feed(fields) if (fields := reasoning_fields(message)) else []
+        entries = [self._calls.entry(call) for call in message.tool_call_chunks]
         if isinstance(message.content, list):
+            unmatched = list(entries)
             for block in blocks_of(message):
-                pieces += self._read_block(block, bool(message.tool_call_chunks))
+                pieces += () if self._calls.takes(block, unmatched) else self._read_block(block)
         elif message.content:
             self._text_block = None
             pieces += self._feed({"content": message.content})
-        if message.tool_call_chunks:
-            entries = [self._calls.entry(call) for call in message.tool_call_chunks]
-            pieces += self._calls.passing(self._feed({"tool_calls": entries}), self._is_among_blocks)
-        return pieces
+        return pieces + self._feed({"tool_calls": entries}) if entries else pieces
 
-    def _read_block(self, block: Json, beside_calls: bool) -> list[Json]:
-        if self._calls.takes(block, beside_calls):
-            return []
+    def _read_block(self, block: Json) -> list[Json]:
         if block.get("type") != "text" or not isinstance(block.get("text"), str):
             return self._read_other_block(block)
         self._text_block = {key: block[key] for key in ("type", "index") if key in block}
@@ -141,7 +142,7 @@ class MessageStream:
     def _feed(self, delta: Json) -> list[Json]:
         return self._pieces(self.exchange.feed(Delta(delta)) or [{"delta": delta}])
 
-    def _pieces(self, steps: list[Json]) -> list[Json]:
+    def _pieces(self, steps: Sequence[Json]) -> list[Json]:
         pieces: list[Json] = []
         for step in steps:
             delta = step["delta"]
@@ -154,19 +155,11 @@ class MessageStream:
                     pieces += self._calls.in_order([{**self._text_block, "text": content}])
                 else:
                     pieces.append({"content": content})
-            pieces += [{"call": call} for call in delta.get("tool_calls") or ()]
+            for entry in delta.get("tool_calls") or ():
+                pieces += self._calls.write(entry)
         return pieces
 
-    @property
-    def _is_among_blocks(self) -> bool:
-        return self._becomes_blocks or (self._latest is not None and isinstance(self._latest.content, list))
-
-    def _last_pieces(self, steps: list[Json]) -> list[Json]:
-        self._ended = True
-        return self._calls.last(self._pieces(steps), self._is_among_blocks)
-
     def _chunks(self, message: AIMessageChunk, pieces: list[Json], changes: Json) -> list[AIMessageChunk]:
-        pieces = [whole_call(piece["call"], self._is_among_blocks) if "call" in piece else piece for piece in pieces]
         # Any calls but its own need a new chunk, whose validator parses them.
         calls = pieces[-1].get("tool_call_chunks") if pieces else None
         keeps_calls = calls == message.tool_call_chunks

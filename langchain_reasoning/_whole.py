@@ -9,6 +9,7 @@ from langchain_core.utils.json import parse_partial_json
 
 from reasoning_middleware.adapter import (
     MAY_BE_PARTIAL,
+    SOURCE_KEY,
     Body,
     Done,
     Json,
@@ -21,7 +22,8 @@ from reasoning_middleware.adapter import (
     listed,
 )
 
-from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block
+from ._blocks import blocks_of, call_id_of, is_call, is_standard, reasoning_block, with_call
+from ._dropped_field import has_unseen_reasoning
 from ._exchange import LangChainExchange
 from ._messages import (
     NORMALIZED,
@@ -33,11 +35,12 @@ from ._messages import (
     reasoning_fields,
     with_reasoning_fields,
 )
-from ._usage import attempts_in, langchain_usage, openai_usage
+from ._usage import total_usage, usage_attempts, usage_for_core
 
 
 def normalize_message(exchange: LangChainExchange, message: AIMessage) -> AIMessage:
     """For a surface that sees only the reply. Raises only `NoUsableReply`."""
+    exchange.feed(Metadata(has_reasoning_field=has_unseen_reasoning(message)))
     reply = WholeReply(exchange, [(message, None)], None, maybe_streamed=True)
     if isinstance(step := reply.hand_over(), Raise):
         raise step.error
@@ -68,7 +71,7 @@ class WholeReply:
     def hand_over(self) -> Step:
         try:
             self._choices = [self._choice(index, message) for index, message in enumerate(self._messages)]
-            usage = openai_usage(getattr(self._messages[0], "usage_metadata", None))
+            usage = usage_for_core(getattr(self._messages[0], "usage_metadata", None))
         except Exception as error:
             self._exchange.reporter.failure(error)
             return Done()
@@ -92,9 +95,11 @@ class WholeReply:
         if not isinstance(message, AIMessage):
             return {"index": index}
         finish_reason = finish_reason_in(self._metadata[index])
-        calls = [openai_call(call) for call in (*message.tool_calls, *message.invalid_tool_calls)]
         doubtful = _may_be_partial(message, self._maybe_streamed) if finish_reason == "length" else []
-        calls = [{**call, MAY_BE_PARTIAL: True} if call in doubtful else call for call in calls]
+        calls = [
+            {**openai_call(call), SOURCE_KEY: call, MAY_BE_PARTIAL: any(call is each for each in doubtful)}
+            for call in (*message.tool_calls, *message.invalid_tool_calls)
+        ]
         content: Any = blocks_of(message) if isinstance(message.content, list) else message.content
         raw = {"role": "assistant", "content": content, **reasoning_fields(message)}
         if calls:
@@ -108,26 +113,25 @@ class WholeReply:
         changes = _payload(message, choice["message"]) if choice["message"] != raw["message"] else {}
         metadata = {**message.response_metadata, **ending(self._metadata[index], choice), **self._exchange.mark}
         if self._exchange.owns_usage:
-            changes["usage_metadata"] = langchain_usage(usage := self._exchange.usage)
-            metadata |= attempts_in(usage)
+            changes["usage_metadata"] = total_usage(self._exchange)
+            metadata |= usage_attempts(self._exchange)
         return message.model_copy(update={**changes, "response_metadata": metadata})
 
 
-def _may_be_partial(message: AIMessage, maybe_streamed: bool) -> list[Json]:
+def _may_be_partial(message: AIMessage, maybe_streamed: bool) -> list[Any]:
     """The calls inside which the token limit may have ended the reply. LangChain keeps valid and invalid ones apart."""
     if NORMALIZED in message.response_metadata and not message.invalid_tool_calls:
         return []
     if NORMALIZED in message.response_metadata and is_spoiled(message.invalid_tool_calls[-1]["args"] or ""):
         return []  # the wrapper has ended the cut call, so the others are whole
-    valid = [openai_call(call) for call in message.tool_calls[-1:]]
-    invalid = [openai_call(call) for call in message.invalid_tool_calls[-1:]]
+    valid, invalid = message.tool_calls[-1:], message.invalid_tool_calls[-1:]
     kept = listed(message.additional_kwargs.get("tool_calls"))
     written = field_of(field_of(kept[-1], "function"), "arguments") if kept else None
     if isinstance(written, str):  # some models keep the text, and with it the order
-        last = invalid if invalid and invalid[0]["function"]["arguments"] == written else valid or invalid
+        last: list[Any] = invalid if invalid and invalid[0]["args"] == written else valid or invalid
         return last if is_cut_off(written, "length") else []
     # Had the message been streamed, LangChain would have completed such a call too.
-    was_not_streamed = any(_can_be_completed(call["function"]["arguments"]) for call in invalid)
+    was_not_streamed = any(_can_be_completed(call["args"] or "") for call in invalid)
     if valid and _may_have_been_completed(message, maybe_streamed and not was_not_streamed):
         return [*invalid, *valid]
     return invalid
@@ -153,15 +157,14 @@ def _may_have_been_completed(message: AIMessage, maybe_streamed: bool) -> bool:
 def _payload(message: AIMessage, clean: Json) -> Json:
     """The fields of `message` that hold its text, reasoning and calls, as the core left them."""
     known: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
-    unchanged = {_identity(openai_call(call)): call for call in known}
-    calls = [unchanged.get(_identity(call)) or langchain_call(call) for call in clean.get("tool_calls") or []]
+    entries = clean.get("tool_calls") or []
+    calls = list(map(langchain_call, entries))
     extras = with_reasoning_fields(message, clean)
     if calls != known:
         extras.pop("tool_calls", None)
     content = clean.get("content") or message.content[:0]
-    if isinstance(content, list):  # a call that a follow-up replaced takes its block with it
-        replaced = {call["id"] for call in known} - {call["id"] for call in calls}
-        content = [block for block in content if not (is_call(block) and call_id_of(block) in replaced)]
+    if isinstance(content, list) and calls != known:
+        content = _with_calls(content, known, entries, calls)
     if is_standard(message):
         blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
         shown = {call_id_of(block) for block in blocks if is_call(block)}
@@ -175,6 +178,17 @@ def _payload(message: AIMessage, clean: Json) -> Json:
     }
 
 
-def _identity(call: Json) -> tuple[object, ...]:
-    """Some servers give all calls one id, or none."""
-    return call["id"], call["function"]["name"], call["function"]["arguments"]
+def _with_calls(content: list[Any], known: list[Any], entries: list[Json], calls: list[Json]) -> list[Any]:
+    """A call's block changes with it, and goes if the call was dropped or replaced."""
+    by_source = {id(entry.get(SOURCE_KEY)): call for entry, call in zip(entries, calls, strict=True)}
+    unmatched = list(known)
+    blocks = []
+    for block in content:
+        source = next((each for each in unmatched if is_call(block) and each["id"] == call_id_of(block)), None)
+        if source is None:
+            blocks.append(block)
+            continue
+        unmatched.remove(source)  # some servers give all calls one id
+        if call := by_source.get(id(source)):
+            blocks.append(block if call == source else with_call(block, call))
+    return blocks

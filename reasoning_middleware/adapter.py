@@ -19,11 +19,11 @@ from .messages.reasoning import (
     without_reasoning_text,
 )
 from .messages.roles import SOURCE_KEY, field_of
+from .messages.spoiling import is_spoiled, spoiler
 from .models.target import NativeApi, Target, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
 from .reply.server_calls import MAY_BE_PARTIAL
 from .reply.server_repair import is_cut_off
-from .reply.spoiling import is_spoiled
 from .report import COUNTERS, Observer, Reporter, logger, warn_once
 from .request.history.trimming import estimate_tokens
 from .request.parameters import REQUEST_FIELDS
@@ -96,6 +96,7 @@ __all__ = [
     "reasoning_of",
     "reasoning_text",
     "refuse_unknown",
+    "spoiler",
     "switch",
     "target_of",
     "warn_once",

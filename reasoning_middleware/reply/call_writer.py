@@ -7,10 +7,10 @@ from functools import cached_property
 from ..checks import Json
 from ..fields import dict_at
 from ..messages.roles import call_ids
+from ..messages.spoiling import spoiler
 from ..parsing.context import Context
 from ..schema import listed
 from .pieces import Call
-from .spoiling import spoiler
 
 
 class CallWriter:

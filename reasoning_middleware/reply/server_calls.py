@@ -10,6 +10,7 @@ from typing import Any
 
 from ..checks import Json
 from ..fields import dict_at, without
+from ..messages.spoiling import spoiler
 from ..parsing.calls.coercion import coerced
 from ..parsing.calls.literals import decode
 from ..parsing.calls.values import Number, Unreadable
@@ -17,7 +18,6 @@ from ..parsing.context import Context
 from ..report import Note
 from .pieces import Call, Kind, Piece
 from .server_repair import is_cut_off, is_json_object, repaired
-from .spoiling import spoiler
 
 MAY_BE_PARTIAL = "_may_be_partial"
 """An adapter sets this on an entry whose arguments its host may have completed from a part of them."""

@@ -1,4 +1,4 @@
-"""The steps that prepare a request, in order: old reasoning, trimming, mending, thinking control, grammar."""
+"""A request's steps, in order: spoiled calls, old reasoning, trimming, mending, thinking control, grammar."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from .grammar import enforce_calls
 from .history.inline import InlineReasoning
 from .history.mending import mended
 from .history.reasoning import with_both_fields, with_history_rule, without_foreign_signatures, without_signed_blocks
+from .history.spoiled_calls import without_spoiled_calls
 from .history.trimming import trimmed
 from .thinking.control import control_thinking
 from .thinking.sampling import drop_sampling, refused_sampling
@@ -105,7 +106,7 @@ def _with_history(
 ) -> Json:
     if not _has_messages(request):
         return dict(request)
-    messages = with_old_reasoning(list(request["messages"]), request, target, options)
+    messages = with_old_reasoning(without_spoiled_calls(request["messages"]), request, target, options)
     if options.max_history_messages or options.max_history_tokens:
         limits = options.max_history_messages, options.max_history_tokens
         shorter = trimmed(messages, *limits, count_tokens, note, keeps_later_system)

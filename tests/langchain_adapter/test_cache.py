@@ -54,7 +54,8 @@ def cache():
 async def test_a_turn_with_no_answer_is_asked_again(server, run, make, settings, first):
     server.script(first, Reply("Yes."))
     cache = RecordingCache()
-    model = with_reasoning(make(server, cache=cache, **settings), recover=False).bind_tools([get_tide])
+    inner = make(server, cache=cache, **settings)
+    model = with_reasoning(inner, recover=False, tag_name="think" if make is anthropic else None).bind_tools([get_tide])
     texts = [(await run(model, "Hi")).text.strip() for _ in range(3)]
     assert (texts, len(server.requests), len(cache.keys)) == (["", "Yes.", "Yes."], 2, 1)
 

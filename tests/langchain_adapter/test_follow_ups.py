@@ -9,7 +9,7 @@ from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy
 from langchain_core.callbacks import get_usage_metadata_callback
 from langchain_core.language_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
 from pydantic import BaseModel
 
 from langchain_reasoning import (
@@ -21,7 +21,7 @@ from langchain_reasoning import (
 )
 from reasoning_middleware import NoUsableReply
 from tests.support.follow_ups import CALL, OLD_TURN, RUNAWAY, SCENARIOS, THOUGHT, as_text, circles, fresh_name
-from tests.support.model_server import Reply
+from tests.support.model_server import Reply, Response, openai_chat
 
 from .support import (
     BOTH_WAYS,
@@ -70,7 +70,9 @@ async def test_the_wrapper_gives_one_reply_with_the_total_usage(server, scenario
     assert (reply.text, pairs(reply), len(server.requests)) == (scenario.text, scenario.calls, 2)
     assert kinds(reply).count("follow_up_sent") == 1
     usage = reply.usage_metadata["input_tokens"], reply.usage_metadata["output_tokens"]
-    assert usage == ((3000, 20) if scenario.is_refusal else (900, 520))
+    assert usage == ((3000, 20) if scenario.is_refusal else (3900, 520))
+    prompts = [each["prompt_tokens"] for each in reply.response_metadata.get("usage_attempts", ())]
+    assert prompts == ([] if scenario.is_refusal else [900, 3000])
     metadata = reply.response_metadata
     assert metadata["model_name"] == server.bodies[0]["model"]
     assert metadata.get("done_reason") == "stop" or metadata["finish_reason"] == (
@@ -80,10 +82,10 @@ async def test_the_wrapper_gives_one_reply_with_the_total_usage(server, scenario
 
 @pytest.mark.parametrize("run", BOTH_WAYS)
 @each_scenario
-async def test_a_follow_up_that_fails_leaves_the_first_reply_or_error(server, scenario, run):
+async def test_a_follow_up_that_fails_leaves_the_first_reply_or_an_error_to_retry(server, scenario, run):
     server.script(scenario.first, Reply(status=503))
     if scenario.is_refusal:
-        with pytest.raises(openai_sdk.BadRequestError):
+        with pytest.raises(openai_sdk.InternalServerError):
             await run(bound(server), HISTORY)
         return
     reply = await run(bound(server), HISTORY)
@@ -221,14 +223,16 @@ def test_structured_output_that_breaks_its_schema_is_asked_for_again(server, mak
 
 async def test_a_follow_ups_blocks_are_not_merged_into_the_first_attempts(server):
     bad_call = Reply(None, THOUGHT, [{"name": "get_tide", "arguments": {}}], "tool_calls")
-    server.script(bad_call, Reply("Which harbour?"))
+    server.script(bad_call, Reply(None, "Again.", [{"name": "get_tide", "arguments": CALL[1]}], "tool_calls"))
     reply = await astream(bound(server, anthropic, repair_native_calls=True), "When?")
-    assert (reasoning(reply), reply.text, reply.tool_calls) == (THOUGHT, "Which harbour?", [])
+    assert [block.get("thinking", block["type"]) for block in reply.content] == [THOUGHT, "Again.", "tool_use"]
+    assert pairs(reply) == [CALL]
 
 
 async def test_an_estimated_prompt_counts_each_message_once(server):
     server.script(circles(), RUNAWAY.second)
-    assert 1000 < (await astream(with_reasoning(openai(server)), "word" * 1000)).usage_metadata["input_tokens"] < 1100
+    reply = await astream(with_reasoning(openai(server)), "word" * 1000)
+    assert 1000 < reply.response_metadata["usage_attempts"][0]["prompt_tokens"] < 1100
 
 
 @pytest.mark.parametrize("make", [openai, ollama, lambda *given: openai(*given, output_version="v1")])
@@ -280,3 +284,26 @@ async def test_the_usage_callback_counts_a_stream_that_we_closed(server, make):
     with get_usage_metadata_callback() as callback:
         reply = await astream(bound(server, make, prompt_tools=True), "When?")
     assert callback.usage_metadata == {server.bodies[0]["model"]: reply.usage_metadata}
+
+
+@pytest.mark.parametrize("run", BOTH_WAYS)
+@pytest.mark.parametrize("make", [counting, ollama])
+async def test_the_usage_callback_counts_every_attempt_once(server, make, run):
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    with get_usage_metadata_callback() as callback:
+        await run(bound(server, make), "Pots?")
+    (usage,) = callback.usage_metadata.values()
+    assert (usage["input_tokens"], usage["output_tokens"], usage["total_tokens"]) == (3900, 520, 4420)
+
+
+def test_the_details_of_all_attempts_add_up(server):
+    def with_details(request, reply):
+        body = openai_chat(request, reply).body
+        body["usage"]["prompt_tokens_details"] = {"cached_tokens": 800, "audio_tokens": 3}
+        return Response(body)
+
+    server.routes["/chat/completions"] = with_details
+    server.script(RUNAWAY.first, RUNAWAY.second)
+    result = with_reasoning(openai(server, fresh_name())).generate([[HumanMessage("Pots?")]])
+    assert result.generations[0][0].message.usage_metadata["input_token_details"] == {"cache_read": 1600, "audio": 6}
+    assert result.llm_output["token_usage"]["total_tokens"] == 4420

@@ -6,7 +6,7 @@ import random
 import pytest
 from langchain_core.messages import AIMessageChunk
 
-from reasoning_middleware.reply.spoiling import is_spoiled, spoiler
+from reasoning_middleware.messages.spoiling import is_spoiled, spoiler
 from tests.support.replies import ROUNDS
 
 AWKWARD = ['"', "\\", "{", "}", "[", "]", ",", ":", " ", "\n", "u", "a", "1", "é", "😀", "\\u"]

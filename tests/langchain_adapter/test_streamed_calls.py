@@ -1,4 +1,4 @@
-"""The server's own calls stream through the wrapper, and one that fails on the way never runs."""
+"""A vendor's calls stream through the wrapper piece by piece, and one that fails on the way never runs."""
 
 import threading
 from dataclasses import replace
@@ -31,8 +31,20 @@ from .support import (
 OTHER_CALL = {"name": "get_tide", "arguments": {"harbour": "Marlow"}}
 CUT = Reply("One moment.", tool_calls=[TIDE_CALL, CUT_CALL], finish_reason="length")
 SPOILED = CUT_CALL["arguments"] + '"]'
-every_format = pytest.mark.parametrize("make", [openai, anthropic, responses, litellm])
 versions = pytest.mark.parametrize("settings", [{}, {"output_version": "v1"}], ids=["v0", "v1"])
+
+
+def vendors_openai(server, **settings):
+    return openai(server, "gpt-4o", **settings)
+
+
+def vendors_litellm(server, **settings):
+    return litellm(server, "openai/gpt-4o", **settings)
+
+
+every_format = pytest.mark.parametrize(
+    "make", [vendors_openai, anthropic, responses, vendors_litellm], ids=["openai", "anthropic", "responses", "litellm"]
+)
 
 
 def part(arguments, name=None, call_id=None, index=0):
@@ -86,7 +98,9 @@ def test_a_cut_call_is_invalid_in_chunks_and_in_protocol_events(server, make, se
         assert [block["type"] for block in reply.content_blocks].count("tool_call") == 1
 
 
-@pytest.mark.parametrize(("make", "route", "events"), [(openai, "/chat/completions", 4), (anthropic, "/messages", 5)])
+@pytest.mark.parametrize(
+    ("make", "route", "events"), [(vendors_openai, "/chat/completions", 4), (anthropic, "/messages", 5)]
+)
 def test_an_interrupted_call_is_ended_before_the_error(server, make, route, events):
     answer = server.routes[route]
     server.routes[route] = lambda *asked: replace(answer(*asked), dies_after=events)
@@ -112,7 +126,7 @@ def test_the_turn_after_a_cut_call_is_sent_without_it(server, make, settings):
 
 def test_a_cut_call_that_the_program_answered_stays_in_the_history(server):
     server.script(Reply(tool_calls=[CUT_CALL], finish_reason="length"), Reply("Sorry."))
-    model = bound(openai(server))
+    model = bound(vendors_openai(server))
     model.invoke([HumanMessage("Hi"), added(model.stream("Hi")), ToolMessage("Cut off.", tool_call_id="native0")])
     assert [call["id"] for call in server.bodies[1]["messages"][1]["tool_calls"]] == ["native0"]
 
@@ -137,7 +151,7 @@ def test_a_streaming_agent_runs_only_the_whole_call_and_goes_on(server):
 )
 def test_an_unreadable_call_before_the_last_does_not_run(server, deltas):
     server.script(Reply(deltas=deltas, finish_reason="tool_calls"))
-    reply = added(bound(openai(server)).stream("Hi"))
+    reply = added(bound(vendors_openai(server)).stream("Hi"))
     assert (calls(reply), len(reply.invalid_tool_calls)) == ([OTHER_CALL], 1)
     assert "call_unreadable" in kinds(reply)
 

@@ -83,7 +83,7 @@ def test_chat_litellm_loses_a_cut_call_and_keeps_the_whole_one(server, settings)
 
 def test_a_last_call_whose_text_is_whole_survives_the_token_limit(server):
     server.script(Reply(tool_calls=[TIDE_CALL], finish_reason="length"))
-    assert calls(with_reasoning(litellm(server)).bind_tools([get_tide]).invoke("Hi")) == [TIDE_CALL]
+    assert calls(with_reasoning(litellm(server, "openai/gpt-4o")).bind_tools([get_tide]).invoke("Hi")) == [TIDE_CALL]
 
 
 async def test_a_stream_that_breaks_off_after_a_name_gives_no_call(server):

@@ -86,17 +86,17 @@ def test_the_user_s_model_and_messages_are_unchanged(server):
 async def test_a_cut_off_server_call_becomes_a_diagnostic(server, run):
     server.script(Reply(tool_calls=[TIDE_CALL, CUT_CALL], finish_reason="length"))
     reply = await run(with_reasoning(openai(server)).bind_tools([get_tide]), "Hi")
-    spoiled = [] if run.__name__.endswith("invoke") else [CUT_CALL["arguments"] + '"]']
     assert (calls(reply), kinds(reply)) == ([TIDE_CALL], ["call_cut_off"])
-    assert [call["args"] for call in reply.invalid_tool_calls] == spoiled
+    assert reply.invalid_tool_calls == []
     assert CUT_CALL["arguments"] in reply.response_metadata["reasoning_diagnostics"][0]["excerpt"]
     assert reply.response_metadata["finish_reason"] == "length"
 
 
 @pytest.mark.parametrize("run", BOTH_WAYS)
-async def test_a_whole_call_before_the_limit_survives(server, run):
+@pytest.mark.parametrize(("name", "kept"), [("gpt-4o", [TIDE_CALL]), ("Qwen/Qwen3-8B", [])])
+async def test_a_whole_call_at_the_limit_survives_only_where_no_server_closes_a_cut_one(server, run, name, kept):
     server.script(Reply(tool_calls=[TIDE_CALL], finish_reason="length"))
-    assert calls(await run(with_reasoning(openai(server)).bind_tools([get_tide]), "Hi")) == [TIDE_CALL]
+    assert calls(await run(with_reasoning(openai(server, name)).bind_tools([get_tide]), "Hi")) == kept
 
 
 @pytest.mark.parametrize("run", BOTH_WAYS)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from reasoning_middleware.reply.spoiling import is_spoiled
+from reasoning_middleware.messages.spoiling import is_spoiled
 from tests.support import oracles
 from tests.support.follow_ups import as_text
 from tests.support.model_server import Reply

@@ -13,12 +13,12 @@ from reasoning_middleware.adapter import Done, Json, Metadata, Step, without
 from ._exchange import LangChainExchange
 from ._messages import FINISH_KEYS, NORMALIZED, diagnostics_in, ending
 from ._stream import FORMAT_KEYS, MessageStream
-from ._usage import attempts_in, langchain_usage, openai_usage
+from ._usage import total_usage, usage_attempts, usage_for_core
 
 _ON_EVERY_CHUNK = (*FORMAT_KEYS, NORMALIZED)
 
 
-class Splice:
+class StreamMerger:
     def __init__(
         self,
         exchange: LangChainExchange,
@@ -44,7 +44,7 @@ class Splice:
             self._exchange.feed(Metadata(evidence=metadata, diagnostics=diagnostics_in(metadata)))
         if usage := message.usage_metadata:
             self._attempt_usage = add_usage(self._attempt_usage, usage)
-            self._exchange.feed(Metadata(usage=openai_usage(self._attempt_usage)))
+            self._exchange.feed(Metadata(usage=usage_for_core(self._attempt_usage)))
         if isinstance(message.content, list):
             self._shift_indexes(message)
         chunks = self._stream.push(message, info)
@@ -89,14 +89,14 @@ class Splice:
         return chunk
 
     def _last_chunk(self) -> AIMessageChunk:
-        metadata, usage = self._held_metadata, self._exchange.usage
+        metadata = self._held_metadata
         reason = self._exchange.ending["finish_reason"]
         if reason and not metadata.keys() & FINISH_KEYS:  # we closed the stream before it could say
             metadata = {**metadata, "finish_reason": reason}
         if "model_name" not in {*metadata, *self._sent_keys} and (name := self._model_name()):
             metadata = {**metadata, "model_name": name}  # LangChain's usage callback counts nothing without it
-        metadata = {**metadata, **ending(metadata, self._exchange.ending), **attempts_in(usage)}
-        unsent = subtract_usage(langchain_usage(usage), self._sent_usage)
+        metadata = {**metadata, **ending(metadata, self._exchange.ending), **usage_attempts(self._exchange)}
+        unsent = subtract_usage(total_usage(self._exchange), self._sent_usage)
         return AIMessageChunk(
             content="", id=self._id, response_metadata=metadata, usage_metadata=unsent, chunk_position="last"
         )
