@@ -56,7 +56,7 @@ class StreamedCalls:
         """Everything from a held call's block on, since providers check the order of blocks."""
         self._sent: dict[int, _SentCall] = {}
         """By the core's index."""
-        self._block_indexes: set[int] = set()
+        self._block_indexes: set[object] = set()
 
     def entry(self, chunk: Mapping[str, Any]) -> Json:
         """One of a message's `tool_call_chunks`, for the core."""
@@ -69,6 +69,7 @@ class StreamedCalls:
     def takes(self, block: Json, unmatched: list[Json]) -> bool:
         """Keep a block with its call, if that is among these entries of the same message. The entry is removed."""
         if not (unmatched and is_call(block)):
+            self._block_indexes.add(block.get("index"))
             return False
         place = next((at for at, entry in enumerate(unmatched) if entry["id"] == call_id_of(block)), 0)
         source = unmatched.pop(place)[SOURCE_KEY]
@@ -115,7 +116,7 @@ class StreamedCalls:
         source = entry.get(SOURCE_KEY)
         if not (source and source.unsent):
             return _SentCall(own_index, None)
-        if source.index in self._block_indexes:  # some servers give all calls one index
+        if source.index in self._block_indexes:  # that of another call, or of the text before it
             source.index = source.unsent["index"] = source.latest["index"] = own_index
         self._block_indexes.add(source.index)
         return _SentCall(source.index, source)

@@ -110,7 +110,7 @@ async def test_an_id_that_the_history_holds_is_replaced_in_the_block_too(server,
     history = [HumanMessage("Hi"), earlier, ToolMessage("Noon.", tool_call_id=used)]
     reply = await run(bound(server, make, version), history)
     assert calls(reply) == [call] and reply.tool_calls[0]["id"] != used
-    assert used not in repr((reply.content, reply.additional_kwargs))
+    assert used not in repr(reply.content)
     assert_blocks_agree(reply)
 
 

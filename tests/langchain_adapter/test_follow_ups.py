@@ -248,11 +248,12 @@ def test_streamed_arguments_add_up_to_the_call_or_to_none_that_runs(server, make
 @pytest.mark.parametrize("make", [openai, ollama])
 def test_an_agent_with_a_response_format_can_call_prompted_tools(server, make):
     call = as_text("get_tide", {"harbour": "North Quay"})  # with a format, ChatOpenAI allows no further arguments
-    server.script(NO_TOOLS, Reply(call), Reply('{"harbour": "North Quay"}'))
+    replies = iter([Reply(call), Reply('{"harbour": "North Quay"}')])
+    server.script(lambda body: NO_TOOLS if body.get("tools") else next(replies))
     agent = create_agent(with_reasoning(make(server, fresh_name())), [get_tide], response_format=ProviderStrategy(Tide))
     state = agent.invoke({"messages": ["Where?"]})
     assert (state["messages"][2].type, state["structured_response"]) == ("tool", Tide(harbour="North Quay"))
-    assert not any(body.get("response_format") or body.get("format") for body in server.bodies[1:])
+    assert not any(body.get("response_format") or body.get("format") for body in server.bodies if not body.get("tools"))
 
 
 def test_a_schema_that_went_into_the_prompt_still_parses_the_answer(server):
