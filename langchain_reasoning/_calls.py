@@ -75,7 +75,7 @@ class StreamedCalls:
         source = unmatched.pop(place)[SOURCE_KEY]
         if not source.latest:
             self._waiting.append(source)
-        source.unsent = block | {key: value for key, value in source.unsent.items() if value is not None}
+        source.unsent |= {key: value for key, value in block.items() if source.unsent.get(key) is None}
         source.latest = block
         return True
 
