@@ -17,7 +17,7 @@ from ..request.pipeline import history_changes
 from ..request.thinking.control import ThinkingOffUnsupported
 from .attempt import Attempt
 from .budget import RetryBudget
-from .memory import Fact, is_plain
+from .memory import Fact, constraints_in
 from .plan import Plan, Prepared
 from .policies import POLICIES
 from .policy import Policy, Progress, Reinterpret, Retry
@@ -90,7 +90,7 @@ class Attempts:
     def accept(self) -> Attempt:
         """The server has taken the current request, so what led up to it has worked."""
         self.current.is_accepted = True
-        self._learn(self._on_acceptance)
+        self._learn(self._on_acceptance, self._turn.constraints)
         self._on_acceptance.clear()
         return self.current
 
@@ -100,14 +100,14 @@ class Attempts:
         attempt = self.current
         facts = [*chain(*self._ask(lambda policy: list(policy.facts_in_evidence(attempt, evidence))).values())]
         attempt.plan = attempt.plan.with_options(**{fact.name: fact.value for fact in facts})
-        self._learn(facts if facts and is_plain(self._turn.request) else ())
+        self._learn(facts, self._turn.constraints)
 
     def learn_from_reply(self) -> None:
         attempt = self.current
         if self._turn.surface.memory:
             facts = [*chain(*self._ask(lambda policy: list(policy.facts_in_reply(attempt))).values())]
             is_free = bool(facts) and not demand_in(attempt.sent.get("tool_choice")).needs_call
-            self._learn(facts if is_free and is_plain(attempt.sent) else ())
+            self._learn(facts if is_free and not constraints_in(attempt.sent) else ())
 
     def after_reasoning(self) -> tuple[Proposal | None, float]:
         """A retry that closes the upstream, if any; and at how many tokens of reasoning to ask again."""
@@ -167,7 +167,7 @@ class Attempts:
             return None
         # A remedy that was only a guess has not worked if another had to follow it.
         self._on_acceptance = [fact for fact in self._on_acceptance if fact.times == 1]
-        self._on_acceptance += proposal.retry.facts if is_plain(self._turn.request) else ()
+        self._on_acceptance += proposal.retry.facts
         self._uncounted.append(proposal.cause or self._uncounted[-1])
         self._outbox.note("follow_up_sent", f"{self._uncounted[-1]}: {proposal.retry.reason}")
         return attempt
@@ -184,10 +184,10 @@ class Attempts:
         self.all.append(Attempt(self._turn, plan, prepared, is_first_reply=not self.accepted))
         return self.all[-1]
 
-    def _learn(self, facts: Iterable[Fact]) -> None:
+    def _learn(self, facts: Iterable[Fact], constraints: str = "") -> None:
         for fact in facts:
             if memory := self._turn.surface.memory:
-                memory.learn(self._turn.deployment, fact)
+                memory.learn(self._turn.deployment._replace(constraints=constraints), fact)
 
     def _note(self, kind: str, excerpt: str) -> None:
         """Each attempt's request is prepared anew, and would say the same again."""

@@ -22,7 +22,7 @@ MOST_DEPLOYMENTS = 4096
 _MOST_FACTS = 64
 _CONSTRAINTS = (
     *("guided_choice", "guided_json", "guided_regex", "guided_grammar", "structured_outputs", "grammar", "json_schema"),
-    *("ebnf", "regex", "logit_bias", "allowed_token_ids", "stop", "stop_token_ids", "provider"),
+    *("ebnf", "regex", "logit_bias", "allowed_token_ids", "stop", "stop_token_ids", "provider", "response_format"),
 )
 
 
@@ -40,6 +40,8 @@ class Deployment(NamedTuple):
     model: str
     caller: str
     """Part of the key, so that one tenant's odd requests cannot change another's."""
+    constraints: str = ""
+    """What a request that is not plain teaches holds only for requests like it."""
 
     @property
     def key(self) -> bytes:
@@ -59,10 +61,10 @@ def unconfirmed(name: str) -> str:
     return f"{name}?"
 
 
-def is_plain(request: Json) -> bool:
-    """A constraint, a `stop` or a pinned provider changes how a model and its server behave, for that request alone."""
-    has_format = request.get("response_format") not in (None, {"type": "text"})
-    return not (has_format or any(server_field(request, name) for name in _CONSTRAINTS))
+def constraints_in(request: Json) -> str:
+    """Empty for a plain request. A constraint, a `stop` or a pinned provider changes how a model and server behave."""
+    names = [name for name in _CONSTRAINTS if server_field(request, name) not in (None, [], {}, {"type": "text"})]
+    return f"{names} {server_field(request, 'provider')}" if names else ""
 
 
 class Memory:
@@ -96,7 +98,7 @@ class Memory:
             while len(entries) > _MOST_FACTS:
                 del entries[next(iter(entries))]
         if fact.meaning and count >= fact.times:  # one line for all of a deployment's callers
-            self._log_once(deployment._replace(caller="").key, deployment.model, fact.meaning)
+            self._log_once(deployment._replace(caller="", constraints="").key, deployment.model, fact.meaning)
 
     def __reduce__(self) -> tuple[type[Memory], tuple[()]]:
         """Memory is per worker: a copy or a pickle of its owner starts afresh."""

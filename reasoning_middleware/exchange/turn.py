@@ -17,7 +17,7 @@ from ..report import Note
 from ..request.limits import excess_in
 from ..request.prompted import Wording, plain_wording
 from ..schema import listed
-from .memory import Deployment, Memory
+from .memory import Deployment, Memory, constraints_in
 from .plan import Plan, Prepared, prepare
 
 
@@ -55,7 +55,14 @@ class Turn:
         """Says which limit on its size the request passes, if any. It then goes on untouched."""
         self.causes = self._causes() if options.enabled and not self.excess else frozenset()
         """Those for which follow-ups may be sent."""
-        self.facts: Mapping[str, Any] = surface.memory.recall(self.deployment) if surface.memory else {}
+        self.constraints = constraints_in(request) if surface.memory else ""
+        self.facts: Mapping[str, Any] = self._recall(surface.memory) if surface.memory else {}
+
+    def _recall(self, memory: Memory) -> dict[str, Any]:
+        facts = memory.recall(self.deployment)
+        return (
+            facts | memory.recall(self.deployment._replace(constraints=self.constraints)) if self.constraints else facts
+        )
 
     def target_of(self, options: Options) -> Target:
         return target_of(self.model, options.base_model, self.surface.api_base, options.server)

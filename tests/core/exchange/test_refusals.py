@@ -147,9 +147,10 @@ def test_an_error_that_the_host_retries_reaches_it_as_itself(stream, status):
 @pytest.mark.parametrize(
     "odd", [{"stop": ["x"]}, {"guided_regex": "a+"}, {"extra_body": {"provider": {"only": ["a"]}}}]
 )
-def test_an_odd_request_teaches_nothing(stream, odd):
+def test_an_odd_request_teaches_nothing_about_plain_ones(stream, odd):
     model = Model(stream)
-    for _ in range(3):
+    for _ in range(2):
         model.ask({**CHANGED, **odd}, refusal(), FINE)
+    assert (model.ask({**CHANGED, **odd}, FINE).kinds, model.requests[0]["messages"]) == ([], OLD_TURN)
     model.ask(CHANGED, FINE)
     assert model.requests[0]["messages"] != OLD_TURN

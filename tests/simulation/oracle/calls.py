@@ -107,7 +107,7 @@ def _lost_or_altered(turn, outcome, received, number):
 def _not_mended(deployment, turn, outcome, received, number):
     """Without these, a plugin that never asked again would pass."""
     fixing, later = outcome.replies[number], outcome.replies[number + 1 :]
-    if fixing.is_cut or outcome.error:
+    if fixing.is_cut or outcome.error or (_allows_one_call(turn) and any(not call.flaw for call in received.values())):
         return
     corrected = {call.tag for reply in later if reply.is_trusted for call in _counted(turn, reply) if not call.flaw}
     for call in _counted(turn, fixing):

@@ -28,8 +28,9 @@ def _allowance(deployment, turn):
 
 def _spent(attempt):
     """Where the plugin was given no count, it answers only for what it could see."""
-    # A loop's stream is closed before its finish is read.
-    has_hit_limit = attempt.finish == "length" and attempt.intent.habit != "circles"
+    # A loop's stream is closed before its finish is read, and so is one that begins another turn.
+    is_closed_early = attempt.intent.habit == "circles" or attempt.content.startswith("assistant\n")
+    has_hit_limit = attempt.finish == "length" and not is_closed_early
     is_known = attempt.usage_was_read or (has_hit_limit and attempt.characters_read >= _size(attempt))
     return attempt.tokens if is_known else min(attempt.tokens, attempt.characters_read // CHARACTERS_PER_TOKEN - 8)
 

@@ -6,7 +6,7 @@ from tests.simulation.oracle.answers import guessed_wrong, is_undecidable
 def check(deployment, turn, outcomes):
     whole, coarse, fine = (outcomes.get(view) for view in ("whole", "coarse", "fine"))
     # A long call that comes in one chunk need not stream, and so can be corrected.
-    if coarse and not (_differ_in_room(coarse, fine) or _has_long_native_call(fine)):
+    if coarse and not (_differ_in_room(coarse, fine) or _has_long_native_call(fine) or _ask_differently(coarse, fine)):
         sides = [(*_result(each), each.finishes, len(each.attempts)) for each in (coarse, fine)]
         # Where a loop is noticed depends on the chunks.
         has_loop = turn.intents[0].habit == "circles"
@@ -27,6 +27,12 @@ def check(deployment, turn, outcomes):
 
 def _has_long_native_call(outcome):
     return any(reply.native_calls and call.is_long for reply in outcome.replies for call in reply.intent.calls)
+
+
+def _ask_differently(*outcomes):
+    """Memory may have learnt from a follow-up that only one of them could send."""
+    shapes = [[(bool(each.request.get("tools")), each.prefill) for each in side.attempts] for side in outcomes]
+    return any(one != other for one, other in zip(*shapes, strict=False))
 
 
 def _result(outcome):
@@ -52,9 +58,7 @@ def _may_differ(turn, whole, streamed):
         return True
     if _has_long_native_call(streamed):
         return True
-    # Memory may have learnt from a follow-up that only one of them could send, and then they ask differently.
-    shapes = [[(bool(each.request.get("tools")), each.prefill) for each in side.attempts] for side in (whole, streamed)]
-    if any(one != other for one, other in zip(*shapes, strict=False)):
+    if _ask_differently(whole, streamed):
         return True
     # A whole reply is asked for again where a stream's answer, once begun, has to stand.
     if any(reply.answer and (reply.is_cut or reply.intent.habit == "ignores the format") for reply in replies):
