@@ -20,8 +20,9 @@ from ._request import BASE_URL_FIELDS, REPLY_KEYS, model_name, reply_settings
 
 # ChatOpenAI and ChatOllama each mean something else by `reasoning`.
 _PARAMETERS = tuple(key for key in REQUEST_FIELDS if key not in ("messages", "reasoning", *REPLY_KEYS))
+_ONLY_FOR_SOME = ("allowed_openai_params", "stream_options")
 _KEY_FIELDS = ("api_key", "openai_api_key", "anthropic_api_key")
-_OPENAI_CALL_ARGUMENTS = ("tools", "tool_choice", "parallel_tool_calls", "max_completion_tokens")
+_OPENAI_CALL_ARGUMENTS = ("tools", "tool_choice", "parallel_tool_calls", "max_completion_tokens", "stream_options")
 
 
 class ModelParameters:
@@ -48,6 +49,8 @@ class ModelParameters:
 
     def request(self) -> Json:
         parameters = {key: value for key in _PARAMETERS if (value := self.get(key)) is not None}
+        if self.get("tools") == []:  # the core leaves it out
+            parameters["tools"] = []
         return {"model": self.name(), **parameters, **reply_settings({key: self.get(key) for key in REPLY_KEYS})}
 
     def name(self) -> str:
@@ -76,7 +79,7 @@ class ModelParameters:
 
     def takes(self, key: str, asked_for: bool) -> bool:
         """An argument that the model does not know may fail the call, so it gets one only if the user asked for it."""
-        return key in self._fields or key in self.kwargs or (asked_for and key != "allowed_openai_params")
+        return key in self._fields or key in self.kwargs or (asked_for and key not in _ONLY_FOR_SOME)
 
     def set(self, key: str, value: Any) -> None:
         """None removes the setting."""
@@ -116,10 +119,12 @@ class _OpenAI(ModelParameters):
     def get(self, key: str) -> Any:
         if key == "reasoning_effort" and (reasoning := super().get("reasoning")):
             return reasoning.get("effort")
+        if key == "stream_options" and (wants_usage := super().get("stream_usage")) is not None:
+            return super().get(key) or {"include_usage": wants_usage}
         return super().get(key)
 
     def takes(self, key: str, asked_for: bool) -> bool:
-        return super().takes(key, asked_for=True)
+        return key == "stream_options" or super().takes(key, asked_for=True)
 
     def set(self, key: str, value: Any) -> None:
         if key == "response_format" and _is_class(schema := self.get(key)):

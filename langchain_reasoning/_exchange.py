@@ -28,7 +28,14 @@ class LangChainExchange(Exchange):
         memory = MEMORY if owns_call else None
         # Where the model is not ours to call, its own events show a call's pieces as they come.
         surface = Surface(
-            owns_call, memory, api_base, caller or "", count_tokens, completes_json=True, holds_calls=not owns_call
+            owns_call,
+            memory,
+            api_base,
+            caller or "",
+            count_tokens,
+            completes_json=True,
+            takes_usage=True,
+            holds_calls=not owns_call,
         )
         super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

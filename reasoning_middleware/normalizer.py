@@ -32,7 +32,7 @@ class Normalizer:
     def __init__(self, **options: Unpack[OptionArguments]) -> None:
         self._options = DEFAULTS.updated(options)
         sends_follow_ups = self._options.recover not in ("auto", ()) or self._options.on_overflow == "shrink"
-        self._surface = Surface(memory=Memory() if sends_follow_ups else None)
+        self._surface = Surface(memory=Memory() if sends_follow_ups else None, takes_usage=True)
 
     def prepare(self, request: Json) -> Json:
         """The request to send. It shares its unchanged messages with `request`."""

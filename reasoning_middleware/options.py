@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
-from .dialects.registry import built_in_files, resolve_dialect
-from .dialects.spec import Dialect
+from .dialects.registry import built_in_files
+from .dialects.spec import Dialect, resolve_dialect
 from .models.thinking import EFFORTS
 
 _SWITCH_WORDS = {"true": True, "on": True, "false": False, "off": False}

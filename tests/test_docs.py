@@ -7,7 +7,7 @@ import pytest
 
 from reasoning_middleware import Dialect, capabilities
 from reasoning_middleware.dialects.file_format import keys_of
-from reasoning_middleware.dialects.spec import Calls, Messages, Prompt, Region, Start, Switch
+from reasoning_middleware.dialects.sections import Calls, Messages, Prompt, Region, Start, Switch
 from reasoning_middleware.options import DEFAULTS, OPTION_NAMES
 from tests.litellm_adapter.clients import Chat, Turn
 from tests.support.generated_docs import DOCS, PAGES

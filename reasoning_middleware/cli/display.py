@@ -7,7 +7,8 @@ import os
 import re
 import sys
 
-from ..dialects.spec import Dialect, Start, written
+from ..dialects.sections import Start, written
+from ..dialects.spec import Dialect
 
 DIM, GREEN, YELLOW, BOLD = "2", "32", "33", "1"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..dialects.spec import Start
+from ..dialects.sections import Start
 from ..probing import probe_source
 from .display import YELLOW, as_json, markers_of, row, sample_call, start_of
 

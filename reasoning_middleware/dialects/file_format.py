@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
-from typing import Any
+from typing import Any, TypeVar
 
 from ..checks import Json, SettingError, bad_value, refuse_unknown
-from .spec import BODIES, SEQUENCE_BODIES, Calls, Dialect, Messages, Prompt, Region, Spellings, Start, Switch
+from .sections import BODIES, SEQUENCE_BODIES, Calls, Messages, Prompt, Region, Sections, Spellings, Start, Switch
+
+Kind = TypeVar("Kind", bound=Sections)
 
 VERSION = 1
 LONGEST_MARKER = 128
@@ -17,32 +19,32 @@ _SLOT = re.compile(r"\{(name|id|index|key|type|value)\}")
 _ALLOWED_SLOTS = {"open": {"name"}, "head": {"name", "id", "index"}, "argument": {"key", "type", "value"}}
 
 
-def from_mapping(mapping: Mapping[str, Any], built_in: Callable[[str], Dialect]) -> Dialect:
+def from_mapping(kind: type[Kind], mapping: Mapping[str, Any], built_in: Callable[[str], Kind]) -> Kind:
     given = dict(mapping)
     version = given.pop("version", VERSION)
     if type(version) is not int or version < 1:
         raise bad_value("version", version, "a whole number above 0")
     if version > VERSION:
         raise SettingError(f"version {version} is newer than this release reads ({VERSION}). Upgrade the package.")
-    refuse_unknown(given, ["version", "extends", *keys_of(Dialect)], "dialect key")
+    refuse_unknown(given, ["version", "extends", *keys_of(Sections)], "dialect key")
     if "extends" in given:
         base = to_mapping(built_in(_text("extends", given.pop("extends"))))
         del base["version"], base["name"]
         given = _laid_over(base, given)
-    dialect: Dialect = _section(Dialect, "", given)
+    dialect: Kind = _section(kind, "", given)
     _check(dialect)
     for name in dialect.also:
         built_in(name)
     return dialect
 
 
-def to_mapping(dialect: Dialect) -> Json:
+def to_mapping(dialect: Sections) -> Json:
     return {"version": VERSION, "name": dialect.name, **_plain(dialect)}
 
 
 def keys_of(kind: Any) -> dict[str, tuple[str, Any]]:
     """Each key of a section, with its annotation and its default."""
-    if kind is Dialect:
+    if issubclass(kind, Sections):
         return {item.name: (str(item.type), item.default) for item in fields(kind)}
     annotations = kind.__annotations__.items()
     return {
@@ -114,7 +116,7 @@ def _spellings(path: str, value: object) -> Spellings:
     return spellings
 
 
-def _check(dialect: Dialect) -> None:
+def _check(dialect: Sections) -> None:
     if not (dialect.reasoning or dialect.calls or dialect.answer or dialect.messages or dialect.start):
         raise SettingError("A dialect needs at least one of reasoning, start, answer, messages and calls.")
     if dialect.reasoning and not (dialect.reasoning.open and dialect.reasoning.close):
@@ -168,7 +170,7 @@ def _check_calls(calls: Calls, framed: bool) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, (Dialect, Switch, *_SECTIONS.values())):
+    if isinstance(value, (Sections, Switch, *_SECTIONS.values())):
         members = ((name, getattr(value, name), default) for name, (_, default) in keys_of(type(value)).items())
         return {name: _plain(member) for name, member, default in members if member != default}
     if not isinstance(value, tuple):

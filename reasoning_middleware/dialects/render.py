@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..schema import json_type
-from .spec import Calls, Dialect, written
+from .sections import Calls, Sections, written
 
 
 def fill(template: str, **slots: object) -> str:
@@ -26,7 +26,7 @@ def escaped_key(calls: Calls, key: str) -> str:
     return "".join(escapes.get(character, character) for character in key)
 
 
-def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[str, str]:
+def call_frame(dialect: Sections, calls: Calls, name: str, index: int) -> tuple[str, str]:
     """What is written before and after one call's body."""
     before = fill(written(calls.open) + written(calls.head), name=name, index=index, id=f"call{index:05}")
     after = written(calls.tail) + written(calls.close)
@@ -36,7 +36,7 @@ def call_frame(dialect: Dialect, calls: Calls, name: str, index: int) -> tuple[s
     return before, after
 
 
-def section_frame(dialect: Dialect, calls: Calls) -> tuple[str, str, str]:
+def section_frame(dialect: Sections, calls: Calls) -> tuple[str, str, str]:
     """What is written before, between and after the calls of one turn."""
     if dialect.messages:
         return "", dialect.messages.next, ""
@@ -44,7 +44,7 @@ def section_frame(dialect: Dialect, calls: Calls) -> tuple[str, str, str]:
     return written(calls.section_open) + left, calls.between, right + written(calls.section_close)
 
 
-def render_calls(dialect: Dialect, given: list[tuple[str, Mapping[str, Any]]]) -> str:
+def render_calls(dialect: Sections, given: list[tuple[str, Mapping[str, Any]]]) -> str:
     calls = dialect.calls
     if calls is None:
         raise ValueError(f"The dialect {dialect.name!r} has no call format.")

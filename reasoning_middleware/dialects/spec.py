@@ -1,162 +1,32 @@
-"""A dialect: how one family of models writes reasoning and calls. The parser, renderer and grammar all read this.
-
-Wherever a marker is expected, a list gives other spellings. The first is the one that is written.
-"""
+"""A dialect, and where one comes from: a built-in name, a file or a mapping."""
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from functools import cache
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
-Spellings = tuple[str, ...]
+from ..checks import SettingError, bad_value, suggestion
+from .file_format import from_mapping, to_mapping
+from .registry import built_in_files, built_in_names, read_file
+from .render import render_calls
 
-USUAL_ID = "call_{random24}"
-BODIES = ("json", "python", "named-json", "literal", "tags", "xml")
-SEQUENCE_BODIES = ("json", "python")
-"""Bodies in which each call holds its own name, so there is no head."""
-_MARKER = r"<[^<>]+>|\[[^\[\]]+\]"
-
-
-def written(spellings: Spellings) -> str:
-    return spellings[0] if spellings else ""
+# A pickled wrapper looks for its dialect's sections in this module.
+from .sections import Calls, Messages, Prompt, Region, Sections, Start, Switch  # noqa: F401
 
 
-class Region(NamedTuple):
-    """Reasoning, or a wrapper around the answer."""
-
-    open: Spellings
-    close: Spellings = ()
-    first_only: bool = False
-    """The opener is an ordinary word: it counts only at the very start of the region's place in the reply."""
-
-
-class Switch(NamedTuple):
-    """A request setting that changes whether the prompt ends inside a reasoning block."""
-
-    pre_opened: bool
-    key: str = ""
-    """A key of `chat_template_kwargs`, to be compared with `value`."""
-    value: bool | int | str | None = None
-    phrase: str = ""
-    """Or a phrase in a message."""
-    after_role: str = ""
-    """It counts only if the last message has this role."""
-
-
-class Start(NamedTuple):
-    """Whether the prompt ends inside a reasoning block. The first switch that is set overrides `pre_opened`."""
-
-    pre_opened: bool = False
-    switches: tuple[Switch, ...] = ()
-
-
-class Messages(NamedTuple):
-    """Framing: the reply is a series of messages, each with a header that says what it is."""
-
-    start: Spellings
-    body: Spellings
-    end: Spellings
-    first: Spellings = ()
-    """How the first header may begin, since the prompt holds its start."""
-    recipient: str = "to="
-    reasoning: Spellings = ()
-    answer: Spellings = ()
-    filler: Spellings = ()
-    """Words and markers of a header that change nothing."""
-    tool_prefix: str = ""
-    built_in: Spellings = ()
-    """Recipients that are the server's tools, not the caller's."""
-    call_header: str = ""
-    next: str = ""
-    """What is written from one message's end to where the prompt would stop."""
-
-
-class Calls(NamedTuple):
-    """`section_open (open head BODY tail close)+ section_close`. Any part but the body may be absent."""
-
-    body: str
-    section_open: Spellings = ()
-    open: Spellings = ()
-    head: Spellings = ()
-    argument: Spellings = ()
-    tail: Spellings = ()
-    close: Spellings = ()
-    section_close: Spellings = ()
-    between: str = ""
-    array: bool = False
-    name_key: str = "name"
-    """Empty if the name is itself the key."""
-    arguments_key: str = "arguments"
-    quote: str = ""
-    item_key: str = "item"
-    type_labels: tuple[tuple[str, str], ...] = ()
-    """What `{type}` is for each JSON type; `other` stands for those not listed."""
-    id: str = USUAL_ID
-    key_escapes: tuple[tuple[str, str], ...] = ()
-    """What is written for each character that a `{key}` cannot hold."""
-    wrappers: Spellings = ()
-    """Wrong opening tags that models put around a reply which is nothing but a JSON call."""
-
-
-class Prompt(NamedTuple):
-    """The wording of prompted tools. What is left empty is taken from the `hermes` dialect."""
-
-    instructions: str = ""
-    """Joined to the system message, with `{tools}`, `{example}` and `{in_tags}` filled in: see docs/dialects.md."""
-    result: str = ""
-    """Wraps the `{result}` of one call, and may show the call's `{name}`."""
-
-    @property
-    def result_markers(self) -> tuple[str, str]:
-        """The first marker of a result's wrapper, and its last."""
-        before, _, after = self.result.partition("{result}")
-        before, after = before.partition("{name}")[0].strip(), after.strip()
-        opener, closer = re.match(_MARKER, before), re.search(rf"(?:{_MARKER})\Z", after)
-        return opener[0] if opener else before, closer[0] if closer else after
-
-
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Sections):
     """How a model writes reasoning and calls. Plain data: get one from `Dialect.load`."""
-
-    name: str = "custom"
-    source: str = field(default="", compare=False)
-    reasoning: Region | None = None
-    start: Start | None = None
-    answer: Region | None = None
-    messages: Messages | None = None
-    calls: Calls | None = None
-    stop: Spellings = ()
-    respell: tuple[tuple[str, str], ...] = ()
-    """Replacements that hosts make inside call markers."""
-    own_only: Spellings = ()
-    """Markers that are everyday text on other models."""
-    also: Spellings = ()
-    """Built-in dialects that the same models write."""
-    special_tokens: bool = False
-    """vLLM and SGLang drop the markers unless asked to keep them."""
-    prompt: Prompt | None = None
-
-    def __hash__(self) -> int:
-        # Each request looks its dialect up, and hashing every marker would be most of that cost.
-        return hash((self.name, self.reasoning and self.reasoning.open, self.calls and self.calls.open))
-
-    # The modules behind these methods import this one.
 
     @staticmethod
     def load(source: str | PathLike[str] | Mapping[str, Any]) -> Dialect:
         """A built-in dialect by name, or one from a file or mapping. Raises `ValueError`, naming the cause."""
-        from .registry import load_dialect
-
         return load_dialect(source)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of this dialect's file."""
-        from .file_format import to_mapping
-
         return to_mapping(self)
 
     def render_call(self, name: str, arguments: Mapping[str, Any]) -> str:
@@ -165,6 +35,39 @@ class Dialect:
 
     def render_calls(self, calls: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
         """Parallel calls, each a name and its arguments, as the model would write them."""
-        from .render import render_calls
-
         return render_calls(self, list(calls))
+
+
+@cache
+def built_in(name: str) -> Dialect:
+    if name not in (names := built_in_names()):
+        raise SettingError(f"There is no dialect {name!r}.{suggestion(name, names)} Built in: {', '.join(names)}.")
+    return from_mapping(Dialect, {**built_in_files()[name], "name": name}, built_in)
+
+
+def load_dialect(source: object) -> Dialect:
+    if isinstance(source, Mapping):
+        try:
+            return from_mapping(Dialect, source, built_in)
+        except SettingError as error:
+            raise SettingError(f"dialect: {error}") from None
+    if not isinstance(source, str | os.PathLike):
+        raise bad_value("dialect", source, "auto, a built-in name, a file's path or a mapping")
+    path = os.path.expanduser(source)
+    if path in built_in_files() or not (os.path.exists(path) or os.path.dirname(path) or path.endswith(".json")):
+        return built_in(path)
+    try:
+        return from_mapping(Dialect, read_file(path), built_in)
+    except OSError as error:
+        raise SettingError(f"dialect file {path} cannot be read: {error.strerror}.") from None
+    except SettingError as error:
+        raise SettingError(f"dialect file {path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingError(f"dialect file {path} is not JSON: {error}.") from None
+
+
+def resolve_dialect(value: object) -> Dialect | None:
+    """The `dialect` option's value, or None for `auto`."""
+    if value is None or value == "auto":
+        return None
+    return value if isinstance(value, Dialect) else load_dialect(value)

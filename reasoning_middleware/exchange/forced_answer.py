@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..dialects.registry import built_in
-from ..dialects.spec import written
+from ..dialects.sections import written
+from ..dialects.spec import built_in
 from ..models.continuation import prefill_of
 from ..models.errors import NO_PREFILL
 from ..models.prompting import template_off
@@ -31,7 +31,7 @@ def forced_answer(attempt: Attempt, may_prefill: bool) -> Plan:
     is_finished = transcript.has_answer or transcript.has_call
     reasoning = transcript.reasoning.strip() if is_finished else _finished(transcript.reasoning)
     notes = "\n\n".join(filter(None, [attempt.plan.notes, reasoning]))
-    plan = attempt.plan.afresh()._replace(notes=notes, came_in_field=transcript.came_in_field, thinking_budget=None)
+    plan = attempt.plan.afresh()._replace(notes=notes, came_in_field=transcript.came_in_field)
     plan = plan._replace(began_in_block=attempt.context.opening.is_assumed or bool(transcript.began_in_block))
     has_thought_again = bool(attempt.plan.prefill) and transcript.is_only_reasoning
     if not (may_prefill and notes) or has_thought_again:

@@ -49,6 +49,7 @@ class Exchange:
         self.reporter = Reporter(self.turn.model or options.base_model or "", options.on_diagnostic, observer)
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
+        self._is_reading = options.enabled
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
         self._attempts = Attempts(self.turn, self.reporter, self._outbox(0))
@@ -76,7 +77,7 @@ class Exchange:
     def feed(self, given: Input) -> Step | list[Json] | None:
         match given:
             case Delta():
-                return self._read_delta(given) if self.turn.options.enabled else None
+                return self._read_delta(given) if self._is_reading else None
             case Metadata():
                 self._read_metadata(given)
                 return None
@@ -141,7 +142,7 @@ class Exchange:
     def _read_body(self, body: Json) -> Step:
         """After a fault of ours the client gets the raw reply."""
         choices = body.get("choices")
-        if not self.turn.options.enabled or not isinstance(choices, list):
+        if not self._is_reading or not isinstance(choices, list):
             return self._give_up_follow_up() if self._body else Done(body)
         self._body = self._body or body
         try:
@@ -158,7 +159,12 @@ class Exchange:
 
     def _read_delta(self, given: Delta) -> list[Json] | None:
         delta, finish_reason, index, is_last = given
-        reader, outbox = self._reader(index), self._outboxes[index]
+        try:
+            reader, outbox = self._reader(index), self._outboxes[index]
+        except Exception as error:  # once it exists, a reader guards itself
+            self.reporter.failure(error)
+            self._is_reading = False
+            return None
         if reader.is_over or self._next:  # some servers repeat the finish reason beside the usage
             if self.owns_usage:
                 return [{"delta": {}, "finish_reason": None}]
@@ -188,7 +194,7 @@ class Exchange:
         if not (attempt.limit and attempt.context.manages_calls):
             return False
         # A server's parser may hold a long argument back, so the length alone does not show how near the limit is.
-        is_usage_coming = dict_at(self.turn.request, "stream_options").get("include_usage")
+        is_usage_coming = dict_at(attempt.sent, "stream_options").get("include_usage")
         return bool(is_usage_coming) or length + _MARKUP_OF_A_CALL >= attempt.limit
 
     def _look_at_reasoning(self) -> list[Piece]:
@@ -297,7 +303,7 @@ class Exchange:
             self._attempts.learn_from_reply()
         elif self._attempts.has_earlier_reply:  # a follow-up with nothing in it
             return self._give_up_follow_up()
-        elif self.turn.options.enabled:  # a reply with no choice in it
+        elif self._is_reading:  # a reply with no choice in it
             self._conclude(0, has_worked=False)
         if isinstance(self._next, Proposal):
             return self._retry(self._next, emit) or self._give_up_follow_up(emit)

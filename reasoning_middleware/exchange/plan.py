@@ -42,6 +42,8 @@ class Plan(NamedTuple):
     """The chat template has been seen to refuse any system message."""
     tool_choice_form: str = ""
     """`required` or `auto`, for a server that refuses the client's."""
+    asks_usage: bool = False
+    """Of a stream, whose client has not."""
     moves_images: bool = False
     """Out of the tools' results."""
     checks_format: bool = False
@@ -124,6 +126,8 @@ def prepare(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any]
         request = with_format_in_prompt(request, wording)
     if plan.tool_choice_form:
         request = with_tool_choice(request, plan.tool_choice_form)
+    if plan.asks_usage and not plan.keeps_parameters:
+        request = {**request, "stream_options": {"include_usage": True}}
     if plan.moves_images:
         request["messages"] = with_images_after_results(request["messages"])
     has_escapes = is_text and any(ENTITY.search(text_in(field_of(each, "content"))) for each in request["messages"])

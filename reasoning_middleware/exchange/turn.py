@@ -35,6 +35,8 @@ class Surface(NamedTuple):
     """Counts one message."""
     completes_json: bool = False
     """Its host would pass half a call or half a structured answer off as whole."""
+    takes_usage: bool = False
+    """A stream's usage does its client no harm, even if only we asked for it."""
     holds_calls: bool = False
     """It may get no chance to end a call that has begun to stream."""
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..checks import Json, bad_value
+from ..fields import dict_at, server_dict, server_field
 from .hosts import HOSTS, Control
 from .names import first_row, has_word, normalize
+from .servers import SERVERS
 from .target import CLAUDE, MISTRAL, Target, target_of
 from .thinking import (
     CLOSED_MODELS,
@@ -152,3 +154,18 @@ def capabilities_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> C
         off=off_fields(target, row),
         effort_aliases=row.effort_aliases,
     )
+
+
+def takes_grammar(target: Target) -> bool:
+    """For certain: the field of a server that nothing has identified is a guess."""
+    return target.facts is not SERVERS[""] and target.facts.grammar is not None
+
+
+def enforces_budget(target: Target, sent: Json) -> bool:
+    """Whether the request has the host itself stop the model's thinking at a number of tokens."""
+    if target.closed:
+        budgets = [dict_at(sent, "thinking").get("budget_tokens"), server_dict(sent, "reasoning").get("max_tokens")]
+    else:  # behind a lookalike of a vendor's API, an open model's budget is only a hint
+        facts = target.facts
+        budgets = [server_field(sent, name) for name in (facts.budget_field, *facts.other_budget_fields)]
+    return any(type(budget) is int and budget > 0 for budget in budgets)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..dialects.spec import Start, Switch
+from ..dialects.sections import Start, Switch
 
 
 class Family(NamedTuple):

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..checks import Json
-from ..fields import dict_at, server_dict, server_field
+from ..fields import dict_at
 from .hosts import GrammarField, HostFacts
-
-if TYPE_CHECKING:
-    from .target import Target
 
 _TEMPLATE_SERVER = HostFacts("", control="template", effort_sets=("enable_thinking",), may_demand_reasoning=False)
 _LLAMA_CPP_GRAMMAR = GrammarField(("grammar",), tool_choice="none")
@@ -123,18 +120,3 @@ def server_shown_by(evidence: Json | str) -> str:
         if any(field in place for field in signs.fields for place in places):
             return signs.server
     return ""
-
-
-def takes_grammar(target: Target) -> bool:
-    """For certain: the field of a server that nothing has identified is a guess."""
-    return target.facts is not _UNIDENTIFIED and target.facts.grammar is not None
-
-
-def enforces_budget(target: Target, sent: Json) -> bool:
-    """Whether the request has the host itself stop the model's thinking at a number of tokens."""
-    if target.closed:
-        budgets = [dict_at(sent, "thinking").get("budget_tokens"), server_dict(sent, "reasoning").get("max_tokens")]
-    else:  # behind a lookalike of a vendor's API, an open model's budget is only a hint
-        facts = target.facts
-        budgets = [server_field(sent, name) for name in (facts.budget_field, *facts.other_budget_fields)]
-    return any(type(budget) is int and budget > 0 for budget in budgets)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..checks import Json
-from ..dialects.spec import Dialect, Start, Switch
+from ..dialects.sections import Start, Switch
+from ..dialects.spec import Dialect
 from ..fields import server_dict, server_field, template_kwargs
 from ..schema import listed
 from .hosts import HostFacts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..dialects.spec import Region
+from ..dialects.sections import Region
 from .calls.bare import BareReader
 from .calls.cursor import Place
 from .calls.patience import Patience

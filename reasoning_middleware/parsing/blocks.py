@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..dialects.spec import Region
+from ..dialects.sections import Region
 from .answer import REACH, Answer
 from .echo import Echo
 from .reading import Reading

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..dialects.registry import built_in
-from ..dialects.spec import Region
+from ..dialects.sections import Region
+from ..dialects.spec import built_in
 from ..messages.reasoning import text_in
 from ..messages.roles import field_of, role_of
 from ..models.capabilities import thinking_of

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..checks import Json
-from ..dialects.registry import built_in
 from ..dialects.render import fill
-from ..dialects.spec import USUAL_ID, Dialect, Region
+from ..dialects.sections import USUAL_ID, Region
+from ..dialects.spec import Dialect, built_in
 from ..fields import output_limit, template_kwargs
 from ..messages.reasoning import text_in
 from ..messages.roles import role_of

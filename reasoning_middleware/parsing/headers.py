@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..dialects.spec import Messages
+from ..dialects.sections import Messages
 from .scan.markers import WINDOW, any_of
 from .scan.source import Reads, Source
 

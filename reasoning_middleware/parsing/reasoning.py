@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 
-from ..dialects.spec import Region
+from ..dialects.sections import Region
 from .calls.cursor import Place
 from .calls.patience import Patience
 from .calls.reader import CallReader

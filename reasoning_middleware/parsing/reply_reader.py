@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..dialects.spec import Region
+from ..dialects.sections import Region
 from .answer import Answer
 from .blocks import Blocks
 from .context import Context

@@ -10,8 +10,9 @@ from dataclasses import asdict, replace
 from difflib import SequenceMatcher
 
 from ..checks import Json, SettingError
-from ..dialects.registry import built_in, built_in_names
-from ..dialects.spec import Calls, Dialect, Region, written
+from ..dialects.registry import built_in_names
+from ..dialects.sections import Calls, Region, written
+from ..dialects.spec import Dialect, built_in
 from ..events import ReasoningText, Text, ToolCall, joined
 from ..parsing.calls.syntax import Syntax
 from ..parsing.parser import Parser

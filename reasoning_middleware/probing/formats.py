@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
-from ..dialects.spec import Calls, Messages, Spellings
+from ..dialects.sections import Calls, Messages, Spellings
 from .cuts import cuts, is_marker, markers_in, shared_length
 from .samples import CALL_IDS, KEY, NAME, NUMBER, OTHER_KEY, OTHER_NAME, PLAIN_CALL, VALUE
 from .turns import Turns

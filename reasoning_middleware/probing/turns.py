@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..checks import Json
-from ..dialects.spec import Region, Start, Switch, written
+from ..dialects.sections import Region, Start, Switch, written
 from .cuts import is_marker, markers_in, shared_end, shared_start
 from .errors import ProbeError
 from .samples import ANSWER, CONTROL_NAME, PLAIN_CALL, SECOND_QUESTION, THOUGHT, UNKNOWN_EOS, Samples

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 from ..checks import Json
@@ -40,7 +41,8 @@ def _written_message(message: Json, pieces: list[Piece]) -> Json:
             written["refusal"] = piece.data["refusal"]
 
     # An index belongs to streams. Where a whole reply has them and nothing changed, they stay as they were.
-    calls = [_without_index(piece.data) for piece in pieces if piece.kind is Kind.ENTRY]
+    entries = sorted((piece.data for piece in pieces if piece.kind is Kind.ENTRY), key=itemgetter("index"))
+    calls = list(map(_without_index, entries))
     if calls != [_without_index(call) for call in message.get("tool_calls") or ()]:
         written["tool_calls"] = calls
         if not calls:

@@ -44,8 +44,9 @@ class ChunkConverter:
         columns = [self._converted(choice) for choice in choices]
         if usage := chunk.get("usage"):
             self._exchange.feed(Metadata(usage=usage))
-            self._wants_usage = True
-            if self._exchange.owns_usage:
+            is_ours = not self._wants_usage and bool(self._exchange.sent.get("stream_options"))
+            self._wants_usage |= not is_ours
+            if is_ours or self._exchange.owns_usage:
                 chunk = _without_usage(chunk)
                 if not choices:
                     return []

@@ -1,6 +1,7 @@
 """Each layer imports only later ones, and the adapters come in through one module."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -56,3 +57,16 @@ def test_the_core_imports_only_later_layers_and_no_host():
 @pytest.mark.parametrize("adapter", ["litellm_reasoning", "langchain_reasoning"])
 def test_an_adapter_comes_in_through_one_module(adapter):
     assert {name.split(".")[1] for _, name in imports_of(adapter) if name.startswith(CORE)} == {"adapter"}
+
+
+@pytest.mark.parametrize("package", [CORE, "litellm_reasoning", "langchain_reasoning"])
+def test_no_modules_import_each_other_in_a_circle(package):
+    """Imports inside functions, and those for types alone, count too."""
+    files = {".".join(path.relative_to(ROOT).with_suffix("").parts) for path in (ROOT / package).rglob("*.py")}
+    graph = {}
+    for path, name in imports_of(package):
+        holder = name.rpartition(".")[0]
+        candidates = (name, f"{name}.__init__", holder, f"{holder}.__init__")
+        if imported := next((each for each in candidates if each in files), None):
+            graph.setdefault(".".join(path.relative_to(ROOT).with_suffix("").parts), set()).add(imported)
+    assert set(TopologicalSorter(graph).static_order()) >= graph.keys()

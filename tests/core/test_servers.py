@@ -3,9 +3,9 @@
 import pytest
 
 from reasoning_middleware import Normalizer
-from reasoning_middleware.models.capabilities import capabilities_of
+from reasoning_middleware.models.capabilities import capabilities_of, enforces_budget
 from reasoning_middleware.models.hosts import HOSTS
-from reasoning_middleware.models.servers import SERVERS, enforces_budget, server_shown_by
+from reasoning_middleware.models.servers import SERVERS, server_shown_by
 from reasoning_middleware.models.start import is_pre_opened
 from reasoning_middleware.models.target import target_of
 from tests.support.replies import TOOLS, events_of, kinds_of, request_to, summary, whole

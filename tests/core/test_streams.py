@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reasoning_middleware import Normalizer, Parser
+from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.emitter import Emitter
 from tests.support.cases import as_body, as_chunks, fold
 from tests.support.replies import TOOLS, kinds_of, request_to, streamed, whole
@@ -243,3 +244,16 @@ def test_an_error_in_the_stream_itself_flushes_first_and_repairs_nothing():
 
 def test_a_repeated_finish_reason_still_says_tool_calls():
     assert fold(run_stream([chunk(CALL, "stop"), chunk(finish="stop")]))["finish_reason"] == "tool_calls"
+
+
+def test_a_custom_tools_call_keeps_its_place_among_the_others():
+    function = {"id": "a", "type": "function", "function": {"name": "tide", "arguments": "{}"}}
+    calls = [function, {"id": "b", "type": "custom", "custom": {"name": "patch", "input": "+x"}}]
+    body = {"choices": [{"message": {"content": None, "tool_calls": calls}, "finish_reason": "tool_calls"}]}
+    assert Normalizer().wrap_generate(lambda _: body, REQUEST) is body
+
+
+def test_a_fault_of_ours_before_the_first_chunk_lets_the_stream_pass(monkeypatch):
+    monkeypatch.setattr(ChoiceParser, "__init__", lambda *_: 1 / 0)
+    chunks = list(as_chunks({"content": "<think>a</think>b", "finish_reason": "stop"}, [3]))
+    assert run_stream(chunks) == chunks

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from reasoning_middleware.cli.display import start_of
 from reasoning_middleware.diagnostics import KINDS
-from reasoning_middleware.dialects.spec import written
+from reasoning_middleware.dialects.sections import written
 from reasoning_middleware.models.families import FAMILIES
 from tests.support.soup import DIALECTS
 

@@ -39,7 +39,13 @@ class MissingTools(Policy):
         return super().applies(turn) and turn.options.prompt_tools == "auto" and not turn.target.closed
 
     def first_plan(self, plan: Plan) -> Plan:
-        return _prompted(plan) if _REFUSES.name in self.turn.facts else plan
+        turn = self.turn
+        if _REFUSES.name in turn.facts:
+            return _prompted(plan)
+        # Only the usage shows that tools were dropped, so it is asked for until they are seen to arrive.
+        is_blind = turn.streams and turn.request.get("tools") and turn.request.get("stream_options") is None
+        may_ask = turn.surface.takes_usage and turn.target.self_hosted and _TAKES.name not in turn.facts
+        return plan._replace(asks_usage=True) if is_blind and may_ask else plan
 
     def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:
         if failure.status not in NO_TOOLS_STATUSES or not offered_functions(attempt.sent.get("tools")):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...messages.roles import NO_ANSWER
-from ...models.servers import takes_grammar
+from ...models.capabilities import takes_grammar
 from ...parsing.context import main_dialect
 from ...reply.outbox import Merge
 from ...reply.pieces import Call

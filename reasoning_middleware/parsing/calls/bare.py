@@ -9,7 +9,8 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from ...dialects.spec import Calls, Dialect, Spellings
+from ...dialects.sections import Calls, Spellings
+from ...dialects.spec import Dialect
 from ...schema import Toolbox
 from ..scan.lexicon import Lexicon
 from ..scan.markers import WINDOW

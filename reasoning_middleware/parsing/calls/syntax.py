@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from ...dialects.spec import Calls, Dialect
+from ...dialects.sections import Calls
+from ...dialects.spec import Dialect
 from ..scan.markers import Markers, any_of, lead
 from ..scan.templates import Pattern
 

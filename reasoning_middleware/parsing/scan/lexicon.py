@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from ...dialects.registry import built_in, built_in_names
-from ...dialects.spec import Dialect, Messages, Region
+from ...dialects.registry import built_in_names
+from ...dialects.sections import Messages, Region
+from ...dialects.spec import Dialect, built_in
 from ...models.prompting import RESULT_MARKERS
 from ..calls.syntax import Syntax, syntax_of
 from ..headers import Framing

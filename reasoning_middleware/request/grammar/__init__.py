@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 
 from ...checks import Json
-from ...dialects.registry import built_in
 from ...dialects.render import call_frame, section_frame
-from ...dialects.spec import Calls, Dialect, written
+from ...dialects.sections import Calls, written
+from ...dialects.spec import Dialect, built_in
 from ...fields import output_limit, server_field, set_server_value
 from ...models.target import Target
 from ...options import Options

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ...dialects.render import escaped_key, fill, render_literal, render_raw, type_label
-from ...dialects.spec import Calls, written
+from ...dialects.sections import Calls, written
 from ...schema import TYPES, Node, alternatives, leading_items_of, listed, properties_of
 from .gbnf import Rules, choice, literal, none_of, sequence
 

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from ...checks import Json
-from ...dialects.registry import built_in
 from ...dialects.render import fill, section_frame
-from ...dialects.spec import Calls, Dialect, Prompt, written
+from ...dialects.sections import Calls, Prompt, written
+from ...dialects.spec import Dialect, built_in
 from ...models.prompting import TURN_MARKER
 from ...parsing.calls.syntax import syntax_of
 from ...parsing.scan.lexicon import lexicon_of

@@ -287,3 +287,15 @@ def test_a_template_with_no_system_role_gets_the_instructions_from_the_user():
     model.ask({**WITH_TOOLS, "model": "hosted_vllm/google/gemma-2-9b-it"}, Reply("Done."))
     [message] = model.requests[0]["messages"]
     assert message["role"] == "user" and OBAN[0] in message["content"]
+
+
+def test_a_stream_asks_for_the_usage_until_tools_are_seen_to_arrive_and_keeps_it_to_itself():
+    def sent_and_got(model, reply):
+        model.replies, model.requests = [reply], []
+        chunks = list(model.normalizer.wrap_stream(model.send, {**WITH_TOOLS, "stream": True}))
+        return model.requests[0].keys() & {"tools", "stream_options"}, [chunk for chunk in chunks if "usage" in chunk]
+
+    dropping, taking, both = Model(True), Model(True), {"tools", "stream_options"}
+    thin_air = Reply("I have no tide tables.", usage=(14, 7))
+    assert [sent_and_got(dropping, thin_air) for _ in range(3)] == [(both, []), (both, []), (set(), [])]
+    assert [sent_and_got(taking, CALLS) for _ in range(2)] == [(both, []), ({"tools"}, [])]
