@@ -180,7 +180,7 @@ async def test_a_follow_up_that_goes_wrong_leaves_the_first_reply_or_error(ledge
     finally:
         release.set()
     assert (outcome.content, outcome.calls, outcome.kinds.count("follow_up_failed")) == ("", scenario.first_calls, 1)
-    assert (await ledger.only_record())[1] == 500
+    assert (await ledger.only_record())[1] == 500 + (ending == "dies")  # an accepted request counts a token
 
 
 async def test_a_client_that_hangs_up_between_attempts_stops_them(hook, server):

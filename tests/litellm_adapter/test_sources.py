@@ -155,7 +155,7 @@ async def test_off_reaches_ollamas_openai_style_api_as_an_effort(check, options,
 @pytest.mark.parametrize(
     ("model", "server_name", "field", "tool_choice"),
     [
-        ("hosted_vllm/qwen3", "auto", "structured_outputs.grammar", "none"),
+        ("hosted_vllm/qwen3", "auto", "structured_outputs.grammar", "auto"),
         ("hosted_vllm/qwen3", "sglang", "ebnf", "auto"),
         ("openai/qwen3", "llama.cpp", "grammar", "none"),
         ("openai/qwen3", "ollama", None, "required"),
