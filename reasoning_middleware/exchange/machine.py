@@ -180,7 +180,8 @@ class Exchange:
         elif reader.transcript.reasoning_tokens >= self._next_look and index == 0:
             pieces += self._look_at_reasoning()
         ending = outbox.ending if reader.is_over and not self._next else {"finish_reason": None}
-        has_field_to_drop = self.turn.options.reasoning_output == "drop" and any(map(delta.get, REASONING_FIELDS))
+        drops_reasoning = self.turn.options.reasoning_output == "drop"
+        has_field_to_drop = drops_reasoning and any(delta.get(name) is not None for name in REASONING_FIELDS)
         if ending == {"finish_reason": finish_reason} and is_unchanged(pieces, delta) and not has_field_to_drop:
             return None
         return choices_of(pieces, ending) or [{"delta": {}, "finish_reason": None}]

@@ -11,7 +11,7 @@ from litellm.caching.caching_handler import LLMCachingHandler
 from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.llms.openai.responses.transformation import OpenAIResponsesAPIConfig
 
-from litellm_reasoning import _internals
+from litellm_reasoning import ReasoningHook, _internals
 from litellm_reasoning._internals import guardrails, responses
 from litellm_reasoning._native.responses import send
 from reasoning_middleware.report import warn_once
@@ -179,3 +179,10 @@ async def test_without_a_private_name_calls_pass_untouched(
     call = {"messages": HISTORY, "tools": TOOLS, "stream": stream}
     assert turn_of(await ask(server, **call)) == sync_turn(**call_to(server, **call)) == Turn(text=CALL)
     assert ([body["messages"] for body in server.bodies], len(warnings())) == ([HISTORY] * 2, 1)
+
+
+def test_a_subclass_has_the_stream_hook_where_the_proxy_looks_for_it():
+    class Subclass(ReasoningHook):
+        pass
+
+    assert "async_post_call_streaming_iterator_hook" in vars(Subclass)
