@@ -34,7 +34,7 @@ class Attempt:
         """Its stream was closed, or broke, before the end."""
         self._turn = turn
         self._has_escapes = prepared.has_escapes
-        self._is_first_reply = is_first_reply
+        self.is_first_reply = is_first_reply
 
     @property
     def target(self) -> Target:
@@ -53,7 +53,7 @@ class Attempt:
     def setup(self, is_judged: bool) -> Setup:
         """Only a reply's one choice is judged."""
         turn, plan, prefill = self._turn, self.plan, prefill_of(self.target)
-        may_stream = turn.streams and is_judged and self._is_first_reply and not self._has_escapes
+        may_stream = turn.streams and is_judged and self.is_first_reply and not self._has_escapes
         return Setup(
             self.context,
             self.target,
@@ -88,7 +88,7 @@ class Attempt:
     def _call_streaming(self) -> CallStreaming:
         turn, options = self._turn, self.plan.options
         must_be_whole = options.repair_native_calls or options.on_failure == "raise" or self._has_escapes
-        if must_be_whole or turn.surface.holds_calls or not (turn.streams and self._is_first_reply):
+        if must_be_whole or turn.surface.holds_calls or not (turn.streams and self.is_first_reply):
             return CallStreaming.HOLD
         if self.context.manages_calls or turn.checks_calls:
             return CallStreaming.BUFFER

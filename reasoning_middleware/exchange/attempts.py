@@ -68,7 +68,8 @@ class Attempts:
     def may_close_upstream(self) -> bool:
         """Where generation goes on regardless, closing would only hide what is billed."""
         is_asked_for = self._turn.options.recover != "auto"
-        return self._turn.has_one_choice and (is_asked_for or closing_stops_generation(self.current.target))
+        is_wanted_whole = self._turn.surface.stores_reply or not self._turn.has_one_choice
+        return not is_wanted_whole and (is_asked_for or closing_stops_generation(self.current.target))
 
     def start(self) -> Attempt:
         """Raises only `ThinkingOffUnsupported`."""
@@ -89,6 +90,8 @@ class Attempts:
     def accept(self) -> Attempt:
         """The server has taken the current request, so what led up to it has worked."""
         self.current.is_accepted = True
+        if self._turn.surface.stores_reply:
+            self.budget.exhaust()
         self._learn(self._on_acceptance)
         self._on_acceptance.clear()
         return self.current

@@ -19,7 +19,7 @@ from ..report import Observer, Reporter
 from ..schema import listed
 from .attempts import Attempts, Proposal
 from .policy import Progress
-from .protocol import Abort, Body, Delta, Done, End, Error, Failure, Input, Metadata, NoUsableReply, Raise, Send, Step
+from .protocol import Abort, Body, Delta, Done, End, Error, Failure, HostedCall, Input, Metadata, NoUsableReply, Raise, Send, Step
 from .turn import Surface, Turn
 from .usage import total_usage, usage_of
 
@@ -70,13 +70,15 @@ class Exchange:
         return Send(dict(self._attempts.start().sent))
 
     @overload
-    def feed(self, given: Delta | Abort | Metadata) -> list[Json] | None: ...
+    def feed(self, given: Delta | HostedCall | Abort | Metadata) -> list[Json] | None: ...
     @overload
     def feed(self, given: Body | End | Error) -> Step: ...
     def feed(self, given: Input) -> Step | list[Json] | None:
         match given:
             case Delta():
                 return self._read_delta(given) if self.turn.options.enabled else None
+            case HostedCall():
+                return self._read_hosted_call(given)
             case Metadata():
                 self._read_metadata(given)
                 return None
@@ -97,6 +99,11 @@ class Exchange:
     def sent(self) -> Json:
         """The latest upstream request."""
         return self._attempts.current.sent
+
+    @property
+    def is_rerouted(self) -> bool:
+        """The latest request is for the chat API, where another exchange reads its reply. Feed `End` or `Error`."""
+        return self._attempts.current.plan.is_rerouted
 
     @property
     def diagnostics(self) -> list[Json]:
@@ -179,6 +186,14 @@ class Exchange:
             return None
         return choices_of(pieces, ending) or [{"delta": {}, "finish_reason": None}]
 
+    def _read_hosted_call(self, given: HostedCall) -> list[Json]:
+        self._attempts.budget.exhaust()
+        reader, outbox = self._reader(0), self._outbox(0)
+        if reader.is_over:
+            return []
+        pieces = outbox.admit([*reader.read(given.before), *reader.restart(), Piece(Kind.ENTRY, fields=given.entry)])
+        return choices_of(pieces if self._attempts.has_earlier_reply else pieces + outbox.release(), {})
+
     def _awaits_usage(self, reader: ChoiceReader, finish_reason: str) -> bool:
         """Whether the limit may have cut the server's last call, which only the usage after the finish would show."""
         length = reader.length_with_open_call
@@ -196,6 +211,10 @@ class Exchange:
         return self._finish(0, finish_reason, proposal)
 
     def _end(self) -> Step:
+        if self.is_rerouted:
+            self._attempts.accept()
+            self._attempts.count_follow_ups(has_worked=True)
+            return Done()
         if isinstance(waiting := self._next, Delta):
             self._next = None
             return self._after_attempt(self._finish_readers(waiting.finish_reason))
@@ -204,6 +223,9 @@ class Exchange:
         return self._after_attempt(self._finish_readers(None))
 
     def _fail(self, error: Exception) -> Step:
+        if self.is_rerouted:  # the other exchange has tried what there is to try
+            self._attempts.count_follow_ups(has_worked=False)
+            return Raise(error)
         if self._next or (self._readers and all(each.is_over for each in self._readers.values()) and self.owns_usage):
             return self._end()  # only its usage is lost
         attempts, failure = self._attempts, Failure.of(error)

@@ -67,6 +67,8 @@ class Plan(NamedTuple):
     """`limit` is the thinking budget, so a reply that it cuts is not over."""
     thinking_budget: int | None = None
     """At this many tokens of reasoning a stream is closed."""
+    is_rerouted: bool = False
+    """The client's request for a Responses API goes to the chat API."""
     merge: Merge = Merge.REPLACE
     diagnostics: tuple[tuple[str, str], ...] = ()
     """The kind and excerpt of each that the client is to get if this is sent."""

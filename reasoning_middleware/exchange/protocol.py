@@ -3,7 +3,7 @@
 | Input | Output |
 |---|---|
 | `Body`, `End`, `Error` | A `Step`: `Send`, `Done` or `Raise` |
-| `Delta`, `Abort` | The choices to send in its place, without their index; None if it goes on as it is |
+| `Delta`, `HostedCall`, `Abort` | The choices to send in its place, without their index; None if it goes on as it is |
 | `Metadata` | None |
 """
 
@@ -42,6 +42,18 @@ class Delta(NamedTuple):
     """The stream says that it is over, and not why."""
 
 
+class HostedCall(NamedTuple):
+    """The server runs a tool of its own, and the model then begins anew. A follow-up would run it again: none is sent.
+
+    A whole reply too gives out what has come so far, and its `Body` holds only what comes after the last of these.
+    """
+
+    entry: Json
+    """It goes out unread, as one of `tool_calls`."""
+    before: Json
+    """Of a whole reply: the message that leads up to it."""
+
+
 class Metadata(NamedTuple):
     """What is known of the current reply beside its text."""
 
@@ -74,7 +86,7 @@ class Abort:
     """The adapter has failed, and passes the rest on as it comes. What was held comes back, with its index."""
 
 
-Input = Body | Delta | Metadata | End | Error | Abort
+Input = Body | Delta | HostedCall | Metadata | End | Error | Abort
 
 
 @dataclass(frozen=True)

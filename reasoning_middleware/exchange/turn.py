@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.roles import role_of
-from ..models.target import Target, target_of
+from ..models.target import NativeApi, Target, target_of
 from ..options import CAUSES, Options
 from ..parsing.context import main_dialect
 from ..reply.checking import Checker
@@ -19,6 +19,13 @@ from ..request.prompted import Wording, plain_wording
 from ..schema import listed
 from .memory import Deployment, Memory
 from .plan import Plan, Prepared, prepare
+
+
+class Reroute(NamedTuple):
+    """What a request for a Responses API names. A 404 may be about that, and not about the API."""
+
+    item_ids: tuple[str, ...]
+    names_resource: bool
 
 
 class Surface(NamedTuple):
@@ -37,6 +44,12 @@ class Surface(NamedTuple):
     """Its host would pass half a call or half a structured answer off as whole."""
     holds_calls: bool = False
     """It may get no chance to end a call that has begun to stream."""
+    api: NativeApi | None = None
+    """The request was made for this API, whose parameters are not chat's: our defaults leave them alone."""
+    stores_reply: bool = False
+    """The server keeps its reply for later turns to build on, so it is read to its end and no other replaces it."""
+    reroute: Reroute | None = None
+    """The chat API may stand in for a Responses API that the server lacks."""
 
 
 class Turn:
@@ -58,10 +71,11 @@ class Turn:
         self.facts: Mapping[str, Any] = surface.memory.recall(self.deployment) if surface.memory else {}
 
     def target_of(self, options: Options) -> Target:
-        return target_of(self.model, options.base_model, self.surface.api_base, options.server)
+        return target_of(self.model, options.base_model, self.surface.api_base, options.server).behind(self.surface.api)
 
     def prepare(self, plan: Plan, note: Note = lambda *_: None) -> Prepared:
         """The request that a plan would send."""
+        plan = plan._replace(keeps_parameters=True) if self.surface.api else plan
         return prepare(plan, self.target_of(plan.options), note, self.surface.count_tokens)
 
     @cached_property
@@ -96,4 +110,5 @@ class Turn:
             causes = {"refusal"} if self.target.closed else set(CAUSES)
         else:
             causes = set()
+        causes = causes & {"refusal"} if self.surface.stores_reply else causes
         return frozenset(causes | {"overflow"} if self.options.on_overflow == "shrink" else causes)

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..schema import listed
 
+IS_ALIAS = "_is_alias"
+"""Marks a tool that is only another name for one: it may be called, and is not shown."""
+
 
 class Demand(NamedTuple):
     forbids_calls: bool = False

@@ -111,6 +111,13 @@ class ChoiceReader:
         self.transcript.finish_reason = "stop" if self.has_ended_turn else finish_reason
         return pieces
 
+    def restart(self) -> list[Piece]:
+        """What was still held. The text that follows is read as the head of a reply."""
+        pieces = self.finish("stop")
+        self._parser = ChoiceParser(self._setup.context, self._setup.is_whole)
+        self.is_over = self._ends_in_server_call = False
+        return pieces
+
     def _read(self, delta: Json, pieces: list[Piece]) -> None:
         parser, content = self._parser, delta.get("content")
         parts = content if isinstance(content, list) else ()

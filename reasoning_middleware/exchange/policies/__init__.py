@@ -4,6 +4,7 @@ from .early_stop import EarlyStop
 from .empty_reply import EmptyReply
 from .identity import Identity
 from .misplaced import Misplaced
+from .missing_api import MissingApi
 from .missing_switch import MissingSwitch
 from .missing_tools import MissingTools
 from .overflow import FitFollowUp, Shrink
@@ -15,6 +16,6 @@ from .strict_template import StrictTemplate
 
 POLICIES = (
     *(Identity, StartState, Misplaced, Shrink, FitFollowUp, MissingTools, StrictTemplate, MissingSwitch),
-    *(EmptyReply, OwnRequest, EarlyStop, Runaway, Reask),
+    *(EmptyReply, OwnRequest, EarlyStop, Runaway, Reask, MissingApi),
 )
 """They are asked in this order, and the first retry that can be sent is."""

@@ -10,8 +10,8 @@ from typing import Any
 from ...checks import Json
 from ...fields import answer_schema, dict_at, without
 from ...messages.reasoning import is_text_part
-from ...messages.roles import role_of
-from ...messages.tool_choice import demand_in, is_function, offered_functions
+from ...messages.roles import field_of, role_of
+from ...messages.tool_choice import IS_ALIAS, demand_in, is_function, offered_functions
 from ...schema import listed
 from .wording import Wording
 
@@ -32,7 +32,7 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording, ke
 
     A server that enforces `response_format` would leave no way to write a call, so the format goes into the prompt too.
     """
-    functions = offered_functions(request.get("tools"))
+    functions = offered_functions([tool for tool in listed(request.get("tools")) if not field_of(tool, IS_ALIAS)])
     if not functions or not isinstance(request.get("messages"), list):
         return _as_text(request, wording)
     messages = _as_text(request, wording)["messages"]

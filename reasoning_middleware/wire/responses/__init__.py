@@ -1,1 +1,1 @@
-"""OpenAI's Responses format: a server's own reply read for markup, and the way round a server that lacks the API."""
+"""OpenAI's Responses format: a request and its replies, to the exchange's chat format and back."""

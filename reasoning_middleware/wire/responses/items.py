@@ -1,14 +1,22 @@
-"""The output items of a response, and the tools that its calls name."""
+"""The items of a request or a response, and the tools that its calls name."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
+from typing import Any
 from uuid import uuid4
 
 from ...checks import Json
 from ...fields import dict_at
+from ...messages.roles import SOURCE_KEY
+from ...messages.tool_choice import IS_ALIAS
 from ...schema import listed
 
+CLIENT_TOOLS = ("function", "custom", "namespace", None)  # Anthropic leaves the type out
+CALLS = ("function_call", "custom_tool_call")
+MODELS_OWN = ("reasoning", "message", *CALLS)
+"""Any other item of a response is taken for a tool that the server runs."""
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}}
 
 
@@ -20,41 +28,23 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{uuid4().hex}"
 
 
-def text_parts(message: Json) -> list[Json]:
-    return [part for part in dicts_in(message.get("content")) if part.get("type") == "output_text"]
+def is_hosted(tool: object) -> bool:
+    return isinstance(tool, dict) and tool.get("type") not in CLIENT_TOOLS
 
 
-def other_parts(message: Json) -> list[Json]:
-    """Refusals, for the most part."""
-    return [part for part in dicts_in(message.get("content")) if part.get("type") != "output_text"]
+def is_reference(item: object) -> bool:
+    return isinstance(item, dict) and (item.get("type") == "item_reference" or item.keys() - {"type"} == {"id"})
 
 
-def refusal_in(message: Json) -> str:
-    return "".join(part.get("refusal") or "" for part in other_parts(message))
+def text_in(parts: object, key: str = "text") -> str:
+    return parts if isinstance(parts, str) else "".join(part.get(key) or "" for part in dicts_in(parts))
 
 
-def text_of(message: Json) -> str:
-    return "".join(part.get("text") or "" for part in text_parts(message))
-
-
-def notes_on_text(parts: list[Json]) -> Json:
-    """What goes with the text of these parts, once they are made into one."""
-    notes = {name: [each for part in parts for each in listed(part.get(name))] for name in ("annotations", "logprobs")}
-    return {name: found for name, found in notes.items() if found}
-
-
-def text_part(text: str) -> Json:
-    return {"type": "output_text", "text": text, "annotations": []}
-
-
-def summary_part(text: str) -> Json:
-    return {"type": "summary_text", "text": text}
-
-
-def reasoning_item(item_id: str, text: str) -> Json:
-    """Clients show the summary. Servers that are sent the item back want its content."""
-    content = [{"type": "reasoning_text", "text": text}]
-    return {"type": "reasoning", "id": item_id, "summary": [summary_part(text)], "content": content}
+def text_of(item: Json) -> str:
+    """What the model wrote in it. For a call, that is the arguments."""
+    if item.get("type") == "custom_tool_call":
+        return json.dumps({"input": item.get("input")}, ensure_ascii=False)
+    return item.get("arguments") or text_in(item.get("content")) or text_in(item.get("summary"))
 
 
 def arguments_in(text: str) -> Json | None:
@@ -65,51 +55,54 @@ def arguments_in(text: str) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def as_chat_call(item: Json, index: int) -> Json:
-    """Any item that is neither text nor reasoning. The exchange counts one that is no function's, and passes it on."""
-    if item.get("type") != "function_call":
-        return {"index": index, "id": item.get("id"), "type": "custom", "custom": {"name": "", "input": ""}}
-    function = {"name": item.get("name"), "arguments": item.get("arguments") or ""}
-    return {"index": index, "id": item.get("call_id"), "type": "function", "function": function}
-
-
 class Tools:
-    """The request's own tools, by the names that a model may write for them."""
+    """The client's own tools, by the names that a model may write for them. To the exchange each is a function."""
 
     def __init__(self, tools: object) -> None:
-        self._by_name: dict[str, Json] = {}
-        members: dict[str, list[Json]] = {}
-        for tool in dicts_in(tools):
-            if tool.get("type") in ("function", "custom"):
-                self._by_name[str(tool.get("name"))] = tool
-            for member in dicts_in(tool.get("tools")) if tool.get("type") == "namespace" else ():
-                placed = {**member, "namespace": tool.get("name")}
-                members.setdefault(str(member.get("name")), []).append(placed)
-                for joint in ("__", "."):
-                    self._by_name.setdefault(f"{tool.get('name')}{joint}{member.get('name')}", placed)
-        for name, alike in members.items():
-            if len(alike) == 1:
-                self._by_name.setdefault(name, alike[0])
+        own = [tool for tool in dicts_in(tools) if tool.get("type") in ("function", "custom")]
+        spaces = (tool for tool in dicts_in(tools) if tool.get("type") == "namespace")
+        members = [{**each, "namespace": space.get("name")} for space in spaces for each in dicts_in(space.get("tools"))]
+        self._uses = Counter(tool.get("name") for tool in (*own, *members))
+        self._by_name = {self._name_of(tool): tool for tool in (*own, *members)}
+        for member, joint in ((member, joint) for member in members for joint in ("__", ".")):
+            self._by_name.setdefault(f"{member['namespace']}{joint}{member.get('name')}", member)
 
     def for_chat(self) -> list[Json]:
-        def parameters(tool: Json) -> Json:
-            return _FREE_TEXT if tool.get("type") == "custom" else dict_at(tool, "parameters")
+        def function(name: str, tool: Json) -> Json:
+            parameters = _FREE_TEXT if tool.get("type") == "custom" else dict_at(tool, "parameters")
+            described = filter(None, (tool.get("description"), dict_at(tool, "format").get("definition")))
+            fields = {"name": name, "description": "\n".join(described), "parameters": parameters}
+            return {"type": "function", "function": fields, IS_ALIAS: name != self._name_of(tool)}
 
-        functions = ({"name": name, "parameters": parameters(tool)} for name, tool in self._by_name.items())
-        return [{"type": "function", "function": function} for function in functions]
+        return [function(name, tool) for name, tool in self._by_name.items()]
 
     def spellings_of(self, names: list[str]) -> list[str]:
         return [*names, *(spelling for spelling, tool in self._by_name.items() if tool.get("name") in names)]
 
-    def takes_free_text(self, name: str) -> bool:
-        return self._by_name.get(name, {}).get("type") == "custom"
+    def entry_of(self, item: Json, index: object, arguments: str = "") -> Json:
+        """An item as one of `tool_calls`. The exchange passes one that is no function's on unread."""
+        if item.get("type") not in CALLS:
+            return {"index": f"hosted {index}", "type": "custom", SOURCE_KEY: item}
+        function = {"name": self._name_of(item), "arguments": arguments}
+        return {"index": index, "id": item.get("call_id"), "type": "function", "function": function, SOURCE_KEY: item}
 
-    def item_of(self, call_id: str, name: str, arguments: str) -> Json:
-        tool = self._by_name.get(name, {})
-        item = {"call_id": call_id, "name": tool.get("name", name), "status": "completed"}
-        if "namespace" in tool:
-            item["namespace"] = tool["namespace"]
-        values = list((arguments_in(arguments) or {}).values()) if self.takes_free_text(name) else []
+    def item_of(self, entry: Json, arguments: str) -> Json:
+        """A call of the server's keeps its other fields."""
+        source, name = dict_at(entry, SOURCE_KEY), entry["function"]["name"]
+        tool = source if source and name == self._name_of(source) else self._by_name.get(name, {"name": name})
+        is_cut = arguments_in(arguments or "{}") is None or source.get("status") == "incomplete"
+        item = {key: tool[key] for key in ("name", "namespace") if key in tool}
+        item = {**source, **item, "call_id": entry["id"], "status": "incomplete" if is_cut else "completed"}
+        values: list[Any] = list((arguments_in(arguments) or {}).values()) if self.takes_free_text(entry) else []
         if len(values) == 1 and isinstance(values[0], str):
-            return {"type": "custom_tool_call", "id": new_id("ctc"), **item, "input": values[0]}
-        return {"type": "function_call", "id": new_id("fc"), **item, "arguments": arguments}
+            return {"id": new_id("ctc"), **item, "type": "custom_tool_call", "input": values[0]}
+        return {"id": new_id("fc"), **item, "type": "function_call", "arguments": arguments}
+
+    def takes_free_text(self, entry: Json) -> bool:
+        if source := dict_at(entry, SOURCE_KEY):
+            return source.get("type") == "custom_tool_call"
+        return self._by_name.get(entry["function"]["name"], {}).get("type") == "custom"
+
+    def _name_of(self, tool: Json) -> str:
+        name = tool.get("name") or ""
+        return f"{tool['namespace']}__{name}" if tool.get("namespace") and self._uses[name] > 1 else name

@@ -1,250 +1,220 @@
-"""A server's own streamed response. Its messages are written anew, and its other items pass under new indexes."""
+"""A server's streamed responses, fed to the exchange. The client gets the events of one."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
 from ...checks import Json
+from ...exchange import drivers
 from ...exchange.machine import Exchange
-from ...exchange.protocol import Abort, Delta, Metadata
-from ...fields import dict_at, without
-from .items import arguments_in, as_chat_call, dicts_in, notes_on_text, other_parts, refusal_in, text_of, text_parts
-from .reading import MODELS_OWN, Reading
-from .writer import ITEM_ADDED, ITEM_DONE, LAST_EVENTS, EventWriter, names_of_item
+from ...exchange.protocol import Abort, Delta, Done, HostedCall, Metadata, Send, Step
+from ...fields import dict_at
+from ..chat import ErrorInStream
+from .items import CALLS, MODELS_OWN, Tools, dicts_in, text_in, text_of
+from .output import Output
+from .writer import FORMS, ITEM_ADDED, ITEM_DONE, LAST_EVENTS, TextForm, names_of_item
 
-_OF_A_MESSAGE = ("response.output_text.", "response.refusal.", "response.content_part.")
+Events = AsyncGenerator[Json, None]
+_WRITTEN_ANEW = tuple(
+    f"response.{name}"
+    for name in ("output_text", "refusal", "content_part", "reasoning", "function_call_arg", "custom_tool_call")
+)
+
+
+class _EndedEarly(ConnectionError):
+    """The stream is over, and its response is not."""
 
 
 @dataclass
 class _Source:
-    """A message or a function call of the server's."""
+    """An item of the server's."""
 
     item: Json
+    """It is kept up to date in place, since what goes out of it takes its other fields from here."""
     number: int
-    step: Exchange
+    form: TextForm | None = None
     read: list[str] = field(default_factory=list)
     """Its text or arguments so far."""
-    is_forwarded: bool = False
 
-    def rest_of(self, final: str) -> str:
+    @property
+    def rest(self) -> str:
         """Some servers trim the deltas and not the finished item, or the other way round."""
-        so_far = "".join(self.read)
+        so_far, final = "".join(self.read), text_in(self.item.get(self.form.field)) if self.form else text_of(self.item)
         if not final.startswith(so_far):
             so_far, final = so_far.lstrip(), final.lstrip()
         return final[len(so_far) :] if final.startswith(so_far) else ""
 
 
-@dataclass
-class _Call:
-    """One that the exchange has given out."""
-
-    call_id: str
-    name: str
-    index: int | None = None
-    """None until it is whole, for a tool that takes free text."""
-    pieces: list[str] = field(default_factory=list)
-    held: Json | None = None
-    """The server's own item, if it is one of those."""
-
-
 class EventConverter:
-    """No method raises: after a fault of ours, held text is flushed and the rest passes as it comes."""
+    """After a fault of ours, held text is flushed and the rest passes as it comes."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._writer = EventWriter()
-        self._step: Exchange | None = None
+    def __init__(self, exchange: Exchange, tools: Tools) -> None:
+        self._exchange = exchange
+        self._tools = tools
+        self._output = Output(exchange, tools)
+        self._writer = self._output.writer
+        self._response: Json = {}
+        """The first, whose id is the client's."""
+        self._is_follow_up = self._has_failed = False
+        self._begin_attempt()
+
+    def _begin_attempt(self) -> None:
         self._sources: dict[object, _Source] = {}
         self._seen: Counter[object] = Counter()
-        self._message: Json = {}
-        self._latest_message: _Source | None = None
-        self._held: dict[object, Json] = {}
-        self._logprobs: list[Json] = []
-        self._calls: dict[int, _Call | None] = {}
-        """By the exchange's index. None for a call whose own events are forwarded."""
-        self._is_over = False
+        self._has_ended = False
+
+    async def stream(self, first: Events, send: Callable[[Json], Awaitable[Events]]) -> Events:
+        """A stream that fails or stops short ends as the server's did, for the host to raise its own error."""
+
+        async def read(request: Json) -> Events:
+            async with aclosing(await send(request) if self._is_follow_up else first) as events:
+                try:
+                    async for event in events:
+                        yield event
+                except Exception:
+                    if not self._has_ended:
+                        raise
+            if not (self._has_ended or self._has_failed):
+                raise _EndedEarly("The server's stream ended before its response did.")
+
+        try:
+            async with aclosing(drivers.astream(self._exchange, Send({}), read, self)) as events:
+                async for event in events:
+                    yield event
+        except ErrorInStream as error:
+            self._writer.send(error.chunk["event"])
+            yield self._writer.take()[0]
+        except _EndedEarly:
+            return
 
     def convert(self, event: Json) -> list[Json]:
-        if self._is_over:
-            return [event]
+        if self._has_failed or self._has_ended:
+            return [event] * self._has_failed
+        if event.get("type") in ("response.failed", "error"):
+            error = dict_at(event, "response").get("error") or event.get("error") or event
+            raise ErrorInStream({"error": error, "event": event})
         try:
             self._convert(event, str(event.get("type")))
         except Exception as error:
-            self._reading.reporter.failure(error)
-            return [*self.give_up(), event]
+            self._exchange.reporter.failure(error)
+            self._has_failed = True
+            with suppress(Exception):  # the same fault may strike again
+                self._write(self._exchange.feed(Abort()) or [])
+            return [*self._writer.take(), event]
         return self._writer.take()
 
-    def give_up(self) -> list[Json]:
-        """The stream has broken off. Returns what was still held."""
-        if self._step and not self._is_over:
-            with suppress(Exception):  # the same fault may strike again
-                self._write(self._step.feed(Abort()) or ())
-        self._is_over = True
+    def after_attempt(self, step: Step) -> list[Json]:
+        if self._has_failed:
+            return []
+        self._write(list(step.emit))
+        if isinstance(step, Done):
+            response = self._response | self._output.finish()
+            self._writer.emit(LAST_EVENTS[response["status"] == "incomplete"], response=response)
+        self._is_follow_up = True
+        self._begin_attempt()
         return self._writer.take()
 
     def _convert(self, event: Json, kind: str) -> None:
-        if kind == "response.output_text.delta":
-            self._logprobs += dicts_in(event.get("logprobs"))
-            self._read_more(self._source_of(event, {"type": "message", "id": event.get("item_id")}), event["delta"])
+        if form := FORMS.get(kind):
+            source = self._source_of(event, {"type": form.item, "id": event.get("item_id")})
+            source.form = source.form or form
+            if source.form is form:  # of reasoning and its summary, the one that comes first
+                self._output.logprobs += dicts_in(event.get("logprobs"))
+                self._read(source, event["delta"])
         elif kind in (ITEM_ADDED, ITEM_DONE):
             self._read_item(event, event["item"])
-        elif kind.startswith("response.function_call_arguments."):
-            self._read_arguments(event)
+        elif kind == "response.function_call_arguments.delta":
+            if call := self._known_source(event, "function_call"):
+                self._read(call, event["delta"])
         elif kind == "response.output_text.annotation.added":
             self._writer.annotate(event)
-        elif kind in ("response.created", "response.in_progress"):  # llama.cpp leaves out what strict clients need
-            needed = {"created_at": int(time.time()), "model": self._reading.reporter.model, "output": []}
-            self._writer.forward({**event, "response": needed | event["response"]})
         elif kind in LAST_EVENTS:
-            self._finish(event, event["response"])
-        elif kind in ("response.failed", "error"):
-            self._write(self._step.feed(Abort()) or () if self._step else ())
-            self._writer.forward(event)
-            self._is_over = True
-        elif not kind.startswith(_OF_A_MESSAGE) or dict_at(event, "part").get("type") == "reasoning_text":
-            self._writer.forward(event)
-
-    # The server's items
-
-    @property
-    def _exchange(self) -> Exchange:
-        if self._step is None:
-            self._step = self._reading.begin_step(streams=True)
-            if self._seen["reasoning"]:  # a server that has split reasoning off once does so in every step
-                self._step.feed(Metadata(has_reasoning_field=True))
-        return self._step
+            self._finish(event["response"])
+        elif kind.startswith(_WRITTEN_ANEW):
+            return
+        elif hosted := self._known_source(event, None):
+            self._output.pass_on(event, hosted.item)
+        elif "response" not in event:
+            self._writer.send(event)
+        elif not (self._is_follow_up and self._response):  # llama.cpp leaves out what strict clients need
+            needed = {"created_at": int(time.time()), "model": self._exchange.reporter.model, "output": []}
+            self._exchange.feed(Metadata(evidence={"model": event["response"].get("model")}))
+            self._response = needed | event["response"]
+            self._writer.send({**event, "response": self._response})
 
     def _known_source(self, event: Json, kind: object) -> _Source | None:
-        if not names_of_item(event) and kind == "message":  # it can only be of the latest
-            return self._latest_message
-        named = (self._sources[name] for name in names_of_item(event) if name in self._sources)
-        return next((source for source in named if source.item.get("type") == kind), None)
+        """An event that names no item can only be of the latest of its type."""
+        named = (self._sources[name] for name in names_of_item(event) or [kind] if name in self._sources)
+        return next((source for source in named if kind in (None, source.item.get("type"))), None)
 
     def _source_of(self, event: Json, item: Json) -> _Source:
         """Some servers announce no item before its deltas."""
-        if event["type"] != ITEM_ADDED and (known := self._known_source(event, item.get("type"))):
+        kind = item.get("type")
+        if event["type"] != ITEM_ADDED and (known := self._known_source(event, kind)):
             return known
-        source = _Source(item, self._seen.total(), self._exchange)
-        self._sources.update(dict.fromkeys(names_of_item(event), source))
-        self._seen[item.get("type")] += 1
-        if item.get("type") == "message":
-            self._message, self._latest_message = item, source
-            if self._seen["message"] > 1:
-                self._writer.close_text()
-        elif item.get("type") == "reasoning":
+        source = _Source(dict(item), self._seen.total())
+        self._sources.update(dict.fromkeys([*names_of_item(event), kind], source))
+        if self._seen[kind] and kind not in CALLS:
+            self._writer.close_text()
+        self._seen[kind] += 1
+        self._output.follow(source.item)
+        if kind in CALLS:
+            self._push({"tool_calls": [self._tools.entry_of(source.item, source.number)]})
+        elif kind not in MODELS_OWN:
+            self._write(self._exchange.feed(HostedCall(self._tools.entry_of(source.item, source.number), {})) or [])
+        if self._seen["reasoning"]:  # a server that has split reasoning off does so after a hosted tool too
             self._exchange.feed(Metadata(has_reasoning_field=True))
-            source.is_forwarded = True
-        else:
-            self._begin_call(source)
         return source
-
-    def _begin_call(self, source: _Source) -> None:
-        """The exchange passes it on at once, unless it may be the twin of a call that came as text."""
-        head = as_chat_call(without(source.item, "arguments"), source.number)
-        for choice in self._push({"tool_calls": [head]}):
-            for call in choice["delta"].get("tool_calls", ()):
-                if call.get("id") == head["id"] and call["index"] not in self._calls:
-                    self._calls[call["index"]], source.is_forwarded = None, True
-            self._write([choice])
-        if source.item.get("type") not in MODELS_OWN:
-            source.is_forwarded = True
-            self._end_step("stop")
-        elif not source.is_forwarded:
-            self._held[head["id"]] = dict(source.item)
 
     def _read_item(self, event: Json, item: Json) -> None:
         source = self._source_of(event, item)
-        is_done = event["type"] == ITEM_DONE
-        if is_done and item.get("type") == "function_call":
-            self._read_more(source, source.rest_of(item.get("arguments") or ""))
-            self._held.get(item.get("call_id"), {})["status"] = item.get("status")
-        if source.is_forwarded:
-            self._writer.forward(event)
-        elif is_done and item.get("type") == "message":
-            self._writer.notes = notes_on_text(text_parts(item))
-            self._read_more(source, source.rest_of(text_of(item)))
-            if parts := other_parts(item):
-                self._write(self._push({"refusal": refusal_in(item)}))
-                rest = {**item, "id": f"{item.get('id')}_rest", "content": parts}
-                self._writer.finish_item(self._writer.add_item({**rest, "content": []}), rest)
+        if event["type"] == ITEM_ADDED:
+            return
+        source.item.update(item)
+        if item.get("type") not in MODELS_OWN:
+            self._output.pass_on(event, source.item)
+            return
+        if not source.read:
+            self._output.follow(source.item)
+        self._read(source, source.rest)
+        self._output.keep_seal(item)
+        if refusal := text_in(dicts_in(item.get("content")), "refusal"):
+            self._push({"refusal": refusal})
 
-    def _read_arguments(self, event: Json) -> None:
-        source = self._known_source(event, "function_call")
-        if source:
-            self._read_more(source, event.get("delta") or "")
-        if source is None or source.is_forwarded:
-            self._writer.forward(event)
-
-    def _read_more(self, source: _Source, text: str) -> None:
-        source.read.append(text)
+    def _read(self, source: _Source, text: str) -> None:
         if not text:
             return
-        if source.item.get("type") == "message":
-            self._write(self._push({"content": text}))
-        elif source.step is self._step:
-            self._write(self._push({"tool_calls": [{"index": source.number, "function": {"arguments": text}}]}))
+        source.read.append(text)
+        if source.item["type"] in CALLS:
+            self._push({"tool_calls": [{"index": source.number, "function": {"arguments": text}}]})
+        elif source.item["type"] == "message":
+            self._push({"content": text})
+        else:
+            self._output.reasoning_form = source.form or self._output.reasoning_form
+            self._push({"reasoning_content": text})
 
-    def _finish(self, event: Json, response: Json) -> None:
+    def _finish(self, response: Json) -> None:
         given = dicts_in(response.get("output"))
-        listed_so_far: Counter[object] = Counter()
-        if not self._seen["reasoning"] and any(item.get("type") == "reasoning" for item in self._writer.output):
+        if self._seen and not self._seen["reasoning"] and any(each["type"] == "reasoning" for each in self._writer.output):
             given = [item for item in given if item.get("type") != "reasoning"]  # it has gone out, from the text
+        listed: Counter[object] = Counter()
         for item in given:  # they are counted, since some servers give their items new ids here
-            listed_so_far[item.get("type")] += 1
-            if listed_so_far[item.get("type")] > self._seen[item.get("type")]:
-                self._latest_message = None
-                self._read_item({"type": ITEM_DONE, "item": item}, item)
-        if self._step or not self._seen:
-            self._end_step(self._reading.finish_reason_of(response))
-        final = {item.get("id"): item for item in given if item.get("id") and item.get("type") != "message"}
-        output = [final.get(item.get("id"), item) for item in self._writer.output]
-        self._writer.forward({**event, "response": {**response, "output": output}})
-        self._is_over = True
+            listed[item.get("type")] += 1
+            if listed[item.get("type")] > self._seen[item.get("type")]:
+                self._read_item({"type": ITEM_DONE, "item": item, "output_index": object()}, item)
+            elif source := self._sources.get(item.get("id")):
+                source.item.update(item)
+        self._response = response | self._response if self._is_follow_up else self._response | response
+        self._push({}, self._output.end_attempt(response))
+        self._has_ended = True
 
-    # What the exchange makes of them
-
-    def _push(self, delta: Json, finish_reason: str | None = None) -> list[Json]:
+    def _push(self, delta: Json, finish_reason: str | None = None) -> None:
         choices = self._exchange.feed(Delta(delta, finish_reason))
-        return [{"delta": delta}] if choices is None else choices
+        self._write([{"delta": delta}] if choices is None else choices)
 
-    def _write(self, choices: Iterable[Json]) -> None:
-        for delta in (choice["delta"] for choice in choices):
-            if reasoning := delta.get("reasoning_content"):
-                self._writer.reason(reasoning)
-            if text := delta.get("content"):
-                self._writer.say(text, self._message, self._logprobs)
-                self._logprobs = []
-            for part in delta.get("tool_calls", ()):
-                self._write_call(part, dict_at(part, "function"))
-
-    def _write_call(self, part: Json, function: Json) -> None:
-        if part["index"] not in self._calls:
-            call = _Call(part["id"], function["name"], held=self._held.get(part["id"]))
-            if not self._reading.tools.takes_free_text(call.name):
-                call.index = self._writer.add_item({**self._item_of(call), "status": "in_progress"})
-            self._calls[part["index"]] = call
-        if (begun := self._calls[part["index"]]) and (piece := function.get("arguments")):
-            begun.pieces.append(piece)
-            if begun.index is not None:
-                self._writer.add_arguments(begun.index, piece)
-
-    def _end_step(self, finish_reason: str) -> None:
-        self._write(self._push({}, finish_reason))
-        self._writer.close_text("completed" if finish_reason == "stop" else "incomplete")
-        for call in filter(None, self._calls.values()):
-            item = self._item_of(call)
-            index = self._writer.add_item({**item, "status": "in_progress"}) if call.index is None else call.index
-            self._writer.finish_call(index, {**item, "id": self._writer.output[index]["id"]})
-        self._step, self._calls = None, {}
-
-    def _item_of(self, call: _Call) -> Json:
-        arguments = "".join(call.pieces)
-        item = self._reading.tools.item_of(call.call_id, call.name, arguments)
-        if call.held:
-            item = {"id": item["id"], **call.held, "arguments": arguments}
-        is_cut = arguments_in(arguments or "{}") is None or (call.held or {}).get("status") == "incomplete"
-        return {**item, "status": "incomplete" if is_cut else "completed"}
+    def _write(self, choices: list[Json]) -> None:
+        self._output.write(choice["delta"] for choice in choices)

@@ -2,22 +2,44 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...checks import Json
 from ...fields import dict_at
-from .items import new_id, reasoning_item, summary_part, text_part
+from ...schema import listed
+from .items import dicts_in, new_id, text_in
 
 LAST_EVENTS = ("response.completed", "response.incomplete")
 ITEM_ADDED, ITEM_DONE = "response.output_item.added", "response.output_item.done"
 
 
-@dataclass
-class _OpenText:
-    item: Json
+class TextForm(NamedTuple):
+    """Where an item keeps its text, and what the events of that are called."""
+
+    item: str
+    field: str
+    part: str
+    part_events: str
+    text_events: str
+
+    def part_of(self, text: str) -> Json:
+        return {"type": self.part, "text": text, **({"annotations": []} if self is ANSWER else {})}
+
+
+ANSWER = TextForm("message", "content", "output_text", "response.content_part", "response.output_text")
+REASONING = TextForm("reasoning", "content", "reasoning_text", "response.content_part", "response.reasoning_text")
+SUMMARY = TextForm(
+    "reasoning", "summary", "summary_text", "response.reasoning_summary_part", "response.reasoning_summary_text"
+)
+FORMS = {f"{form.text_events}.delta": form for form in (ANSWER, REASONING, SUMMARY)}
+
+
+class _OpenText(NamedTuple):
+    form: TextForm
+    source: Json
     place: Json
     """The fields by which an event points at the item's one part."""
-    pieces: list[str] = field(default_factory=list)
+    pieces: list[str]
 
 
 class EventWriter:
@@ -29,8 +51,6 @@ class EventWriter:
     def __init__(self) -> None:
         self.output: list[Json] = []
         """Each item as it was last sent."""
-        self.notes: Json = {}
-        """Annotations and logprobs, for the next message that is closed."""
         self._events: list[Json] = []
         self._count = 0
         self._open: _OpenText | None = None
@@ -41,62 +61,50 @@ class EventWriter:
         events, self._events = self._events, []
         return events
 
-    def reason(self, text: str, item_id: object = None) -> None:
-        if not (self._open and self._open.item["type"] == "reasoning"):
-            item = {"type": "reasoning", "id": self._unused(item_id, "rs"), "status": "in_progress", "summary": []}
-            self._open = self._opened(item, "summary_index")
-            self._emit("response.reasoning_summary_part.added", **self._open.place, part=summary_part(""))
+    def write(self, form: TextForm, text: str, source: Json, logprobs: object = None) -> None:
+        """The item keeps the id of `source`, and the other fields that this has by the time it is closed."""
+        if not (self._open and self._open.form is form):
+            is_free = source.get("id") and all(item.get("id") != source["id"] for item in self.output)
+            item_id = source["id"] if is_free else new_id("msg" if form is ANSWER else "rs")
+            source = source if is_free or form is ANSWER else {}  # a seal is that of one item
+            own = {"role": "assistant"} if form is ANSWER else {"summary": []}
+            item = {**own, **source, "type": form.item, "id": item_id, "status": "in_progress", form.field: []}
+            place = {"item_id": item_id, "output_index": self.add_item(item), f"{form.field}_index": 0}
+            self._open = _OpenText(form, source, place, [])
+            self.emit(f"{form.part_events}.added", **place, part=form.part_of(""))
         self._open.pieces.append(text)
-        self._emit("response.reasoning_summary_text.delta", **self._open.place, delta=text)
-
-    def say(self, text: str, like: Json, logprobs: list[Json]) -> None:
-        """`like` is the source's message, whose id and other fields are kept."""
-        if not (self._open and self._open.item["type"] == "message"):
-            own = {"id": self._unused(like.get("id"), "msg"), "status": "in_progress", "content": []}
-            self._open = self._opened({**like, "type": "message", "role": "assistant", **own}, "content_index")
-            self._emit("response.content_part.added", **self._open.place, part=text_part(""))
-        self._open.pieces.append(text)
-        self._emit("response.output_text.delta", **self._open.place, delta=text, logprobs=logprobs)
+        notes = {"logprobs": logprobs or []} if form is ANSWER else {}
+        self.emit(f"{form.text_events}.delta", **self._open.place, delta=text, **notes)
 
     def annotate(self, event: Json) -> None:
-        if self._open and self._open.item["type"] == "message":
-            self._send({**event, **self._open.place})
+        if self._open and self._open.form is ANSWER:
+            self.send({**event, **self._open.place})
 
     def close_text(self, status: str = "completed") -> None:
         if self._open is None:
             return
-        item, place, text = self._open.item, self._open.place, "".join(self._open.pieces)
-        self._open = None
-        if item["type"] == "reasoning":
-            self._emit("response.reasoning_summary_text.done", **place, text=text)
-            self._emit("response.reasoning_summary_part.done", **place, part=summary_part(text))
-            item = reasoning_item(item["id"], text)
-        else:
-            part, self.notes = text_part(text) | self.notes, {}
-            self._emit("response.output_text.done", **place, text=text, logprobs=part.get("logprobs", []))
-            self._emit("response.content_part.done", **place, part={"logprobs": [], **part})
-            item = {**item, "content": [part]}
-        self.finish_item(place["output_index"], {**item, "status": status})
+        (form, source, place, pieces), self._open = self._open, None
+        text, given = "".join(pieces), [each for each in dicts_in(source.get(form.field)) if "text" in each]
+        notes = {key: [note for each in given for note in listed(each.get(key))] for key in ("annotations", "logprobs")}
+        part = form.part_of(text) | {key: found for key, found in notes.items() if found}
+        logprobs = {"logprobs": notes["logprobs"]} if form is ANSWER else {}
+        self.emit(f"{form.text_events}.done", **place, text=text, **logprobs)
+        self.emit(f"{form.part_events}.done", **place, part=part | logprobs)
+        item = {**self.output[place["output_index"]], **source, "id": place["item_id"], "status": status}
+        item[form.field] = given if len(given) > 1 and text_in(given) == text else [part]
+        if form is SUMMARY and "type" not in source:  # clients show the summary, and servers want the content back
+            item["content"] = [REASONING.part_of(text)]
+        self.finish_item(place["output_index"], item)
 
     def add_item(self, item: Json) -> int:
         self.close_text()
         self.output.append(item)
-        self._emit(ITEM_ADDED, output_index=len(self.output) - 1, item=item)
+        self.emit(ITEM_ADDED, output_index=len(self.output) - 1, item=item)
         return len(self.output) - 1
-
-    def add_arguments(self, index: int, piece: str) -> None:
-        item_id = self.output[index]["id"]
-        self._emit("response.function_call_arguments.delta", item_id=item_id, output_index=index, delta=piece)
-
-    def finish_call(self, index: int, item: Json) -> None:
-        if item["type"] == "function_call":
-            place = {"item_id": item["id"], "output_index": index}
-            self._emit("response.function_call_arguments.done", **place, name=item["name"], arguments=item["arguments"])
-        self.finish_item(index, item)
 
     def finish_item(self, index: int, item: Json) -> None:
         self.output[index] = item
-        self._emit(ITEM_DONE, output_index=index, item=item)
+        self.emit(ITEM_DONE, output_index=index, item=item)
 
     def forward(self, event: Json) -> None:
         """An event of the source's, with our numbers in place of its own."""
@@ -108,20 +116,12 @@ class EventWriter:
         if kind == ITEM_DONE and index is not None:
             self.finish_item(index, event["item"])
         elif kind != ITEM_ADDED:
-            self._send(event if index is None else {**event, "output_index": index})
+            self.send(event if index is None else {**event, "output_index": index})
 
-    def _opened(self, item: Json, part_field: str) -> _OpenText:
-        return _OpenText(item, {"item_id": item["id"], "output_index": self.add_item(item), part_field: 0})
+    def emit(self, kind: str, **fields: object) -> None:
+        self.send({"type": kind, **fields})
 
-    def _unused(self, wanted: object, prefix: str) -> str:
-        if isinstance(wanted, str) and all(item.get("id") != wanted for item in self.output):
-            return wanted
-        return new_id(prefix)
-
-    def _emit(self, kind: str, **fields: object) -> None:
-        self._send({"type": kind, **fields})
-
-    def _send(self, event: Json) -> None:
+    def send(self, event: Json) -> None:
         self._events.append({**event, "sequence_number": self._count})
         self._count += 1
 
