@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-from reasoning_middleware.adapter import Detour, Exchange, Json, Memory, Metadata, NativeApi, Options, Reading, Surface
+from reasoning_middleware.adapter import (
+    Exchange,
+    Json,
+    Memory,
+    Metadata,
+    NativeApi,
+    Options,
+    ResponsesExchange,
+    Surface,
+)
 
 from . import _internals
 from ._deployment import api_base_of, model_of
@@ -23,15 +33,15 @@ class Call:
         """The call goes to this API as it is, and never becomes a chat call."""
         self.request_diagnostics: list[Json] = []
         """Those of a native call."""
-        self.reading: Reading | None = None
-        """Reads the reply of a native Responses call to an open model."""
-        self.detour: Detour | None = None
+        self.begin_native: Callable[[Json], ResponsesExchange] | None = None
+        """Set for a native Responses call to an open model."""
+        self.exchange: Exchange | None = None
+        """That of LiteLLM's latest try."""
         self.left_out: str | None = None
-        """Set once a Responses request is on its detour: what the chat API could not carry."""
+        """Set once a Responses request is rerouted: what the chat API could not carry."""
         self.opening: Json | None = None
         """The response that a Responses stream has announced."""
         self._memory = memory
-        self._driver: Driver | None = None
 
     @property
     def is_chat(self) -> bool:
@@ -39,13 +49,15 @@ class Call:
 
     @property
     def owes_drop(self) -> bool:
-        return bool(self.native) and self.options.reasoning_output == "drop"
+        return bool(self.native) and not self.begin_native and self.options.reasoning_output == "drop"
+
+    @property
+    def has_exchange(self) -> bool:
+        return self.is_chat or bool(self.begin_native)
 
     @property
     def diagnostics(self) -> list[Json]:
-        if self._driver:
-            return self._driver.exchange.diagnostics
-        return [*self.request_diagnostics, *(self.reading.diagnostics if self.reading else ())]
+        return self.exchange.diagnostics if self.exchange else self.request_diagnostics
 
     def check(self, kwargs: Json) -> None:
         """Raise `ThinkingOffUnsupported` now. Further in, LiteLLM would take it for a failed connection."""
@@ -55,10 +67,11 @@ class Call:
 
     def _begin(self, kwargs: Json) -> Driver:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
-        self._driver = Driver(self.options, kwargs, self._memory, self.bridged)
+        driver = Driver(self.options, kwargs, self._memory, self.bridged)
+        self.exchange = driver.exchange
         if self.left_out is not None:
-            self._driver.exchange.feed(Metadata(rerouted_without=self.left_out))
-        return self._driver
+            driver.exchange.feed(Metadata(rerouted_without=self.left_out))
+        return driver
 
     def run(self, completion: Any, kwargs: Json) -> Any:
         """Inside `acompletion`, in a worker thread. It awaits what this returns."""

@@ -8,10 +8,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import Json, field_of, listed, without
+from reasoning_middleware.adapter import Json, data_of, field_of, listed, updated, without
 
 from ._native.endpoints import DIAGNOSTICS
-from ._native.reply import data_of, updated
 
 _IN_FRAME = f'"{DIAGNOSTICS}"'.encode()
 _PROVIDERS = "provider_specific_fields"

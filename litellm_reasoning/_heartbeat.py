@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, Protocol
 
 from anyio import CancelScope
 
-from reasoning_middleware.adapter import LAST_EVENTS
+from reasoning_middleware.adapter import LAST_EVENTS, PING
 
 from . import _internals
 from ._chunks import chunk_like
 from ._internals.responses import as_event
-from ._native.reply import PING
 
 TICK_SECONDS = 2.0
 """A beat follows the first whole tick with no event, so a silence lasts two ticks at most."""

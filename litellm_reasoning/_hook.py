@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import litellm
 from litellm.integrations.custom_logger import CustomLogger
-from litellm.types.llms.openai import ResponsesAPIResponse
 from litellm.types.utils import CallTypes
 
 from reasoning_middleware.adapter import (
@@ -20,7 +19,10 @@ from reasoning_middleware.adapter import (
     SettingError,
     Switch,
     ThinkingOffUnsupported,
+    drop_from_reply,
+    drop_from_stream,
     warn_once,
+    whole_events,
 )
 
 from . import _internals
@@ -36,7 +38,6 @@ from ._layers import Layers
 from ._logs import log_diagnostics_of_stream, redact_excerpts
 from ._metrics import observer_for
 from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
-from ._native.reply import drop_from_reply, drop_from_stream, read_response, whole_events
 from ._native.request import prepare_if_native
 from ._native.responses import send as send_responses
 from ._oversights import is_missed_sync_call, name_stray_sections
@@ -110,8 +111,6 @@ class ReasoningHook(CustomLogger):
     ) -> Any:
         call = _internals.find_call(request_data.get("litellm_logging_obj"))
         if call and call_type in (CallTypes.aresponses, CallTypes.anthropic_messages):
-            if call.reading and not call.reading.has_begun and isinstance(response, ResponsesAPIResponse):
-                read_response(response, call.reading)
             if call.owes_drop:
                 drop_from_reply(response)
             if call.diagnostics:
@@ -134,7 +133,7 @@ class ReasoningHook(CustomLogger):
         is_first_hook = registered_hook() in (self, None)
         if is_first_hook and (screen := Screen.of(request_data, user_api_key_dict, streams=True)):
             response = screen.stream(response)
-        pulse = pulse_for(logging_obj) if call and (call.is_chat or call.reading) else None
+        pulse = pulse_for(logging_obj) if call and call.has_exchange else None
         if pulse is None or not is_first_hook:
             async for event in response:
                 yield without_excerpts(event)

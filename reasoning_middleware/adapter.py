@@ -31,32 +31,39 @@ from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import Toolbox, listed
 from .wire.chat import ChunkConverter
-from .wire.responses.detour import Detour, for_chat, needs_responses_api
+from .wire.dropping import PING, data_of, drop_from_reply, drop_from_stream, updated, whole_events
+from .wire.responses.exchange import ResponsesExchange
 from .wire.responses.items import arguments_in
-from .wire.responses.reading import Reading
-from .wire.responses.stream import EventConverter
-from .wire.responses.writer import LAST_EVENTS, EventWriter
+from .wire.responses.request import ResponsesRequest
+from .wire.responses.rerouting import for_chat, needs_responses_api
+from .wire.responses.stream import EventConverter, Events
+from .wire.responses.whole import BodyConverter
+from .wire.responses.writer import ANSWER, LAST_EVENTS, SUMMARY, EventWriter
 
 __all__ = [
     "ALL_REASONING_FIELDS",
+    "ANSWER",
     "BLOCK_FIELDS",
     "COUNTERS",
     "DEFAULTS",
     "LAST_EVENTS",
     "MAY_BE_PARTIAL",
     "OPTION_NAMES",
+    "PING",
     "REQUEST_FIELDS",
     "SOURCE_KEY",
+    "SUMMARY",
     "Abort",
     "Body",
+    "BodyConverter",
     "ChunkConverter",
     "Delta",
-    "Detour",
     "Done",
     "End",
     "Error",
     "EventConverter",
     "EventWriter",
+    "Events",
     "Exchange",
     "Json",
     "Memory",
@@ -67,8 +74,9 @@ __all__ = [
     "OptionArguments",
     "Options",
     "Raise",
-    "Reading",
     "Reporter",
+    "ResponsesExchange",
+    "ResponsesRequest",
     "Send",
     "SettingError",
     "Step",
@@ -81,9 +89,12 @@ __all__ = [
     "assumptions",
     "bad_value",
     "built_in_names",
+    "data_of",
     "dialect_mapping",
     "dict_at",
     "drivers",
+    "drop_from_reply",
+    "drop_from_stream",
     "estimate_tokens",
     "field_of",
     "for_chat",
@@ -98,7 +109,9 @@ __all__ = [
     "refuse_unknown",
     "switch",
     "target_of",
+    "updated",
     "warn_once",
+    "whole_events",
     "with_old_reasoning",
     "without",
     "without_reasoning_text",

@@ -12,11 +12,10 @@ from typing import Any
 
 from litellm.types.utils import ModelResponseStream
 
-from reasoning_middleware.adapter import Json, field_of
+from reasoning_middleware.adapter import Json, data_of, field_of, whole_events
 
 from .._chunks import chunk_like
 from .._internals.guardrails import Guardrails
-from .._native.reply import data_of, whole_events
 from .arguments import checked_arguments
 from .formats import FORMATS, Field, as_frame
 from .scope import moved_kinds

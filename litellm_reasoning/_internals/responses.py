@@ -8,14 +8,17 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
 from functools import cache, partial, wraps
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import litellm
+from litellm.types.llms.openai import ResponsesAPIResponse
 from pydantic import ValidationError
 
-from reasoning_middleware.adapter import EventConverter, Json, warn_once
+from reasoning_middleware.adapter import Events, Json, arguments_in, warn_once
 
 from .._settings import KEY
 
@@ -25,7 +28,7 @@ _EVENTS = f"_{KEY}_events"
 def _warn(problem: object) -> None:
     warn_once(
         f"This LiteLLM's Responses internals are not as expected ({problem}). Responses streams go out as LiteLLM "
-        "writes them, and a 404 from that API is not rerouted. Upgrade reasoning-middleware."
+        "writes them, and calls to a server's own Responses API pass untouched. Upgrade reasoning-middleware."
     )
 
 
@@ -114,50 +117,58 @@ def _subclass_of(stock: Any) -> type:
     return Stream
 
 
-def is_faked(stream: Any) -> bool:
+def as_items(output: list[Json]) -> list[Any]:
+    """In the classes that LiteLLM gives a server's items."""
+    fields: Json = {"id": "", "created_at": 0, "output": output}
+    return list(ResponsesAPIResponse(**fields).output)
+
+
+def really_streams(kwargs: Json) -> bool:
     """For a model that it does not know to stream, LiteLLM fetches the whole response and makes events of that."""
-    return hasattr(stream, "_set_events_from_response")
+    if not kwargs.get("stream"):
+        return False
+    api_base = kwargs.get("api_base")
+    model, provider, _, _ = litellm.get_llm_provider(kwargs["model"], kwargs.get("custom_llm_provider"), api_base)
+    configs = litellm.utils.ProviderConfigManager
+    config = configs.get_provider_responses_api_config(provider, model, api_base) or litellm.OpenAIResponsesAPIConfig()
+    return not config.should_fake_stream(model=model, stream=True, custom_llm_provider=provider)
 
 
-def amend_faked(stream: Any, amend: Callable[[Any], None]) -> None:
-    response = stream.completed_response.response
-    amend(response)
-    stream._set_events_from_response(response, stream.logging_obj)
+def whole_response_in(reply: Any) -> ResponsesAPIResponse | None:
+    whole = reply.completed_response.response if hasattr(reply, "_set_events_from_response") else reply
+    return whole if isinstance(whole, ResponsesAPIResponse) else None
 
 
-def convert_on_arrival(stream: Any, converter: EventConverter) -> None:
+def amend(reply: Any, changes: Json) -> None:
+    """Of a whole response, or a stream that LiteLLM makes of one."""
+    response, fields = whole_response_in(reply), {"id": "", "created_at": 0, "output": []} | changes
+    changed = ResponsesAPIResponse(**fields)
+    for name in changes:
+        setattr(response, name, getattr(changed, name))
+    if response is not reply:
+        reply._set_events_from_response(response, reply.logging_obj)
+
+
+def convert_on_arrival(stream: Any, convert: Callable[[Events], Events]) -> None:
     """A server's own events are converted before LiteLLM sees them, so that it logs and caches what the client gets."""
-    arriving = getattr(stream, "stream_iterator", None)
-    if not isinstance(arriving, AsyncIterator):
-        _warn(f"{type(stream).__name__} has no stream_iterator")
-        return
-
-    async def converted() -> AsyncIterator[Any]:
-        try:
-            async for frame in arriving:
-                if (event := _event_in(frame.data)) is None:
-                    yield frame
-                    continue
-                for each in converter.convert(event):
-                    yield _frame_of(each)
-        except Exception:
-            for each in converter.give_up():
-                yield _frame_of(each)
-            raise
-        for each in converter.give_up():
-            yield _frame_of(each)
-
-    stream.stream_iterator = converted()
+    converted = convert(events_of(stream, stream))
+    stream.stream_iterator = (SimpleNamespace(data=json.dumps(event)) async for event in converted)
 
 
-def _frame_of(event: Json) -> SimpleNamespace:
-    """LiteLLM reads only the data of a server-sent event."""
-    return SimpleNamespace(data=json.dumps(event))
+def events_of(stream: Any, clients_stream: Any) -> Events:
+    """As the server sends them. From now on, closing the client's stream closes this one."""
+    frames, response = stream.stream_iterator, stream.response
+    clients_stream.response = response
+
+    async def events() -> Events:
+        async with aclosing(response):
+            async for frame in frames:
+                if (event := arguments_in(frame.data)) is not None:
+                    yield event
+
+    return events()
 
 
-def _event_in(data: str) -> Json | None:
-    try:
-        event = json.loads(data)
-    except ValueError:
-        return None
-    return event if isinstance(event, dict) else None
+def has_lost_client(stream: Any) -> bool:
+    """The proxy then reads on, to learn the usage."""
+    return bool(getattr(stream, "_settled_after_consumer_left", False))

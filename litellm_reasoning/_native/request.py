@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Any
+from functools import partial
 
 from reasoning_middleware.adapter import (
-    Detour,
     Json,
     Memory,
     NativeApi,
-    Reading,
+    Options,
+    ResponsesExchange,
+    ResponsesRequest,
     Target,
-    field_of,
     prepare_native,
-    without,
 )
 
 from .. import _internals
 from .._call import Call
 from .._deployment import may_reroute, model_of, target_of_call
+from .._internals.responses import really_streams
 from .._metrics import observer_for
 from .._request import request_id_of, request_in, surface_of, with_request
 from .._settings import Settings
-
-_SYSTEM_FIELDS = {"messages": "system", "responses": "instructions"}
 
 
 async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, memory: Memory) -> Json:
@@ -33,23 +31,18 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
     logging_obj, options = kwargs["litellm_logging_obj"], settings.options
     trims = options.max_history_messages or options.max_history_tokens
     has_work = trims or options.history == "strip" or options.thinking is not None or options.reasoning_output == "drop"
-    is_read = api == "responses" and is_open(target_of_call(kwargs, options))
-    may_detour = api == "responses" and may_reroute(kwargs, settings)
-    if not (options.enabled and (has_work or is_read or may_detour) and _internals.goes_native(api, kwargs)):
+    has_exchange = api == "responses" and is_open(target_of_call(kwargs, options))
+    if not (options.enabled and (has_work or has_exchange) and _internals.goes_native(api, kwargs)):
         if _internals.find_call(logging_obj):  # a fallback must not inherit the failed deployment's
             _internals.leave_call(logging_obj, Call(options._replace(enabled=False)))
         return kwargs
-    native, model = Call(options, native=api), model_of(kwargs)
-    if has_work:
-        kwargs = await _with_options(api, kwargs, native)
-    if is_read:
-        request = request_in(_as_chat(without(kwargs, "input")))
-        request |= {name: kwargs.get(name) for name in ("input", "text", "max_output_tokens")}
-        surface = surface_of(kwargs, model, None)
-        native.reading = Reading(options, request, surface, observer_for(model), request_id_of(kwargs))
-    if may_detour:
-        native.detour = Detour(options, model, kwargs, surface_of(kwargs, model, memory))
-    _internals.leave_call(logging_obj, native)
+    call = Call(options, native=api)
+    if has_exchange:
+        call.check(kwargs)
+        call.begin_native = partial(_exchange_for, options, memory, may_reroute(kwargs, settings))
+    else:  # counting the tokens of a long history would stall every other stream
+        kwargs = await asyncio.to_thread(_with_options if api == "messages" else _responses_with_options, call, kwargs)
+    _internals.leave_call(logging_obj, call)
     return kwargs
 
 
@@ -58,65 +51,30 @@ def is_open(target: Target) -> bool:
     return not target.closed and (target.family is not None or target.server != "hosted")
 
 
-async def _with_options(api: NativeApi, kwargs: Json, native: Call) -> Json:
-    call = _as_chat(kwargs) if api == "responses" else kwargs
-    # As in chat, the system prompt counts toward the limits.
-    system = kwargs.get(_SYSTEM_FIELDS[api]) if isinstance(call.get("messages"), list) else None
-    if system:
-        call = {**call, "messages": [{"role": "system", "content": system}, *call["messages"]]}
-    request = request_in(call)
-    surface = surface_of(call, request["model"], None)
-    if api == "responses":  # LiteLLM cannot count its items
-        surface = surface._replace(count_tokens=None)
-    # Counting the tokens of a long history would stall every other stream.
-    sent, native.request_diagnostics = await asyncio.to_thread(
-        prepare_native, api, native.options, request, surface, observer_for(request["model"]), request_id_of(kwargs)
-    )
-    prepared = with_request(call, sent)
-    if system:
-        prepared["messages"] = prepared["messages"][1:]
-    return _as_responses(prepared) if api == "responses" else prepared
+def _exchange_for(options: Options, memory: Memory, reroutes: bool, kwargs: Json) -> ResponsesExchange:
+    model, streams = model_of(kwargs), really_streams(kwargs)
+    surface = surface_of(kwargs, model, memory)
+    exchange = ResponsesExchange(options, kwargs | {"model": model}, surface, streams, observer_for(model), reroutes)
+    exchange.reporter.request_id = request_id_of(kwargs)
+    return exchange
 
 
-def _as_chat(kwargs: Json) -> Json:
-    call = without(kwargs, "messages")
-    if "reasoning" in (extra_body := without(kwargs.get("extra_body"))):  # on the wire it wins
-        call |= {"reasoning": extra_body["reasoning"], "extra_body": without(extra_body, "reasoning")}
-    if effort := without(call.get("reasoning")).get("effort"):
-        call |= {"reasoning_effort": effort, "reasoning": without(call["reasoning"], "effort") or None}
-    if _holds_whole_history(kwargs):
-        call["messages"] = _as_messages(kwargs["input"])
-    return call
+def _with_options(call: Call, kwargs: Json) -> Json:
+    """As in chat, the system prompt counts toward the limits."""
+    has_system = kwargs.get("system") and isinstance(kwargs.get("messages"), list)
+    system = {"messages": [{"role": "system", "content": kwargs["system"]}, *kwargs["messages"]]} if has_system else {}
+    prepared = with_request(kwargs, _prepared(call, "messages", call.options, kwargs, request_in(kwargs | system)))
+    return {**prepared, "messages": prepared["messages"][1:]} if system else prepared
 
 
-def _as_responses(call: Json) -> Json:
-    kwargs = without(call, "messages", "reasoning_effort")
-    if effort := call.get("reasoning_effort"):
-        kwargs["reasoning"] = without(call.get("reasoning")) | (without(effort) or {"effort": effort})
-    if "messages" in call:
-        kwargs["input"] = [item for message in call["messages"] for item in message["items"]]
-    return kwargs
+def _responses_with_options(call: Call, kwargs: Json) -> Json:
+    request = ResponsesRequest(kwargs)
+    chat = request.chat | {"model": model_of(kwargs)}
+    sent = _prepared(call, "responses", request.limit(call.options), kwargs, chat)
+    return request.encode(sent | {"model": kwargs["model"]})
 
 
-def _holds_whole_history(kwargs: Json) -> bool:
-    """Where the server holds a part of it, a result's call may be out of our sight."""
-    items = kwargs.get("input")
-    if not isinstance(items, list) or kwargs.get("previous_response_id") or kwargs.get("conversation"):
-        return False
-    return all(field_of(item, "role") or field_of(item, "type") not in (None, "item_reference") for item in items)
-
-
-def _as_messages(items: list[Any]) -> list[Json]:
-    """Messages that only hold `items`. A step of the model's is one, up to its last result, with all in between."""
-    last_use = {field_of(item, "call_id"): at for at, item in enumerate(items)}
-    messages: list[Json] = []
-    open_until, goes_on = -1, False
-    for at, item in enumerate(items):
-        role, call_id = field_of(item, "role") or "assistant", field_of(item, "call_id")
-        if at <= open_until or (goes_on and role == "assistant"):
-            messages[-1]["items"].append(item)
-        else:
-            messages.append({"role": role, "items": [item]})
-        open_until = max(open_until, last_use[call_id] if call_id else -1)
-        goes_on = role == "assistant" and not str(field_of(item, "type")).endswith("_output")
-    return messages
+def _prepared(call: Call, api: NativeApi, options: Options, kwargs: Json, request: Json) -> Json:
+    surface, observer = surface_of(kwargs, request["model"], None), observer_for(request["model"])
+    sent, call.request_diagnostics = prepare_native(api, options, request, surface, observer, request_id_of(kwargs))
+    return sent

@@ -10,7 +10,9 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from reasoning_middleware.adapter import (
+    ANSWER,
     LAST_EVENTS,
+    SUMMARY,
     EventWriter,
     Json,
     Reporter,
@@ -18,10 +20,10 @@ from reasoning_middleware.adapter import (
     dict_at,
     field_of,
     listed,
+    updated,
 )
 
-from .._internals.responses import as_event
-from .reply import as_items, updated
+from .._internals.responses import as_event, as_items
 
 _TEXT_ITEMS = ("message", "reasoning")
 _OF_TEXT_ITEMS = ("response.output_text.", "response.content_part.", "response.reasoning_summary_")
@@ -51,6 +53,7 @@ def add_summaries(output: list[Any]) -> None:
 class _Mender:
     def __init__(self) -> None:
         self._writer = EventWriter()
+        self._message: Json = {"content": [ANSWER.part_of("")]}
         self._broken_calls: set[str] = set()
 
     def convert(self, event: Any) -> list[Any]:
@@ -70,11 +73,12 @@ class _Mender:
     def _write(self, kind: str, event: Json) -> None:
         item = dict_at(event, "item")
         if kind == "response.reasoning_summary_text.delta":
-            self._writer.reason(event["delta"], event["item_id"])
+            self._writer.write(SUMMARY, event["delta"], {"id": event["item_id"]})
         elif kind == "response.output_text.delta":
-            self._writer.say(event["delta"], {"id": event["item_id"]}, event.get("logprobs", []))
+            self._message["id"] = event["item_id"]
+            self._writer.write(ANSWER, event["delta"], self._message, event.get("logprobs"))
         elif kind == "response.output_text.annotation.added":
-            self._writer.notes.setdefault("annotations", []).append(event["annotation"])
+            self._message["content"][0]["annotations"].append(event["annotation"])
             self._writer.annotate(event)
         elif kind == "response.function_call_arguments.done":
             self._writer.close_text()  # agents store items in the order in which they end

@@ -19,7 +19,22 @@ from ..report import Observer, Reporter
 from ..schema import listed
 from .attempts import Attempts, Proposal
 from .policy import Progress
-from .protocol import Abort, Body, Delta, Done, End, Error, Failure, HostedCall, Input, Metadata, NoUsableReply, Raise, Send, Step
+from .protocol import (
+    Abort,
+    Body,
+    Delta,
+    Done,
+    End,
+    Error,
+    Failure,
+    HostedCall,
+    Input,
+    Metadata,
+    NoUsableReply,
+    Raise,
+    Send,
+    Step,
+)
 from .turn import Surface, Turn
 from .usage import total_usage, usage_of
 

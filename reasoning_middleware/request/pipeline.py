@@ -82,7 +82,7 @@ def prepare_native_request(
     request: Json, target: Target, options: Options, note: Note, count_tokens: TokenCounter | None
 ) -> Json:
     """For a Messages or Responses API. Its client knows that API, so only the options that are set change anything."""
-    if options.history == "auto" or target.responses_api:  # Responses refuses an item whose reasoning item is gone
+    if options.history == "auto":
         options = options._replace(history="keep")
     # In Messages, a later system entry is a reminder that belongs to its turn, and is refused at the front.
     prepared = _with_history(request, target, options, note, count_tokens, keeps_later_system=target.responses_api)

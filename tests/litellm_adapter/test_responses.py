@@ -230,7 +230,7 @@ async def test_a_server_that_splits_reasoning_off_is_trusted_after_a_hosted_tool
 
 
 async def test_after_a_fault_in_mending_litellms_events_pass_as_they_come(hook, server, monkeypatch, caplog):
-    monkeypatch.delattr(EventWriter, "reason")
+    monkeypatch.delattr(EventWriter, "write")
     server.script(Reply(THINKS))
     stream = await litellm.aresponses(model="hosted_vllm/mended", input="Hi", api_base=server.base_url, stream=True)
     assert "".join([event.delta async for event in stream if event.type == "response.output_text.delta"]) == ANSWER

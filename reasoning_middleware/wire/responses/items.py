@@ -61,7 +61,9 @@ class Tools:
     def __init__(self, tools: object) -> None:
         own = [tool for tool in dicts_in(tools) if tool.get("type") in ("function", "custom")]
         spaces = (tool for tool in dicts_in(tools) if tool.get("type") == "namespace")
-        members = [{**each, "namespace": space.get("name")} for space in spaces for each in dicts_in(space.get("tools"))]
+        members = [
+            {**each, "namespace": space.get("name")} for space in spaces for each in dicts_in(space.get("tools"))
+        ]
         self._uses = Counter(tool.get("name") for tool in (*own, *members))
         self._by_name = {self._name_of(tool): tool for tool in (*own, *members)}
         for member, joint in ((member, joint) for member in members for joint in ("__", ".")):

@@ -74,7 +74,11 @@ class Output:
                 self.writer.write(ANSWER, text, self._sources.get("message", {}), self.logprobs)
                 self.logprobs = []
             if refusal := delta.get("refusal"):
-                said = {"role": "assistant", "status": "completed", "content": [{"type": "refusal", "refusal": refusal}]}
+                said = {
+                    "role": "assistant",
+                    "status": "completed",
+                    "content": [{"type": "refusal", "refusal": refusal}],
+                }
                 self._add_whole({"type": "message", "id": new_id("msg"), **said})
             for at, entry in enumerate(delta.get("tool_calls") or ()):
                 self._write_call(entry.get("index", f"whole {at}"), entry)
@@ -106,7 +110,9 @@ class Output:
             return
         if is_new := key not in self._calls:
             item = {**self._tools.item_of(entry, ""), "status": "in_progress"}
-            self._calls[key] = _OpenCall(entry, None if self._tools.takes_free_text(entry) else self._add_call(item), [])
+            self._calls[key] = _OpenCall(
+                entry, None if self._tools.takes_free_text(entry) else self._add_call(item), []
+            )
         call = self._calls[key]
         if piece := entry["function"].get("arguments"):
             call.pieces.append(piece)

@@ -27,7 +27,10 @@ class ResponsesRequest:
         system = [{"role": "system", "content": given["instructions"]}] if given.get("instructions") else []
         chat = {name: given.get(name) for name in _AS_IN_CHAT} | {"messages": [*system, *self._messages()]}
         if "reasoning" in dict_at(given, "extra_body"):  # on the wire it wins
-            chat |= {"reasoning": chat["extra_body"]["reasoning"], "extra_body": without(chat["extra_body"], "reasoning")}
+            chat |= {
+                "reasoning": chat["extra_body"]["reasoning"],
+                "extra_body": without(chat["extra_body"], "reasoning"),
+            }
         chat["reasoning_effort"] = dict_at(chat, "reasoning").get("effort") or given.get("reasoning_effort")
         chat["reasoning"] = without(chat["reasoning"], "effort") or None
         chat["max_tokens"] = given.get("max_output_tokens")
@@ -122,7 +125,10 @@ class ResponsesRequest:
             return [{"type": "function_call_output", "call_id": message.get("tool_call_id"), "output": content}]
         own = (self._items[at] for at in message.get(SOURCE_KEY, ()) if role == "assistant")
         beyond_chat = [item for item in own if item.get("role") != role and item.get("type") not in CALLS]
-        calls = [{"type": "function_call", "call_id": each["id"], **each["function"]} for each in message.get("tool_calls", ())]
+        calls = [
+            {"type": "function_call", "call_id": each["id"], **each["function"]}
+            for each in message.get("tool_calls", ())
+        ]
         said = [{"type": "message", "role": role, "content": content}] if content or not calls else []
         return [*beyond_chat, *said, *calls]
 

@@ -199,7 +199,11 @@ class EventConverter:
 
     def _finish(self, response: Json) -> None:
         given = dicts_in(response.get("output"))
-        if self._seen and not self._seen["reasoning"] and any(each["type"] == "reasoning" for each in self._writer.output):
+        if (
+            self._seen
+            and not self._seen["reasoning"]
+            and any(each["type"] == "reasoning" for each in self._writer.output)
+        ):
             given = [item for item in given if item.get("type") != "reasoning"]  # it has gone out, from the text
         listed: Counter[object] = Counter()
         for item in given:  # they are counted, since some servers give their items new ids here

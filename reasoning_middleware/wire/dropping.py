@@ -1,4 +1,4 @@
-"""The reply of a provider's own Messages or Responses API. Under `reasoning_output: drop`, what is signed stays."""
+"""`reasoning_output: drop` for a Messages or Responses reply that no exchange reads. What is signed stays."""
 
 from __future__ import annotations
 
@@ -7,35 +7,14 @@ import re
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
-from litellm.types.llms.openai import ResponsesAPIResponse
-from pydantic import BaseModel
-
-from reasoning_middleware.adapter import Json, Reading, field_of, listed, without, without_reasoning_text
+from ..checks import Json
+from ..fields import without
+from ..messages.reasoning import without_reasoning_text
+from ..messages.roles import field_of
+from ..schema import listed
 
 _EVENT_END = re.compile(rb"(?<=\n\n)|(?<=\r\n\r\n)")
 PING = b'event: ping\ndata: {"type": "ping"}\n\n'
-
-
-def read_response(response: ResponsesAPIResponse, reading: Reading) -> None:
-    try:
-        fields = response.model_dump(include={"output", "status", "incomplete_details", "usage"}, exclude_unset=True)
-        if (output := reading.output_of(fields)) != fields["output"]:
-            response.output = as_items(output)
-    except Exception as error:
-        reading.reporter.failure(error)
-
-
-def as_items(output: list[Json]) -> list[Any]:
-    """In the classes that LiteLLM gives a server's items."""
-    fields: Json = {"id": "", "created_at": 0, "output": output}
-    return list(ResponsesAPIResponse(**fields).output)
-
-
-def drop_from_reply(reply: Any) -> None:
-    if isinstance(reply, dict) and "content" in reply:
-        reply["content"] = without_reasoning_text(reply)["content"]
-    elif isinstance(output := field_of(reply, "output"), list):
-        output[:] = map(_without_text, output)
 
 
 async def whole_events(pieces: AsyncIterable[Any]) -> AsyncIterator[Any]:
@@ -50,6 +29,13 @@ async def whole_events(pieces: AsyncIterable[Any]) -> AsyncIterator[Any]:
             yield event
     if rest:
         yield rest
+
+
+def drop_from_reply(reply: Any) -> None:
+    if isinstance(reply, dict) and "content" in reply:
+        reply["content"] = without_reasoning_text(reply)["content"]
+    elif isinstance(output := field_of(reply, "output"), list):
+        output[:] = map(without_text, output)
 
 
 async def drop_from_stream(events: AsyncIterable[Any], signs_text: bool) -> AsyncIterator[Any]:
@@ -95,18 +81,19 @@ def _shown_of_responses(event: Any) -> list[Any]:
     if is_reasoning_part or (isinstance(kind, str) and kind.startswith("response.reasoning")):
         return []
     if (item := field_of(event, "item")) is not None:
-        return [updated(event, item=_without_text(item))]
+        return [updated(event, item=without_text(item))]
     if output := listed(field_of(response := field_of(event, "response"), "output")):
-        return [updated(event, response=updated(response, output=list(map(_without_text, output))))]
+        return [updated(event, response=updated(response, output=list(map(without_text, output))))]
     return [event]
 
 
-def _without_text(item: Any) -> Any:
+def without_text(item: Any) -> Any:
     """The item itself stays, with its id and encrypted content: the server wants it back."""
     if field_of(item, "type") != "reasoning" or field_of(item, "signature"):
         return item
     return updated(item, summary=[], **({"content": []} if field_of(item, "content") else {}))
 
 
-def updated(holder: BaseModel | Json, **fields: Any) -> Any:
-    return holder.model_copy(update=fields) if isinstance(holder, BaseModel) else {**holder, **fields}
+def updated(holder: Any, **fields: Any) -> Any:
+    """A copy of a dict, or of a host's pydantic object."""
+    return {**holder, **fields} if isinstance(holder, dict) else holder.model_copy(update=fields)
