@@ -130,8 +130,10 @@ def really_streams(kwargs: Json) -> bool:
     api_base = kwargs.get("api_base")
     model, provider, _, _ = litellm.get_llm_provider(kwargs["model"], kwargs.get("custom_llm_provider"), api_base)
     configs = litellm.utils.ProviderConfigManager
-    config = configs.get_provider_responses_api_config(provider, model, api_base) or litellm.OpenAIResponsesAPIConfig()
-    return not config.should_fake_stream(model=model, stream=True, custom_llm_provider=provider)
+    config = configs.get_provider_responses_api_config(provider, model, api_base)
+    # A deployment that only declares the endpoint is sent OpenAI's way.
+    config = config or configs.get_provider_responses_api_config("openai", model, api_base)
+    return not (config and config.should_fake_stream(model=model, stream=True, custom_llm_provider=provider))
 
 
 def whole_response_in(reply: Any) -> ResponsesAPIResponse | None:
@@ -141,8 +143,8 @@ def whole_response_in(reply: Any) -> ResponsesAPIResponse | None:
 
 def amend(reply: Any, changes: Json) -> None:
     """Of a whole response, or a stream that LiteLLM makes of one."""
-    response, fields = whole_response_in(reply), {"id": "", "created_at": 0, "output": []} | changes
-    changed = ResponsesAPIResponse(**fields)
+    fields: Json = {"id": "", "created_at": 0, **changes}
+    response, changed = whole_response_in(reply), ResponsesAPIResponse(**fields)
     for name in changes:
         setattr(response, name, getattr(changed, name))
     if response is not reply:

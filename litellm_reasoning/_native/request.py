@@ -41,7 +41,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
         call.check(kwargs)
         call.begin_native = partial(_exchange_for, options, memory, may_reroute(kwargs, settings))
     else:  # counting the tokens of a long history would stall every other stream
-        kwargs = await asyncio.to_thread(_with_options if api == "messages" else _responses_with_options, call, kwargs)
+        kwargs = await asyncio.to_thread(_with_options, api, call, kwargs)
     _internals.leave_call(logging_obj, call)
     return kwargs
 
@@ -59,22 +59,17 @@ def _exchange_for(options: Options, memory: Memory, reroutes: bool, kwargs: Json
     return exchange
 
 
-def _with_options(call: Call, kwargs: Json) -> Json:
-    """As in chat, the system prompt counts toward the limits."""
+def _with_options(api: NativeApi, call: Call, kwargs: Json) -> Json:
+    model = model_of(kwargs)
+    surface, options = surface_of(kwargs, model, None), call.options
+    prepare = partial(prepare_native, api, observer=observer_for(model), request_id=request_id_of(kwargs))
+    if api == "responses":
+        request = ResponsesRequest(kwargs | {"model": model})
+        surface = surface._replace(count_tokens=request.count_tokens)
+        sent, call.request_diagnostics = prepare(request.limit(options), request.chat, surface)
+        return request.encode(sent) | {"model": kwargs["model"]}
+    # As in chat, the system prompt counts toward the limits.
     has_system = kwargs.get("system") and isinstance(kwargs.get("messages"), list)
     system = {"messages": [{"role": "system", "content": kwargs["system"]}, *kwargs["messages"]]} if has_system else {}
-    prepared = with_request(kwargs, _prepared(call, "messages", call.options, kwargs, request_in(kwargs | system)))
-    return {**prepared, "messages": prepared["messages"][1:]} if system else prepared
-
-
-def _responses_with_options(call: Call, kwargs: Json) -> Json:
-    request = ResponsesRequest(kwargs)
-    chat = request.chat | {"model": model_of(kwargs)}
-    sent = _prepared(call, "responses", request.limit(call.options), kwargs, chat)
-    return request.encode(sent | {"model": kwargs["model"]})
-
-
-def _prepared(call: Call, api: NativeApi, options: Options, kwargs: Json, request: Json) -> Json:
-    surface, observer = surface_of(kwargs, request["model"], None), observer_for(request["model"])
-    sent, call.request_diagnostics = prepare_native(api, options, request, surface, observer, request_id_of(kwargs))
-    return sent
+    sent, call.request_diagnostics = prepare(options, request_in(kwargs | system), surface)
+    return with_request(kwargs, {**sent, "messages": sent["messages"][1:]} if system else sent)

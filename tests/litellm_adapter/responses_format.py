@@ -36,7 +36,7 @@ def events_of(response, size=4):
     yield {"type": "response.created", "response": {**HEAD, "status": "in_progress", "output": []}}
     for index, item in enumerate(response["output"]):
         place = {"item_id": item["id"], "output_index": index}
-        empty = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
+        empty = {"function_call": {"arguments": ""}}.get(item["type"], {"content": []} if "content" in item else {})
         yield {"type": "response.output_item.added", "output_index": index, "item": {**item, **empty}}
         for part in item["content"] if item["type"] == "message" else ():
             inside = {**place, "content_index": 0}
@@ -44,6 +44,9 @@ def events_of(response, size=4):
             for piece in pieces(part.get("text", "")):
                 yield {"type": "response.output_text.delta", **inside, "delta": piece, "logprobs": []}
             yield {"type": "response.content_part.done", **inside, "part": part}
+        for part in item.get("content", ()) if item["type"] == "reasoning" else ():
+            for piece in pieces(part["text"]):
+                yield {"type": "response.reasoning_text.delta", **place, "content_index": 0, "delta": piece}
         for piece in pieces(item.get("arguments", "")):
             yield {"type": "response.function_call_arguments.delta", **place, "delta": piece}
         yield {"type": "response.output_item.done", "output_index": index, "item": item}
@@ -59,6 +62,17 @@ def serving(*items, is_cut=False, stream=events_of):
 def unparsed(request, reply):
     """A route that gives the scripted text as one message."""
     return serving(message(reply.content), is_cut=reply.finish_reason == "length")(request, reply)
+
+
+def in_turn(*responses, stream=events_of):
+    """A route that gives these one after the other, each under an id of its own."""
+    waiting = [{**response, "id": f"resp_{number}"} for number, response in enumerate(responses, 1)]
+
+    def route(request, _):
+        response = waiting.pop(0)
+        return Response(sse(stream(response), named=True) if request.body.get("stream") else response)
+
+    return route
 
 
 def checked_output(events: list[Json]) -> list[Json]:
@@ -96,7 +110,7 @@ def gist(items):
 
     def of(item):
         if item["type"] in ("message", "reasoning"):
-            parts = item["content" if item["type"] == "message" else "summary"]
+            parts = item.get("summary") or item.get("content") or ()
             return "".join(part.get("text") or part["refusal"] for part in parts)
         if item["type"] == "function_call":
             return item["name"], json.loads(item["arguments"])

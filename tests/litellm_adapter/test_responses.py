@@ -79,10 +79,12 @@ def test_reasoning_between_two_texts_gets_an_item_of_its_own(proxy, server):
     ]
 
 
-def test_a_tool_that_takes_free_text_gets_none_of_a_cut_call(proxy, server):
-    server.script(Reply(tool_calls=[{"name": "run", "arguments": '{"content": "rm -r /tmp'}], finish_reason="length"))
-    [item], _ = ask(proxy, "vllm", stream=True, tools=[{"type": "custom", "name": "run"}])
-    assert (item["input"], item["status"]) == ("", "incomplete")
+@pytest.mark.parametrize(("length", "expected"), [(10, []), (2000, [("", "incomplete")])], ids=["held", "streamed"])
+def test_a_tool_that_takes_free_text_gets_none_of_a_cut_call(proxy, server, length, expected):
+    call = {"name": "run", "arguments": '{"content": "' + "a" * length}
+    server.script(Reply(tool_calls=[call], finish_reason="length"))
+    output, _ = ask(proxy, "vllm", stream=True, tools=[{"type": "custom", "name": "run"}])
+    assert [(item["input"], item["status"]) for item in output] == expected
 
 
 # A server's own reply
@@ -308,7 +310,7 @@ def test_these_errors_stand(proxy, server, model, status, extra):
 
 
 @pytest.mark.parametrize(("options", "requests"), [({"recover": False}, 1), ({"max_attempts": 2}, 2), ({}, 3)])
-async def test_the_detour_is_one_of_the_attempts(hook, server, options, requests):
+async def test_rerouting_is_one_of_the_attempts(hook, server, options, requests):
     server.routes["/responses"] = refusing(404)
     server.script(Reply("<tool_call>{]</tool_call>"))
     call = {"model": QWEN, "input": "Hi", "api_base": server.base_url, "tools": [TOOL], "store": True}

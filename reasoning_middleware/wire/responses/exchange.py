@@ -21,6 +21,7 @@ class ResponsesExchange(Exchange):
         stores = given.get("previous_response_id") or not reroutes if given.get("store") is None else given["store"]
         surface = surface._replace(
             api="responses",
+            count_tokens=self.request.count_tokens,
             caller=f"{surface.caller} responses",  # what one API of a server refuses, the other may take
             stores_reply=bool(stores or given.get("conversation") or given.get("background")),
             reroute=reroute_of(given) if reroutes else None,

@@ -93,8 +93,8 @@ class Tools:
         source, name = dict_at(entry, SOURCE_KEY), entry["function"]["name"]
         tool = source if source and name == self._name_of(source) else self._by_name.get(name, {"name": name})
         is_cut = arguments_in(arguments or "{}") is None or source.get("status") == "incomplete"
-        item = {key: tool[key] for key in ("name", "namespace") if key in tool}
-        item = {**source, **item, "call_id": entry["id"], "status": "incomplete" if is_cut else "completed"}
+        named: Json = {key: tool[key] for key in ("name", "namespace") if key in tool}
+        item = {**source, **named, "call_id": entry["id"], "status": "incomplete" if is_cut else "completed"}
         values: list[Any] = list((arguments_in(arguments) or {}).values()) if self.takes_free_text(entry) else []
         if len(values) == 1 and isinstance(values[0], str):
             return {"id": new_id("ctc"), **item, "type": "custom_tool_call", "input": values[0]}

@@ -11,7 +11,7 @@ from ...exchange.protocol import Metadata
 from ...fields import dict_at, output_limit
 from ...messages.roles import SOURCE_KEY
 from ..dropping import without_text
-from .items import Tools, new_id, text_in, text_of
+from .items import Tools, new_id, text_in
 from .writer import ANSWER, ITEM_DONE, REASONING, SUMMARY, EventWriter
 
 _CHAT_NAMES = {
@@ -49,11 +49,18 @@ class Output:
         if item.get("type") == "reasoning":
             self.reasoning_form = REASONING if text_in(item.get("content")) else SUMMARY
 
-    def keep_seal(self, item: Json) -> None:
+    def keep_seal(self, item: Json, text: object) -> None:
         """The server wants a reasoning item back even where none of its text goes out."""
         drops_text = self._exchange.turn.options.reasoning_output == "drop"
-        if item.get("type") == "reasoning" and (drops_text or not text_of(item)):
+        if item.get("type") == "reasoning" and (drops_text or not text):
             self._add_whole(without_text(item))
+
+    def add_seals(self, final: list[Json]) -> None:
+        """Some servers give them only in their last event."""
+        seals = {item.get("id"): seal for item in final if (seal := item.get("encrypted_content"))}
+        for at, item in enumerate(self.writer.output):
+            if item.get("id") in seals:
+                self.writer.output[at] = {**item, "encrypted_content": seals[item.get("id")]}
 
     def end_attempt(self, response: Json) -> str:
         """Tell the exchange the usage of a response that is over, and give its finish reason."""

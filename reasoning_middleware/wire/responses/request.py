@@ -10,6 +10,7 @@ from ...fields import dict_at, without
 from ...messages.roles import SOURCE_KEY
 from ...messages.tool_choice import allowed_names, demand_in
 from ...options import Options
+from ...request.history.trimming import estimate_tokens
 from ...schema import listed
 from .items import CALLS, Tools, dicts_in, is_hosted, is_reference, text_in, text_of
 
@@ -25,7 +26,7 @@ class ResponsesRequest:
         self._input = listed(given.get("input"))
         self._items = [_as_item(item) for item in self._input]
         system = [{"role": "system", "content": given["instructions"]}] if given.get("instructions") else []
-        chat = {name: given.get(name) for name in _AS_IN_CHAT} | {"messages": [*system, *self._messages()]}
+        chat: Json = {name: given.get(name) for name in _AS_IN_CHAT} | {"messages": [*system, *self._messages()]}
         if "reasoning" in dict_at(given, "extra_body"):  # on the wire it wins
             chat |= {
                 "reasoning": chat["extra_body"]["reasoning"],
@@ -41,11 +42,15 @@ class ResponsesRequest:
         self.chat = {name: value for name, value in chat.items() if value is not None}
 
     def limit(self, options: Options) -> Options:
-        """The API refuses an item whose reasoning item is gone, and a result whose call is, which may be out of sight."""
+        """The API refuses an item that has lost its reasoning item or its call, and a call may be out of sight."""
         is_stored = self.given.get("previous_response_id") or self.given.get("conversation")
         if is_stored or any(map(is_reference, self._items)):
             options = options._replace(max_history_messages=None, max_history_tokens=None, on_overflow="pass")
         return options._replace(history="keep")
+
+    def count_tokens(self, message: Json) -> int:
+        """An estimate, by its items: the message leaves some of them out."""
+        return estimate_tokens({"items": [self._items[at] for at in message.get(SOURCE_KEY, ())] or message})
 
     def encode(self, sent: Json, keeps_hosted_tools: bool = True) -> Json:
         changes = {name: sent.get(name) for name in sent | self.chat if sent.get(name) != self.chat.get(name)}

@@ -181,7 +181,7 @@ class EventConverter:
         if not source.read:
             self._output.follow(source.item)
         self._read(source, source.rest)
-        self._output.keep_seal(item)
+        self._output.keep_seal(item, source.read)
         if refusal := text_in(dicts_in(item.get("content")), "refusal"):
             self._push({"refusal": refusal})
 
@@ -212,6 +212,8 @@ class EventConverter:
                 self._read_item({"type": ITEM_DONE, "item": item, "output_index": object()}, item)
             elif source := self._sources.get(item.get("id")):
                 source.item.update(item)
+                self._read(source, "" if source.read else source.rest)
+        self._output.add_seals(given)
         self._response = response | self._response if self._is_follow_up else self._response | response
         self._push({}, self._output.end_attempt(response))
         self._has_ended = True

@@ -34,11 +34,10 @@ class BodyConverter:
         choice = {"message": message, "finish_reason": self._output.end_attempt(response)}
         return self._exchange.feed(Body({"model": response.get("model"), "choices": [choice]}))
 
-    def changes(self, reply: Json | None) -> Json:
+    def changes(self, reply: Json) -> Json:
         """The fields to lay over the first response, for the exchange's reply."""
-        if not reply:
-            return {}
-        message, (items, given) = reply["choices"][0]["message"], self._attempts[-1]
+        message = reply["choices"][0]["message"]
+        items, given = next((each for each in self._attempts if each[1] == message), self._attempts[-1])
         if message == given:
             for item in items:
                 self._output.writer.finish_item(self._output.writer.add_item(item), item)
@@ -61,5 +60,5 @@ class BodyConverter:
     def _write(self, items: list[Json], deltas: list[Json]) -> None:
         for item in items:
             self._output.follow(item)
-            self._output.keep_seal(item)
+            self._output.keep_seal(item, text_of(item))
         self._output.write(deltas)

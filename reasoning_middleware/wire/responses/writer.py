@@ -67,7 +67,7 @@ class EventWriter:
             is_free = source.get("id") and all(item.get("id") != source["id"] for item in self.output)
             item_id = source["id"] if is_free else new_id("msg" if form is ANSWER else "rs")
             source = source if is_free or form is ANSWER else {}  # a seal is that of one item
-            own = {"role": "assistant"} if form is ANSWER else {"summary": []}
+            own: Json = {"role": "assistant"} if form is ANSWER else {"summary": []}
             item = {**own, **source, "type": form.item, "id": item_id, "status": "in_progress", form.field: []}
             place = {"item_id": item_id, "output_index": self.add_item(item), f"{form.field}_index": 0}
             self._open = _OpenText(form, source, place, [])
