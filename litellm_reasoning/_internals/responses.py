@@ -35,7 +35,6 @@ def _warn(problem: object) -> None:
 class _Parts(NamedTuple):
     main: Any
     translated_stream: type
-    native_stream: type
     class_of_event: Callable[[str], Any]
 
 
@@ -44,10 +43,9 @@ def _parts() -> _Parts | None:
     try:
         main = import_module("litellm.responses.main")
         bridge = import_module("litellm.responses.litellm_completion_transformation.streaming_iterator")
-        native = import_module("litellm.responses.streaming_iterator").ResponsesAPIStreamingIterator
         config = import_module("litellm.llms.openai.responses.transformation").OpenAIResponsesAPIConfig
         if main.responses and "responses" in inspect.unwrap(main.aresponses).__code__.co_names:
-            return _Parts(main, bridge.LiteLLMCompletionStreamingIterator, native, config.get_event_model_class)
+            return _Parts(main, bridge.LiteLLMCompletionStreamingIterator, config.get_event_model_class)
         _warn("aresponses does not call responses")
     except (ImportError, AttributeError) as error:
         _warn(error)
@@ -76,7 +74,7 @@ def is_translated(stream: Any) -> bool:
 
 def is_native(stream: Any) -> bool:
     """Whether its events come straight from a server, and not from a loop of LiteLLM's over MCP tools."""
-    return (parts := _parts()) is not None and isinstance(stream, parts.native_stream) and not is_translated(stream)
+    return hasattr(stream, "stream_iterator") and hasattr(stream, "response") and not is_translated(stream)
 
 
 def as_event(fields: Json) -> Any:

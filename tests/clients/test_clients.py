@@ -43,16 +43,24 @@ def assert_is_done(place, printed):
     assert "<think>" not in printed and "<tool_call>" not in printed
 
 
-@each_of(CLIENTS)
-def test_a_file_is_edited_with_prompted_tools_and_a_follow_up(place, server, client):
-    """The server has only a chat API, and refuses tools. The model's second call has none of its arguments."""
+@pytest.mark.parametrize(
+    ("client", "history"),
+    [*((client, "messages") for client in CLIENTS.values()), (Codex(), "input")],
+    ids=[*CLIENTS, "codex, native"],
+)
+def test_a_file_is_edited_with_prompted_tools_and_a_follow_up(place, server, client, history):
+    """The server refuses tools. The model's second call has none of its arguments."""
+    if history == "input":
+        server.routes["/responses"] = unparsed
     name, arguments = client.edit(place)
     draft = thinking_first(written(*client.edit(place, "Draft.\n")))
     replies = iter([draft, thinking_first(written(name, {})), Reply(written(name, arguments)), LAST_REPLY])
     refusal = Reply(status=400, error="qwen does not support tools")
     server.script(lambda body: refusal if "tools" in body else next(replies))
     assert_is_done(place, client.run(place))
-    refused, first, _, corrected, last = (json.dumps(body["messages"]) for body in server.bodies)
+    refused, first, _, corrected, last = (
+        json.dumps([body.get("instructions"), body[history]]) for body in server.bodies
+    )
     assert "<tools>" not in refused and "<tools>" in first
     assert "required" in corrected.rpartition("<tool_call>")[2]
     assert '\\"arguments\\": {}' not in last  # the client never saw it

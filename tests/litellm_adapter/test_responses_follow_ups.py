@@ -102,7 +102,7 @@ def test_a_turn_that_works_goes_as_it_came_and_costs_one_request(proxy, server, 
 def test_an_invalid_call_is_corrected_and_each_attempt_billed(proxy, server, witnessed, stream, faulty):
     server.routes["/responses"] = in_turn(response_of([faulty]), response_of([function_call(*TIDE)]))
     response = ask(proxy, stream, request := codex())
-    assert (gist(response["output"]), kinds(response)) == ([CALLING], ["call_invalid", "follow_up_sent"])
+    assert (gist(response["output"]), kinds(response)) == ([CALLING], ["call_invalid", "follow_up_sent", "left_out"])
     first, second = server.bodies
     *history, shown, advice = second["input"]
     assert {**second, "input": history} == first

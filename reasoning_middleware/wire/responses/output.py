@@ -41,6 +41,7 @@ class Output:
         self._sources: dict[object, Json] = {}
         """The server's latest item of each type."""
         self._calls: dict[object, _OpenCall] = {}
+        """By the exchange's index; those of hosted tools by the identity of their item."""
         self._endings: dict[str, Json] = {}
 
     def follow(self, item: Json) -> None:
@@ -92,11 +93,10 @@ class Output:
 
     def pass_on(self, event: Json, hosted: Json) -> None:
         """An event of a hosted tool's item, if that has gone out."""
-        for key, call in list(self._calls.items()):
-            if call.entry.get(SOURCE_KEY) is hosted and event["type"] == ITEM_DONE:
-                self._finish_call(key)
-            elif call.entry.get(SOURCE_KEY) is hosted:
-                self.writer.send({**event, "output_index": call.place})
+        if (call := self._calls.get(id(hosted))) and event["type"] == ITEM_DONE:
+            self._finish_call(id(hosted))
+        elif call:
+            self.writer.send({**event, "output_index": call.place})
 
     def finish(self) -> Json:
         """The fields of the response that say what it holds, and how it ended."""
@@ -113,7 +113,7 @@ class Output:
 
     def _write_call(self, key: object, entry: Json) -> None:
         if "function" not in entry:
-            self._calls[key] = _OpenCall(entry, self.writer.add_item(dict(entry[SOURCE_KEY])), [])
+            self._calls[id(entry[SOURCE_KEY])] = _OpenCall(entry, self.writer.add_item(dict(entry[SOURCE_KEY])), [])
             return
         if is_new := key not in self._calls:
             item = {**self._tools.item_of(entry, ""), "status": "in_progress"}

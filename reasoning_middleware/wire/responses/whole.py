@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...checks import Json
 from ...exchange.machine import Exchange
 from ...exchange.protocol import Body, Done, HostedCall, Step
+from ...fields import without
 from .items import CALLS, MODELS_OWN, Tools, dicts_in, text_in, text_of
 from .output import Output
 
@@ -52,7 +53,7 @@ class BodyConverter:
         message = {
             "reasoning_content": "".join(map(text_of, of_type("reasoning"))),
             "refusal": "".join(text_in(item.get("content"), "refusal") for item in of_type("message")),
-            "tool_calls": [self._tools.entry_of(item, at, text_of(item)) for at, item in enumerate(of_type(*CALLS))],
+            "tool_calls": [without(self._tools.entry_of(item, 0, text_of(item)), "index") for item in of_type(*CALLS)],
             "thinking_blocks": [{}] * has_split,  # it only shows that the server separates reasoning itself
         }
         return {"content": "".join(map(text_of, of_type("message")))} | {k: v for k, v in message.items() if v}
