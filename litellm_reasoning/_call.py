@@ -49,7 +49,7 @@ class Call:
 
     @property
     def owes_drop(self) -> bool:
-        return bool(self.native) and not self.begin_native and self.options.reasoning_output == "drop"
+        return bool(self.native) and self.options.reasoning_output == "drop"
 
     @property
     def has_exchange(self) -> bool:

@@ -164,6 +164,19 @@ async def test_a_refusal_of_tools_gets_prompted_tools_and_is_remembered(router, 
     assert "Cork" in call["content"] and "<tool_response>" in result["content"]
 
 
+async def test_a_refused_tool_choice_is_sent_in_a_simpler_form(router, server):
+    server.routes["/responses"] = unparsed
+    server.script(Reply(status=400, error="Invalid tool_choice type: 'object'"), Reply(CALL))
+    request = codex(tools=[TOOL, PATCH, SEARCH], tool_choice={"type": "function", "name": "get_tide"})
+    assert gist((await router(False, request))["output"]) == [CALLING]
+    first, second = server.bodies
+    assert (first["tool_choice"], second["tool_choice"], second["tools"]) == (
+        request["tool_choice"],
+        "required",
+        [TOOL],
+    )
+
+
 async def test_tools_that_the_operator_has_prompted_leave_the_hosted_ones(router, server):
     server.routes["/responses"] = in_turn(response_of([message(CALL)]))
     assert gist((await router(False, request := codex(), prompt_tools=True))["output"]) == [CALLING]

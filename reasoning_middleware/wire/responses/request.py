@@ -8,7 +8,7 @@ from typing import Any
 from ...checks import Json
 from ...fields import dict_at, without
 from ...messages.roles import SOURCE_KEY
-from ...messages.tool_choice import allowed_names, demand_in
+from ...messages.tool_choice import allowed_names, demand_in, offered_functions
 from ...options import Options
 from ...request.history.trimming import estimate_tokens
 from ...schema import listed
@@ -66,7 +66,12 @@ class ResponsesRequest:
             request["max_output_tokens"] = changes["max_tokens"]
         if "response_format" in changes:
             request["text"] = without(request.get("text"), "format") or None
-        if "tools" in changes:  # they have gone into the prompt
+        if "tools" in changes and sent.get("tools"):
+            names = {function["name"] for function in offered_functions(sent["tools"])}
+            request["tools"] = [
+                tool for tool in dicts_in(request["tools"]) if "tools" in tool or tool.get("name") in names
+            ]
+        elif "tools" in changes:  # they have gone into the prompt
             request["tools"] = [*filter(is_hosted, listed(request["tools"]) if keeps_hosted_tools else ())] or None
         return request
 
