@@ -39,8 +39,8 @@ from ._metrics import observer_for
 from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
 from ._native.request import prepare_if_native
 from ._native.responses import send as send_responses
-from ._oversights import is_missed_sync_call, name_stray_sections
 from ._settings import Settings, without_request_options
+from ._setup_warnings import is_missed_sync_call, name_stray_sections
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
