@@ -88,8 +88,9 @@ class _Driver:
         try:
             pending = await asyncio.to_thread(self._stock, **kwargs)
             return await pending if isawaitable(pending) else pending
-        finally:
+        except Exception:
             self._exchange.feed(Metadata(is_last_attempt=self._has_inner_call))
+            raise
 
     @property
     def _has_inner_call(self) -> bool:

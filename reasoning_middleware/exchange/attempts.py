@@ -91,7 +91,7 @@ class Attempts:
     def accept(self) -> Attempt:
         """The server has taken the current request, so what led up to it has worked."""
         self.current.is_accepted = True
-        if self._turn.surface.stores_reply:
+        if self._turn.surface.stores_reply and not self.current.plan.is_rerouted:
             self.budget.exhaust()
         self._learn(self._on_acceptance)
         self._on_acceptance.clear()

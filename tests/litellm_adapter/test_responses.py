@@ -275,7 +275,7 @@ def test_it_is_rerouted_and_only_the_first_request_pays(
     server.script(Reply(CALLS))
     for _ in range(2):
         output, diagnostics = ask(proxy, model, stream, **extra)
-        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": ""})
+        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": left_out})
     assert logged_excerpts(witnessed(model)) == [left_out]
     assert paths(server) == ["responses", "chat/completions", "chat/completions"]
     assert [tool["function"]["name"] for tool in server.bodies[1]["tools"]] == ["get_tide"]
@@ -285,7 +285,7 @@ def test_it_is_rerouted_and_only_the_first_request_pays(
 def test_a_404_for_an_item_says_nothing_of_the_server(proxy, server, witnessed, model):
     server.routes["/responses"] = refusing(404)
     items = [{"type": "item_reference", "id": "msg_0"}, {"role": "user", "content": "When?"}]
-    assert ask(proxy, model, input=items)[1] == {"request_rerouted": ""}
+    assert ask(proxy, model, input=items)[1] == {"request_rerouted": "item_reference"}
     assert logged_excerpts(witnessed(model)) == ["item_reference"]
     server.routes["/responses"] = unparsed
     assert ask(proxy, model, store=True)[1] == {}

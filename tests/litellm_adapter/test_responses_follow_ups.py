@@ -111,6 +111,12 @@ def test_an_invalid_call_is_corrected_and_each_attempt_billed(proxy, server, wit
     assert witnessed(request["input"][1]["content"][0]["text"])["tokens"] == 24
 
 
+async def test_a_bare_question_becomes_an_item_for_the_follow_up(router, server):
+    server.routes["/responses"] = in_turn(response_of([NO_PORT]), response_of([message(CALL)]))
+    assert gist((await router(False, {"input": "When?", "tools": [TOOL, SEARCH]}))["output"]) == [CALLING]
+    assert (server.bodies[0]["input"], server.bodies[1]["input"][0]) == ("When?", {"role": "user", "content": "When?"})
+
+
 @streamed_or_not
 def test_a_stream_that_litellm_fakes_gets_follow_ups_too(proxy, server, stream):
     server.routes["/responses"] = in_turn(response_of([NO_PORT]), response_of([message(CALL)]))
@@ -246,6 +252,14 @@ async def test_a_failure_in_the_first_stream_is_the_clients(router, server):
     with pytest.raises(openai.APIError, match="Oh"):
         await router(True, codex())
     assert len(server.requests) == 1
+
+
+@streamed_or_not
+@pytest.mark.parametrize("store", [False, True])
+async def test_a_rerouted_request_still_gets_its_follow_up(router, server, stream, store):
+    server.routes["/responses"] = refusing(404)
+    server.script(Reply(FAULTY_TEXT["content"][0]["text"]), Reply(CALL))
+    assert gist((await router(stream, codex(store=store)))["output"]) == [CALLING]
 
 
 async def test_the_chat_apis_own_error_reaches_a_rerouted_client(router, server):
