@@ -12,32 +12,35 @@ from litellm.types.utils import ModelResponseStream
 from reasoning_middleware.adapter import Exchange, Json, Metadata, NoUsableReply, Send, Step, drivers
 
 from ._billing import Bill
+from ._chunk_log import ChunkLog, server_usage
 from ._chunks import Chunks, Converter
 from ._errors import as_litellm_error
 from ._internals.streams import Upstream
-from ._record import Record, server_usage
 
 
-class StreamRun:
+class StreamDriver:
     def __init__(self, exchange: Exchange, first_stream: Any, bill: Bill, bridged: bool) -> None:
         self._exchange = exchange
         self._bill = bill
+        self._step = Send(exchange.sent)
+        """The request that `first_stream` answers."""
         self._first = Upstream(first_stream)
+        self._first.defer_failure_log()
         self._unread: list[Upstream] = [self._first]
         self._many_choices = not exchange.turn.has_one_choice
         self._converter = Converter(exchange, bridged, self._keep_raw_text(self._first))
-        self._record = Record(self._first.record, exchange)
+        self._log = ChunkLog(self._first.record, exchange)
 
     def output(self, send: Callable[[Json], Any]) -> Generator[ModelResponseStream, None, None]:
         def read(request: Json) -> Generator[ModelResponseStream, None, None]:
             return self._read(self._unread.pop() if self._unread else self._opened(send(request)))
 
         try:
-            with closing(drivers.stream(self._exchange, Send({}), read, self)) as chunks:
+            with closing(drivers.stream(self._exchange, self._step, read, self)) as chunks:
                 yield from chunks
         except BaseException as error:
             raise self._failed(error, is_async=False) from error.__cause__
-        if self._write_total(is_async=False):
+        if self._write_total():
             yield from map(self._with_attempts, iter(self._first.pull, None))
 
     async def aoutput(self, send: Callable[[Json], Awaitable[Any]]) -> AsyncGenerator[ModelResponseStream, None]:
@@ -45,30 +48,30 @@ class StreamRun:
             return self._aread(self._unread.pop() if self._unread else self._opened(await send(request)))
 
         try:
-            async with aclosing(drivers.astream(self._exchange, Send({}), read, self)) as chunks:
+            async with aclosing(drivers.astream(self._exchange, self._step, read, self)) as chunks:
                 async for chunk in chunks:
                     yield chunk
         except BaseException as error:
             raise self._failed(error, is_async=True) from error.__cause__
-        if self._write_total(is_async=True):
+        if self._write_total():
             while (last := await self._first.apull()) is not None:
                 yield self._with_attempts(last)
 
     def convert(self, chunk: ModelResponseStream) -> Chunks:
         chunks = self._converter.convert(chunk)
-        self._record.add(chunk, chunks)
+        self._log.add(chunk, chunks)
         if self._many_choices and any(choice.finish_reason for choice in chunk.choices):
-            self._write_record(has_usage=True)  # any of them may be the last
+            self._write_log(has_usage=True)  # any of them may be the last
         return chunks
 
     def after_attempt(self, step: Step) -> Chunks:
         chunks = self._converter.after_attempt(step)
-        self._record.add(None, chunks)
+        self._log.add(None, chunks)
         return chunks
 
-    def _write_record(self, has_usage: bool) -> None:
+    def _write_log(self, has_usage: bool) -> None:
         try:
-            self._record.write(counts_itself=not has_usage)
+            self._log.write(counts_itself=not has_usage)
         except Exception as error:  # the log then holds the raw text
             self._exchange.reporter.failure(error)
 
@@ -97,7 +100,7 @@ class StreamRun:
             if self._exchange.owns_usage:  # reading on would have LiteLLM log it
                 upstream.record_usage_ahead()
                 return
-            self._write_record(_has_usage(upstream))
+            self._write_log(_has_usage(upstream))
             yield from iter(upstream.pull, None)
         finally:
             self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
@@ -114,22 +117,22 @@ class StreamRun:
                 upstream.record_usage_ahead()
                 return
             if _has_usage(upstream):
-                self._write_record(has_usage=True)
+                self._write_log(has_usage=True)
             else:  # counting a long history would stall every other stream
-                await asyncio.to_thread(self._write_record, has_usage=False)
+                await asyncio.to_thread(self._write_log, has_usage=False)
             while (chunk := await upstream.apull()) is not None:
                 yield chunk
         finally:
             self._exchange.feed(Metadata(usage=server_usage(upstream.record)))
             await upstream.aclose()
 
-    def _write_total(self, is_async: bool) -> bool:
+    def _write_total(self) -> bool:
         """If the first stream was kept from logging, give it the whole exchange to log. Says whether it was."""
         if not self._exchange.owns_usage:
             return False
-        self._record.write(total_usage=self._exchange.usage)
+        self._log.write(total_usage=self._exchange.usage)
         self._first.reopen_at_end()
-        self._bill.after_reply(is_async)
+        self._bill.on_reply()
         return True
 
     def _with_attempts(self, chunk: ModelResponseStream) -> ModelResponseStream:
@@ -138,12 +141,16 @@ class StreamRun:
         return chunk
 
     def _failed(self, error: BaseException, is_async: bool) -> BaseException:
-        # LiteLLM bills a first stream that failed, or whose client left, from its record.
-        self._bill.without_reply(is_async, is_first_logged=not isinstance(error, NoUsableReply))
-        if not isinstance(error, NoUsableReply):
-            return error
-        self._first.record.clear()  # the Router does not fall back from a stream that has said something
-        return as_litellm_error(error, streams=True)
+        if isinstance(error, NoUsableReply):
+            self._first.record.clear()  # the Router does not fall back from a stream that has said something
+            error = as_litellm_error(error, streams=True)
+        if not isinstance(error, Exception):
+            self._bill.on_hang_up(self._first.partial_reply, is_async)
+        elif isinstance(error, NoUsableReply) or len(self._exchange.usage_by_attempt) > 1:
+            self._bill.on_stream_error(error, is_async)  # LiteLLM sees only the errors of its first stream
+        else:
+            self._first.log_deferred_failure()
+        return error
 
 
 def _has_usage(upstream: Upstream) -> bool:

@@ -7,57 +7,21 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Generator, Iterator
 from contextlib import suppress
 from contextvars import copy_context
-from datetime import datetime
 from functools import cache, partial
 from typing import Any
 
 import litellm
 from litellm.types.utils import ModelResponseStream, StreamingChoices
 
-from reasoning_middleware.adapter import Json, field_of, warn_once
+from reasoning_middleware.adapter import Json, field_of
 
 from .._chunks import Chunks, with_cached_reasoning
 from .._settings import KEY
 
-_NAMES = (
-    *("__next__", "__anext__", "aclose", "chunk_creator", "model_response_creator"),
-    *("chunks", "logging_obj", "completion_stream", "custom_llm_provider", "sent_last_chunk"),
-)
 _SOURCES, _OUTPUT = f"_{KEY}_sources", f"_{KEY}_output"
 
 Output = Generator[ModelResponseStream, None, None]
 AsyncOutput = AsyncGenerator[ModelResponseStream, None]
-
-
-def _missing_in(stream: Any) -> str:
-    return ", ".join(name for name in _NAMES if not hasattr(stream, name))
-
-
-def _self_check() -> str:
-    try:
-        from litellm.litellm_core_utils.litellm_logging import Logging
-
-        model = "openai/self-check"
-        logging_obj = Logging(model, [], True, "", datetime.now(), "", "")
-        return _missing_in(litellm.CustomStreamWrapper(iter(()), model, logging_obj))
-    except Exception as error:
-        return repr(error)
-
-
-_PROBLEM = copy_context().run(_self_check)  # a logging object sets context variables
-
-
-def are_as_expected(problem: str = "") -> bool:
-    if problem := _PROBLEM or problem:
-        warn_once(
-            f"This LiteLLM's stream internals are not as expected ({problem}). Streams are normalized only on the "
-            "proxy's /v1/chat/completions, and their logs hold the raw text. Upgrade reasoning-middleware."
-        )
-    return not problem
-
-
-def can_take_over(stream: Any) -> bool:
-    return isinstance(stream, litellm.CustomStreamWrapper) and are_as_expected(_missing_in(stream))
 
 
 def take_over(stream: Any, output: Callable[[], Output], aoutput: Callable[[], AsyncOutput]) -> None:
@@ -123,6 +87,7 @@ class Upstream:
         self._stream = stream
         self._stock: Any = type(stream)
         stream.__class__ = _with_safe_finalizer(stream.__class__)
+        self._unlogged_failure: Exception | None = None
         self.record: Chunks = stream.chunks
         """What LiteLLM builds its log, its cache entry and its own token count from."""
 
@@ -137,6 +102,21 @@ class Upstream:
         inlines_reasoning: bool = getattr(stream, "merge_reasoning_content_in_choices", False)
         stream.merge_reasoning_content_in_choices = False
         return inlines_reasoning
+
+    def defer_failure_log(self) -> None:
+        """A follow-up may mend an async stream that fails. LiteLLM would have counted it against the deployment."""
+        stream = self._stream
+
+        def raise_unlogged(error: Exception) -> None:
+            self._unlogged_failure = error
+            stream._handle_stream_fallback_error(stream._surfaced_error(error))
+
+        stream._log_stream_failure_and_raise = raise_unlogged
+
+    def log_deferred_failure(self) -> None:
+        if self._unlogged_failure:
+            with suppress(Exception):
+                self._stock._log_stream_failure_and_raise(self._stream, self._unlogged_failure)
 
     def pull(self) -> ModelResponseStream | None:
         with suppress(StopIteration):
@@ -188,6 +168,14 @@ class Upstream:
         for raw in self.usage_ahead:
             with suppress(StopIteration):
                 self.record += filter(None, [self._stream.chunk_creator(chunk=raw)])
+
+    def partial_reply(self) -> Any:
+        """What the record holds so far, as a whole reply."""
+        stream = self._stream
+        reply = litellm.stream_chunk_builder(self.record, stream.messages, logging_obj=stream.logging_obj)
+        if reply:
+            reply.model = stream.model  # the proxy has written the client's name for it into the chunks
+        return reply
 
     def close(self) -> None:
         if close := getattr(self._stock, "close", None):
