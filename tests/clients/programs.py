@@ -11,7 +11,6 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 from tests.support.proxy import ROOT, Json, Proxy
 
@@ -77,7 +76,6 @@ class Place:
 
 
 class Client:
-    wrong_argument: ClassVar[Json]
     """One that breaks the schema of the tool in `edit`."""
 
     def edit(self, place: Place, note: str = NOTE) -> tuple[str, Json]:
@@ -90,7 +88,6 @@ class Client:
 
 @dataclass
 class Codex(Client):
-    wrong_argument: ClassVar[Json] = {"login": "perhaps"}
     first_lines: str = ""
     provider_lines: str = ""
 
@@ -109,8 +106,6 @@ class Codex(Client):
 
 
 class Opencode(Client):
-    wrong_argument: ClassVar[Json] = {"filePath": ["notes.txt"]}
-
     def edit(self, place: Place, note: str = NOTE) -> tuple[str, Json]:
         return "write", {"content": note, "filePath": str(place.notes)}
 
@@ -125,7 +120,6 @@ class Opencode(Client):
 
 @dataclass
 class Vercel(Client):
-    wrong_argument: ClassVar[Json] = {"mode": "append"}
     model: str
     mode: str = "stream"
     store: str = ""

@@ -66,7 +66,8 @@ def test_our_own_cut_may_fall_among_the_words_after_a_call_or_at_the_very_end():
     answer = f"{as_text(OBAN)}\nI have asked the harbour."
     uncut = essence(Model(False).ask(ASKED, Reply(BLOCK + answer)))
     for length in range(1, len(answer) + 1):
-        assert essence(Continuing(False, thinking=300).cut(answer, length)) == uncut, answer[:length]
+        cut = Reply(BLOCK + answer[:length], finish_reason="length", usage=(900, 300))
+        assert essence(Model(False, thinking=300).ask(ASKED, cut, Reply(answer))) == uncut, answer[:length]
 
 
 def test_a_cut_opener_stays_text_if_nothing_goes_on_from_it(stream):
