@@ -32,14 +32,18 @@ from .request.pipeline import with_old_reasoning
 from .request.thinking.control import ThinkingOffUnsupported
 from .schema import Toolbox, listed
 from .wire.chat import ChunkConverter
-from .wire.responses.detour import Detour, for_chat, needs_responses_api
+from .wire.dropping import PING, data_of, drop_from_reply, drop_from_stream, updated, whole_events
+from .wire.responses.exchange import ResponsesExchange
 from .wire.responses.items import arguments_in
-from .wire.responses.reading import Reading
-from .wire.responses.stream import EventConverter
-from .wire.responses.writer import LAST_EVENTS, EventWriter
+from .wire.responses.request import ResponsesRequest
+from .wire.responses.rerouting import for_chat, needs_responses_api
+from .wire.responses.stream import EventConverter, Events
+from .wire.responses.whole import BodyConverter
+from .wire.responses.writer import ANSWER, LAST_EVENTS, SUMMARY, EventWriter
 
 __all__ = [
     "ALL_REASONING_FIELDS",
+    "ANSWER",
     "BLOCK_FIELDS",
     "COUNTERS",
     "DEFAULTS",
@@ -47,18 +51,21 @@ __all__ = [
     "LAST_EVENTS",
     "MAY_BE_PARTIAL",
     "OPTION_NAMES",
+    "PING",
     "REQUEST_FIELDS",
     "SOURCE_KEY",
+    "SUMMARY",
     "Abort",
     "Body",
+    "BodyConverter",
     "ChunkConverter",
     "Delta",
-    "Detour",
     "Done",
     "End",
     "Error",
     "EventConverter",
     "EventWriter",
+    "Events",
     "Exchange",
     "Json",
     "Memory",
@@ -69,8 +76,9 @@ __all__ = [
     "OptionArguments",
     "Options",
     "Raise",
-    "Reading",
     "Reporter",
+    "ResponsesExchange",
+    "ResponsesRequest",
     "Send",
     "SettingError",
     "Step",
@@ -83,9 +91,12 @@ __all__ = [
     "assumptions",
     "bad_value",
     "built_in_names",
+    "data_of",
     "dialect_mapping",
     "dict_at",
     "drivers",
+    "drop_from_reply",
+    "drop_from_stream",
     "estimate_tokens",
     "field_of",
     "for_chat",
@@ -101,7 +112,9 @@ __all__ = [
     "spoiler",
     "switch",
     "target_of",
+    "updated",
     "warn_once",
+    "whole_events",
     "with_old_reasoning",
     "without",
     "without_reasoning_text",

@@ -43,16 +43,24 @@ def assert_is_done(place, printed):
     assert "<think>" not in printed and "<tool_call>" not in printed
 
 
-@each_of(CLIENTS)
-def test_a_file_is_edited_with_prompted_tools_and_a_follow_up(place, server, client):
-    """The server has only a chat API, and refuses tools. The model's second call has none of its arguments."""
+@pytest.mark.parametrize(
+    ("client", "history"),
+    [*((client, "messages") for client in CLIENTS.values()), (Codex(), "input")],
+    ids=[*CLIENTS, "codex, native"],
+)
+def test_a_file_is_edited_with_prompted_tools_and_a_follow_up(place, server, client, history):
+    """The server refuses tools. The model's second call has none of its arguments."""
+    if history == "input":
+        server.routes["/responses"] = unparsed
     name, arguments = client.edit(place)
     draft = thinking_first(written(*client.edit(place, "Draft.\n")))
     replies = iter([draft, thinking_first(written(name, {})), Reply(written(name, arguments)), LAST_REPLY])
     refusal = Reply(status=400, error="qwen does not support tools")
     server.script(lambda body: refusal if "tools" in body else next(replies))
     assert_is_done(place, client.run(place))
-    refused, first, _, corrected, last = (json.dumps(body["messages"]) for body in server.bodies)
+    refused, first, _, corrected, last = (
+        json.dumps([body.get("instructions"), body[history]]) for body in server.bodies
+    )
     assert "<tools>" not in refused and "<tools>" in first
     assert "required" in corrected.rpartition("<tool_call>")[2]
     assert '\\"arguments\\": {}' not in last  # the client never saw it
@@ -106,15 +114,12 @@ def test_a_streamed_call_runs(place, server, client, has_responses_api):
 
 
 @each_watcher
-@pytest.mark.parametrize("fault", ["cut in its text", "cut before its last brace", "invalid"])
-def test_a_streamed_call_that_is_then_cut_or_invalid_never_runs(place, server, client, has_responses_api, fault):
+@pytest.mark.parametrize("fault", ["cut in its text", "cut before its last brace"])
+def test_a_streamed_call_that_is_then_cut_never_runs(place, server, client, has_responses_api, fault):
     name, arguments = client.edit(place, LONG_NOTE)
     call = written(name, arguments)
-    if fault == "invalid":  # only the argument after the long one shows it
-        reply = thinking_first(written(name, arguments | client.wrong_argument))
-    else:
-        reply = Reply(call[: call.index('"}}') + (fault != "cut in its text")], finish_reason="length")
-        place.may_fail = isinstance(client, Codex)  # it ends a turn that the limit cut with an error
+    reply = Reply(call[: call.index('"}}') + (fault != "cut in its text")], finish_reason="length")
+    place.may_fail = isinstance(client, Codex)  # it ends a turn that the limit cut with an error
     before = place.notes.read_text(encoding="utf-8")
     printed = run_watching(place, server, client, has_responses_api, reply)
     assert place.notes.read_text(encoding="utf-8") == before

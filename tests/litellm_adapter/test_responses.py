@@ -79,10 +79,12 @@ def test_reasoning_between_two_texts_gets_an_item_of_its_own(proxy, server):
     ]
 
 
-def test_a_tool_that_takes_free_text_gets_none_of_a_cut_call(proxy, server):
-    server.script(Reply(tool_calls=[{"name": "run", "arguments": '{"content": "rm -r /tmp'}], finish_reason="length"))
-    [item], _ = ask(proxy, "vllm", stream=True, tools=[{"type": "custom", "name": "run"}])
-    assert (item["input"], item["status"]) == ("", "incomplete")
+@pytest.mark.parametrize(("length", "expected"), [(10, []), (2000, [("", "incomplete")])], ids=["held", "streamed"])
+def test_a_tool_that_takes_free_text_gets_none_of_a_cut_call(proxy, server, length, expected):
+    call = {"name": "run", "arguments": '{"content": "' + "a" * length}
+    server.script(Reply(tool_calls=[call], finish_reason="length"))
+    output, _ = ask(proxy, "vllm", stream=True, tools=[{"type": "custom", "name": "run"}])
+    assert [(item["input"], item["status"]) for item in output] == expected
 
 
 # A server's own reply
@@ -230,7 +232,7 @@ async def test_a_server_that_splits_reasoning_off_is_trusted_after_a_hosted_tool
 
 
 async def test_after_a_fault_in_mending_litellms_events_pass_as_they_come(hook, server, monkeypatch, caplog):
-    monkeypatch.delattr(EventWriter, "reason")
+    monkeypatch.delattr(EventWriter, "write")
     server.script(Reply(THINKS))
     stream = await litellm.aresponses(model="hosted_vllm/mended", input="Hi", api_base=server.base_url, stream=True)
     assert "".join([event.delta async for event in stream if event.type == "response.output_text.delta"]) == ANSWER
@@ -273,7 +275,7 @@ def test_it_is_rerouted_and_only_the_first_request_pays(
     server.script(Reply(CALLS))
     for _ in range(2):
         output, diagnostics = ask(proxy, model, stream, **extra)
-        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": ""})
+        assert (gist(output), diagnostics) == ([THINKING, CALLING], {"request_rerouted": left_out})
     assert logged_excerpts(witnessed(model)) == [left_out]
     assert paths(server) == ["responses", "chat/completions", "chat/completions"]
     assert [tool["function"]["name"] for tool in server.bodies[1]["tools"]] == ["get_tide"]
@@ -283,7 +285,7 @@ def test_it_is_rerouted_and_only_the_first_request_pays(
 def test_a_404_for_an_item_says_nothing_of_the_server(proxy, server, witnessed, model):
     server.routes["/responses"] = refusing(404)
     items = [{"type": "item_reference", "id": "msg_0"}, {"role": "user", "content": "When?"}]
-    assert ask(proxy, model, input=items)[1] == {"request_rerouted": ""}
+    assert ask(proxy, model, input=items)[1] == {"request_rerouted": "item_reference"}
     assert logged_excerpts(witnessed(model)) == ["item_reference"]
     server.routes["/responses"] = unparsed
     assert ask(proxy, model, store=True)[1] == {}
@@ -308,7 +310,7 @@ def test_these_errors_stand(proxy, server, model, status, extra):
 
 
 @pytest.mark.parametrize(("options", "requests"), [({"recover": False}, 1), ({"max_attempts": 2}, 2), ({}, 3)])
-async def test_the_detour_is_one_of_the_attempts(hook, server, options, requests):
+async def test_rerouting_is_one_of_the_attempts(hook, server, options, requests):
     server.routes["/responses"] = refusing(404)
     server.script(Reply("<tool_call>{]</tool_call>"))
     call = {"model": QWEN, "input": "Hi", "api_base": server.base_url, "tools": [TOOL], "store": True}
