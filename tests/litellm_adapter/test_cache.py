@@ -7,10 +7,10 @@ from uuid import uuid4
 import litellm
 import pytest
 from litellm.types.caching import CACHED_STREAM_EVENTS_KEY
-from reasoning_middleware.reply.spoiling import spoiler
 
 import litellm_reasoning
 from litellm_reasoning._answers import STREAM_EVENTS, has_answer
+from reasoning_middleware.messages.spoiling import spoiler
 from tests.support.model_server import Reply
 
 from .clients import ENDPOINTS, Messages, Responses
