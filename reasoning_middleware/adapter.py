@@ -17,7 +17,6 @@ from .messages.reasoning import (
     BLOCK_FIELDS,
     reasoning_of,
     reasoning_text,
-    without_reasoning_text,
 )
 from .messages.roles import SOURCE_KEY, field_of
 from .messages.spoiling import is_spoiled, spoiler
@@ -117,5 +116,4 @@ __all__ = [
     "whole_events",
     "with_old_reasoning",
     "without",
-    "without_reasoning_text",
 ]

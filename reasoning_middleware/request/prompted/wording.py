@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...checks import Json
-from ...dialects.render import fill, section_frame
+from ...dialects.render import fill
 from ...dialects.sections import Calls, Prompt, written
 from ...dialects.spec import Dialect, built_in
 from ...models.prompting import TURN_MARKER
@@ -55,10 +55,6 @@ class Wording:
         if isinstance(value, list):
             return list(map(self._inert_value, value))
         return self.inert(value) if isinstance(value, str) else value
-
-    @property
-    def after_calls(self) -> str:
-        return section_frame(self.dialect, self.dialect.calls)[2] if self.dialect.calls else ""
 
     def result(self, name: str, text: str) -> str:
         return fill(self._result, name=self.inert(name), result=self.inert(text))
