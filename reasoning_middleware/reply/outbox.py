@@ -224,7 +224,8 @@ class Outbox:
     def _keeps_words(self, reply: _Reply) -> bool:
         """Whether the standing answer is a preamble to the new calls. A second one would read as a repeat."""
         standing, terms = self._standing, self._terms
-        if not (standing.has_answer and standing.is_worth_keeping) or (terms.holds_answer and not self.has_sent_answer):
+        is_in_place_of_call = terms.holds_answer and not (self.has_sent_answer or standing.calls)
+        if not (standing.has_answer and standing.is_worth_keeping) or is_in_place_of_call:
             return False
         return terms.merge is Merge.CALLS or (standing.finish_reason == "length" and not reply.has_answer)
 

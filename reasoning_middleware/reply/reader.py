@@ -23,7 +23,7 @@ from .checking import Checker
 from .filters import AfterPrefill, TextFilter, UpToStop, WithoutEcho, WithoutEscapes, WithoutFence
 from .pieces import Call, Kind, Piece
 from .server_calls import CallStreaming, ServerCalls
-from .transcript import Transcript
+from .transcript import CHARACTERS_PER_TOKEN, Transcript
 from .writing import READ_FIELDS
 
 _SHOW_MARKUP = ("residue", "call_unreadable")
@@ -161,7 +161,7 @@ class ChoiceReader:
 
     def _finish(self, finish_reason: str | None, pieces: list[Piece]) -> None:
         context, transcript = self._setup.context, self.transcript
-        if self._after_prefill:
+        if self._after_prefill and finish_reason != "error":  # else what it holds is half a header
             self._read_text("", pieces, is_last=True)
         events = self._parser.finish(finish_reason)
         opener = _take_cut_opener(events, context) if finish_reason == "length" and context.tools else ""
@@ -186,7 +186,7 @@ class ChoiceReader:
             if type(event) is Text:
                 self._add_answer(event.text, pieces)
             elif type(event) is ReasoningText:
-                if text := self._echo.feed(event.text) if self._echo else event.text:
+                if text := self._without_echo(self._echo, event.text) if self._echo else event.text:
                     self._add(Piece(Kind.REASONING, text), pieces)
             elif type(event) is Diagnostic:
                 self._note_diagnostic(event)
@@ -204,6 +204,11 @@ class ChoiceReader:
             else:
                 self.transcript.declines_to_call |= type(event) is NoCalls
                 self._reporter.tally(event)
+
+    def _without_echo(self, echo: WithoutEcho, text: str) -> str:
+        written = echo.feed(text)
+        self.transcript.tokens -= (len(text) - len(written)) / CHARACTERS_PER_TOKEN  # the model has not written it
+        return written
 
     def _add_answer(self, text: str, pieces: list[Piece], is_last: bool = False) -> None:
         if self.has_ended_turn:

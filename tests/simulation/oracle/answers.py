@@ -89,6 +89,9 @@ def _text_of(request, reply):
 def _is_text(got, text, replies):
     if got == text:
         return True
+    # Where the limit falls in a tag, its start may be that of a call, which a follow-up's calls replace.
+    if got == re.sub(r"</?\w*\Z", "", text) and replies[0].is_cut and len(replies) > 1:
+        return True
     if any(not call.is_readable for reply in replies for call in reply.calls):
         got = got.lstrip()  # the line break after a call that was taken out
     if not any(reply.calls or reply.is_cut for reply in replies) or not got.startswith(text.rstrip()):
