@@ -32,7 +32,13 @@ def _spent(attempt):
     is_closed_early = attempt.intent.habit == "circles" or attempt.content.startswith("assistant\n")
     has_hit_limit = attempt.finish == "length" and not is_closed_early
     is_known = attempt.usage_was_read or (has_hit_limit and attempt.characters_read >= _size(attempt))
-    return attempt.tokens if is_known else min(attempt.tokens, attempt.characters_read // CHARACTERS_PER_TOKEN - 8)
+    return attempt.tokens if is_known else min(attempt.tokens, _seen(attempt) // CHARACTERS_PER_TOKEN - 8)
+
+
+def _seen(attempt):
+    """An echo of the prefill shows nothing of what the model wrote."""
+    echo = attempt.request["messages"][-1] if attempt.prefill == "echoes" else {}
+    return attempt.characters_read - len(echo.get("content", "") + echo.get("reasoning_content", ""))
 
 
 def _size(attempt):
