@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-core test-slow test-live test-clients lint bench eval fuzz simulate docs
+.PHONY: demo test test-core test-slow test-live test-servers test-clients lint bench eval fuzz simulate docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -25,6 +25,17 @@ test-slow: $(VENV)/.dev
 # A real model in llama-server, a real Redis and a real Postgres. What is missing is downloaded into .cache/ on the first run.
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/python -m pytest -q -o addopts= tests/live $(ARGS)
+
+# vLLM's real front end, with a script in place of the model. It needs Python 3.11 and 2 GB, or 5 with a CUDA build of PyTorch.
+test-servers: $(VENV)/.dev $(VENV)/.live .cache/vllm/.installed
+	$(BIN)/python -m pytest -q -o addopts= tests/servers $(ARGS)
+
+.cache/vllm/.installed: tests/servers/vllm.txt tests/servers/vllm-no-deps.txt | $(BIN)/uv
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet torch==2.13.0
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps -r tests/servers/vllm-no-deps.txt
+	$(BIN)/uv pip install --quiet --python $(@D) -r tests/servers/vllm.txt
+	@touch $@
 
 # Codex CLI, opencode and Vercel's AI SDK, from npm, through the proxy. It needs Node.js, and is not part of CI.
 test-clients: $(VENV)/.dev tests/clients/node_modules/.installed
