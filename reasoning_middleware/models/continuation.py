@@ -20,18 +20,20 @@ class Prefill(NamedTuple):
     disarms_grammar: bool = False
     """Its grammar waits for the closer that the prefill has spent."""
     closed_for: str = ""
-    """The models for which it closes the message, and begins a new turn."""
+    """The models whose template it cannot continue after a block of ours."""
     new_turns: tuple[str, ...] = ()
     """How a reply begins if the server, set up otherwise, has closed the prefill and left the model to begin a turn."""
 
 
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+_REWRITE_A_BLOCK = "glm|r1|qwen>=3.8|laguna"
+"""Their templates drop an inline block, which vLLM then refuses, or put an empty one before it."""
 _ROLE_LINES = ("user\n", "assistant\n", "system\n", "model\n")
 """Without `--jinja`, llama.cpp closes every message. It prints no special token, so this is all of a turn's header."""
 
 # Hosted APIs that take a prefix are not here: none documents one that holds the model's reasoning.
 _PREFILLS = {
-    "vllm": Prefill("vLLM 0.35.0, the chat request's fields", _CONTINUE),
+    "vllm": Prefill("vLLM 0.36.0's front end; run with trl 1.20.0's templates", _CONTINUE, closed_for=_REWRITE_A_BLOCK),
     "sglang": Prefill(
         "SGLang 1.0.1: serving_chat.py, reasoner_grammar_backend.py",
         {"continue_final_message": True},
@@ -39,7 +41,9 @@ _PREFILLS = {
         disarms_grammar=True,
     ),
     "llama.cpp": Prefill("llama.cpp's server; run on SmolLM3-3B", {}, writes_block=True, new_turns=_ROLE_LINES),
-    "ollama": Prefill("Ollama's chat handler and renderers; run on SmolLM3-3B", {}, closed_for="glm|nemotron"),
+    "ollama": Prefill(
+        "Ollama's chat handler and renderers; run on SmolLM3-3B", {}, closed_for="glm|nemotron|qwen>=3.8"
+    ),
 }
 _WRITE_THEIR_OWN_PROMPT = ("ollama",)
 """LiteLLM routes that turn the messages into one text, which the server then takes for the user's."""
