@@ -141,8 +141,8 @@ class Outbox:
         reply, is_live = self._current, self._streams and not self.is_challenged
         for piece in pieces:
             reply.has_answer = reply.has_answer or piece.is_answer
-            if piece.kind is Kind.ANSWER:
-                reply.held.append(piece)
+            if piece.kind is Kind.ANSWER:  # once the answer has begun, more of it waits only behind a call
+                (ready if is_live and self.has_sent_answer and not reply.held else reply.held).append(piece)
             elif piece.kind is Kind.REASONING:
                 self._admit_reasoning(piece, ready if self._streams else reply.reasoning)
             elif piece.call and piece.kind is Kind.CALL:

@@ -121,6 +121,9 @@ class ChoiceReader:
 
     def _read(self, delta: Json, pieces: list[Piece]) -> None:
         parser, content = self._parser, delta.get("content")
+        if content and type(content) is str and len(delta) == 1:  # nearly every chunk
+            self._read_text(content, pieces)
+            return
         parts = content if isinstance(content, list) else ()
         if reasoning := reasoning_of(delta):
             self.transcript.came_in_field |= not self.transcript.length

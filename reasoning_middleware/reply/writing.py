@@ -97,8 +97,8 @@ def choices_of(pieces: list[Piece], ending: Json) -> list[Json]:
 
 
 def is_unchanged(pieces: list[Piece], delta: Json) -> bool:
-    if len(pieces) == len(delta) == 1 and (field := TEXT_FIELDS.get(pieces[0].kind)):  # nearly every chunk
-        return delta.get(field) == pieces[0].text
+    if len(pieces) == len(delta) == 1 and (piece := pieces[0]).text:  # nearly every chunk
+        return delta.get("content" if piece.kind is Kind.ANSWER else "reasoning_content") == piece.text
     carried = {key: value for key, value in delta.items() if value or key not in READ_FIELDS}
     return _deltas_of(pieces) == ([carried] if carried else [])
 
