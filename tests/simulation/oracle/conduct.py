@@ -26,11 +26,14 @@ def _allowance(deployment, turn):
     return limit and (limit if deployment.is_hosted else limit * 1.5)
 
 
+def _may_be_closed_early(attempt):
+    """A loop's stream is closed before its finish is read, and so is one that begins another turn."""
+    return attempt.intent.habit == "circles" or attempt.content.startswith("assistant\n")
+
+
 def _spent(attempt):
     """Where the plugin was given no count, it answers only for what it could see."""
-    # A loop's stream is closed before its finish is read, and so is one that begins another turn.
-    is_closed_early = attempt.intent.habit == "circles" or attempt.content.startswith("assistant\n")
-    has_hit_limit = attempt.finish == "length" and not is_closed_early
+    has_hit_limit = attempt.finish == "length" and not _may_be_closed_early(attempt)
     is_known = attempt.usage_was_read or (has_hit_limit and attempt.characters_read >= _size(attempt))
     return attempt.tokens if is_known else min(attempt.tokens, _seen(attempt) // CHARACTERS_PER_TOKEN - 8)
 
@@ -65,8 +68,8 @@ def _cost(deployment, turn, outcome):
             yield "too_many_tokens", f"{spent} written and {attempt.limit} more asked for, of {allowance}"
         if attempt.error:
             continue
-        # Over a socket the server cannot tell how much of a loop was read before it was closed.
-        if outcome.host == "core" or attempt.intent.habit != "circles":
+        # Over a socket the server cannot tell how much of a stream was read before it was closed.
+        if outcome.host == "core" or not (outcome.is_streamed and _may_be_closed_early(attempt)):
             spent += max(0, _spent(attempt))
     if outcome.replies and _works(turn.request, outcome.replies[0]) and outcome.replies[0] is not attempts[-1]:
         yield "needless_request", ""
