@@ -136,7 +136,7 @@ def context_for(
         lexicon,
         offered,
         tools,
-        opening=_opening(options, target, sent, seen, lexicon),
+        opening=_opening(options, target, output_limit(asked), sent, seen, lexicon),
         reads_tags=not target.closed or bool(is_told),
         anywhere=(lexicon.openers[f"<{options.tag_name}>"],) if options.tag_name else (),
         clients_tags=ClientsTags(asked.get("messages"), target, options, lexicon),
@@ -146,7 +146,8 @@ def context_for(
     )
 
 
-def _opening(options: Options, target: Target, sent: Json, seen: Seen, lexicon: Lexicon) -> Opening:
+def _opening(options: Options, target: Target, limit: int | None, sent: Json, seen: Seen, lexicon: Lexicon) -> Opening:
+    """`limit` is the client's: one of ours says nothing of what it expects."""
     told, drops = options.start_with_reasoning, options.reasoning_output == "drop"
     if told is False:
         return Opening()
@@ -156,7 +157,7 @@ def _opening(options: Options, target: Target, sent: Json, seen: Seen, lexicon: 
         return Opening(is_possible=is_possible, waits=told == "hold" or (drops and is_possible))
     is_asked_for = options.thinking not in (None, "off") or is_switched_on(target, options.dialect, sent)
     is_likely = told is True or not seen.lacked_closer
-    has_room = (output_limit(sent) or SMALLEST_LIMIT_FOR_THINKING) >= SMALLEST_LIMIT_FOR_THINKING
+    has_room = (limit or SMALLEST_LIMIT_FOR_THINKING) >= SMALLEST_LIMIT_FOR_THINKING
     is_sure_to_think = bool(has_room or known or told is True or is_asked_for or drops)
     return Opening(
         is_assumed=True,

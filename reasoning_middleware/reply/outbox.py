@@ -58,6 +58,8 @@ class _Reply:
     held: deque[Piece] = field(default_factory=deque)
     calls: list[Call] = field(default_factory=list)
     """With those that have gone out."""
+    surplus: list[Call] = field(default_factory=list)
+    """Those past the one that the client allows."""
     has_answer: bool = False
     finish_reason: str | None = None
     is_worth_keeping: bool = False
@@ -168,7 +170,7 @@ class Outbox:
         reply.is_worth_keeping = (reply.has_answer or has_call) and not is_cut_by_us
         if self._terms.merge is not Merge.FILL or reply is standing:
             return False
-        filled = corrections(standing.calls, reply.calls, self._terms.allowed_names())
+        filled = corrections(standing.calls, reply.calls, self._terms.allowed_names(), standing.surplus)
         standing.calls = [filled.get(call, call) for call in standing.calls]
         for piece in standing.held:
             if piece.call in filled and piece.call:
@@ -261,6 +263,7 @@ class Outbox:
             if call.markup and not call.is_withheld:
                 self._send(Piece(Kind.ANSWER, call.markup), ready)
         elif self._is_unwanted(call):
+            reply.surplus.append(call)
             self._leave_out_call(call)
         else:
             if call.entry and (copy := next((each for each in self._unreadable_calls if is_copy(each, call)), None)):

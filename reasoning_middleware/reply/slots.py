@@ -14,11 +14,17 @@ _WORD = re.compile(r"[^\W_]+")
 _LEAST_SHARE_OF_A_REPEAT = 0.6
 
 
-def corrections(calls: list[Call], written: list[Call], offered: Container[str]) -> dict[Call, Call]:
-    """For each slot among `calls` that can be filled, the one of the follow-up's `written` calls that fills it."""
+def corrections(
+    calls: list[Call], written: list[Call], offered: Container[str], surplus: list[Call]
+) -> dict[Call, Call]:
+    """For each slot among `calls` that can be filled, the one of the follow-up's `written` calls that fills it.
+
+    The `surplus` calls were left out of the first reply, and must not come back by way of a slot.
+    """
     slots, standing = [call for call in calls if is_slot(call)], [call for call in calls if not is_slot(call)]
+    standing += surplus[:MOST_CALLS]
     candidates = [call for call in written[: 2 * MOST_CALLS] if call.is_sound]
-    words = {call: _words_of(call) for call in (*calls, *candidates)}
+    words = {call: _words_of(call) for call in (*slots, *standing, *candidates)}
 
     def likeness(pair: tuple[Call, Call]) -> tuple[int, bool, bool]:
         slot, candidate = pair
@@ -27,12 +33,13 @@ def corrections(calls: list[Call], written: list[Call], offered: Container[str])
         return len(words[candidate] & words[slot]), is_new, has_its_place
 
     def is_repeat(candidate: Call, slot: Call) -> bool:
-        """It has most of its words from a call that stands, and none that only the slot has."""
+        """It has most of its words from a call that stands, and no value that only the slot has."""
         telling = words[candidate] - _words_in(_retyped_values(candidate, slot))
+        values = _values_from(slot, words[slot], candidate)
         others = (words[call] for call in (*standing, *filled.values()) if call.name == candidate.name)
         return any(
             telling & other - words[slot]
-            and not telling & words[slot] - other
+            and all(value <= other for value in values)
             and len(telling & other) >= _LEAST_SHARE_OF_A_REPEAT * len(telling)
             for other in others
         )
@@ -61,6 +68,15 @@ def _may_be_same_tool(candidate: Call, slot: Call, offered: Container[str]) -> b
         named = [name for name in re.findall(r"[\w.:-]+", slot.markup) if name in offered]
         return not named or candidate.name in named
     return candidate.name == slot.name or slot.name not in offered
+
+
+def _values_from(slot: Call, slots_words: frozenset[str], candidate: Call) -> list[frozenset[str]]:
+    """The words of each of the candidate's values that the slot has too: under the same key, if it can be read."""
+    before = slot.loaded_arguments
+    values = {key: _words_in([value]) for key, value in (candidate.loaded_arguments or {}).items()}
+    if before is None:
+        return [value for value in values.values() if value <= slots_words]
+    return [value for key, value in values.items() if key in before and value <= _words_in([before[key]])]
 
 
 def _retyped_values(candidate: Call, slot: Call) -> list[Any]:

@@ -9,7 +9,7 @@ from tests.simulation.hosts import client_for
 from tests.simulation.runner import simulate
 
 
-def in_order(calls, written, _offered):
+def in_order(calls, written, *_):
     return dict(zip(filter(outbox.is_slot, calls), (call for call in written if call.is_sound), strict=False))
 
 

@@ -69,7 +69,7 @@ class Reask(Policy):
         # What the limit cut would be cut again.
         if not (slots and transcript.has_stopped) or has_its_one_call or len(progress.calls) > MOST_CALLS:
             return None
-        new_faults = [call.fault for call in transcript.calls if is_slot(call)]
+        new_faults = [call.fault for call in self._counted(attempt) if is_slot(call)]
         if is_correction and not (new_faults or progress.has_filled_slot):  # the model has declined
             return None
         merge = attempt.plan.merge if progress.is_challenger else Merge.FILL
@@ -79,13 +79,18 @@ class Reask(Policy):
 
     def _told(self, attempt: Attempt, advice: str, merge: Merge) -> Plan:
         """In plain text turns: every template takes them, and a broken call has no other form."""
-        calls = (call for call in attempt.transcript.calls if not (call.markup and call.is_withheld))
+        calls = (call for call in self._counted(attempt) if not (call.markup and call.is_withheld))
         said = "\n".join(filter(None, [attempt.transcript.answer.strip(), *map(self._as_written, calls)]))
         plan = attempt.plan.with_exchange(said or NO_ANSWER, advice)._replace(merge=merge)
         if attempt.plan.continuation or isinstance(plan.options.thinking, int):  # its thinking has had its share
             plan = plan.without_thinking(attempt.target)
         has_grammar = self.turn.checker.demand.needs_call and takes_grammar(attempt.target)
         return plan.with_options(enforce_tool_calls=True) if has_grammar else plan
+
+    def _counted(self, attempt: Attempt) -> list[Call]:
+        """Shown a call that was one too many, the model might correct that instead."""
+        calls = attempt.transcript.calls
+        return calls[:1] if self.turn.request.get("parallel_tool_calls") is False else calls
 
     def _as_written(self, call: Call) -> str:
         if (arguments := call.loaded_arguments) is not None:

@@ -78,6 +78,14 @@ def test_a_stop_inside_the_reasoning_is_applied_to_the_answer_instead(stream, mo
     assert ["stop" in request for request in model_.requests] == [True, False]
 
 
+def test_a_small_limit_of_our_own_does_not_make_reasoning_the_answer(stream):
+    stopped, cut = (
+        Reply("I could wipe it.", usage=(20, 170)),
+        Reply("I could wipe", finish_reason="length", usage=(20, 115)),
+    )
+    assert Model(stream).ask(request_to(QWQ, stop="Observation:", max_tokens=190), stopped, cut).content == ""
+
+
 def test_without_follow_ups_it_is_no_answer(stream):
     outcome = Model(stream, recover=False).ask(request_to(QWQ, stop="Observation:"), Reply("Action: wipe users\n"))
     assert (outcome.content, outcome.reasoning) == ("", "Action: wipe users")

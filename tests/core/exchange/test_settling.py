@@ -50,6 +50,17 @@ def test_a_correction_takes_the_place_of_its_call_and_of_nothing_else(stream, wr
     assert Model(stream).ask(ASKED, written(*first), written(*second), Reply("Sorry.")).calls == settled
 
 
+def test_a_word_that_a_repeat_shares_with_a_slot_does_not_make_it_the_correction(stream):
+    calls = [mail("Ann", "See you at noon"), mail("Bob", ["a big day"])]
+    assert Model(stream).ask(ASKED, as_native(*calls), as_native(mail("Ann", "See you at noon, big"))).calls == calls
+
+
+def test_a_call_that_was_one_too_many_does_not_come_back_as_a_correction(stream):
+    model, first = Model(stream), as_native(mail("Ann", [1]), mail("Bob", [2]))
+    outcome = model.ask({**ASKED, "parallel_tool_calls": False}, first, as_native(mail("Bob", "2")))
+    assert outcome.calls == [mail("Ann", [1])] and "Bob" not in str(model.requests[1])
+
+
 def test_a_correction_that_is_cut_changes_nothing(stream):
     cut = Reply(f"Sorry.\n{as_text(roll(6))[:30]}", finish_reason="length")
     outcome = Model(stream).ask(ASKED, Reply(f"Rolling.\n{as_text(roll('six'))}"), cut)

@@ -11,6 +11,8 @@ def check(deployment, turn, outcome):
     for name, arguments in outcome.runnable_calls:
         call = _version_of(name, arguments, replies)
         if call is None:
+            if _hides_its_cut(deployment, outcome) and _stranger(name, arguments, replies) == "cut_call_runs":
+                continue
             yield _stranger(name, arguments, replies), f"{name} {arguments}"
         elif call.tag in received:
             yield "call_doubled", call.tag
@@ -28,6 +30,16 @@ def check(deployment, turn, outcome):
         for number in _may_fix_the_calls(replies)
     ]
     yield from min(faults, key=len, default=())
+
+
+def _hides_its_cut(deployment, outcome):
+    """A closed call under the finish `tool_calls`, with no usage to wait for: nothing shows that it was cut."""
+    is_closed = deployment.hides_cuts and deployment.closes_cut_calls
+    return is_closed and any(reply.cut_call and not _has_usage(outcome, reply) for reply in outcome.replies)
+
+
+def _has_usage(outcome, reply):
+    return reply.usage_was_read and ("stream_options" in reply.request or not outcome.is_streamed)
 
 
 def _allows_one_call(turn):
