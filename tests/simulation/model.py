@@ -178,7 +178,9 @@ def _draw_later(random, model, request, meant, thinks, letter):
         return Intent("starts over" if habit == "repeats" else "answers", reasoning, answer)
     if habit == "apologises":
         return Intent(habit, reasoning, f"say{letter}0 sorry.")
-    faulty = [call for call in meant.calls if call.flaw] or meant.calls
+    # Where one call is allowed, the model is shown only its first, so it can correct no other.
+    shown = meant.calls[:1] if request.get("parallel_tool_calls") is False else meant.calls
+    faulty = [call for call in shown if call.flaw] or shown
     mended = [replace(call, flaw=None) for call in meant.calls]
     calls = {
         "corrects": [replace(call, flaw=None) for call in faulty],
