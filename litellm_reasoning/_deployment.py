@@ -41,7 +41,7 @@ def model_named_by_group(kwargs: Json) -> str | None:
         return None
     model = model_of(kwargs)
     target = target_of(model, None, api_base_of(kwargs, model))
-    return group if target.family is None and target.server != "hosted" else None
+    return group if target.family is None and not target.is_hosted else None
 
 
 def target_of_call(kwargs: Json, options: Options) -> Target:

@@ -9,10 +9,10 @@ from .diagnostics import Diagnostic
 from .dialects.spec import Dialect
 from .events import ReasoningEnd, ReasoningStart, ReasoningText, Text, ToolCall
 from .exchange.protocol import NoUsableReply
-from .models.capabilities import capabilities
 from .normalizer import Normalizer
 from .parsing.choice_parser import split_reasoning
 from .parsing.parser import Parser
+from .profiles.capabilities import capabilities
 from .request.history.inline import strip_thinking_debt
 from .request.history.trimming import trim_history
 from .request.thinking.control import ThinkingOffUnsupported

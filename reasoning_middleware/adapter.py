@@ -20,8 +20,8 @@ from .messages.reasoning import (
 )
 from .messages.roles import SOURCE_KEY, field_of
 from .messages.spoiling import is_spoiled, spoiler
-from .models.target import NativeApi, Target, target_of
 from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
+from .profiles.target import NativeApi, Target, target_of
 from .reply.server_calls import MAY_BE_PARTIAL
 from .reply.server_repair import is_cut_off
 from .report import COUNTERS, Observer, Reporter, logger, warn_once

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .models.target import Target
 from .options import Options
 from .parsing.context import main_dialect
+from .profiles.target import Target
 
 
 def assumptions(target: Target, options: Options) -> str:

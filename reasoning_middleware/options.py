@@ -11,7 +11,8 @@ from .checks import bad_value, refuse_unknown
 from .diagnostics import Diagnostic
 from .dialects.registry import built_in_files
 from .dialects.spec import Dialect, resolve_dialect
-from .models.thinking import EFFORTS
+from .profiles.servers import SERVER_NAMES
+from .profiles.thinking import EFFORTS
 
 _SWITCH_WORDS = {"true": True, "on": True, "false": False, "off": False}
 
@@ -21,7 +22,6 @@ Check = Callable[[str, Any], Any]
 Switch = bool | Literal["true", "false", "on", "off"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Cause = Literal["refusal", "thinking", "calls"]
-ServerName = Literal["auto", "vllm", "sglang", "llama.cpp", "ollama", "lm-studio", "self-hosted", "hosted"]
 
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 MOST_ATTEMPTS = 10
@@ -48,7 +48,7 @@ class OptionArguments(TypedDict, total=False):
     max_history_tokens: int | None
     thinking: Literal["off", "on"] | Effort | int | None
     enforce_tool_calls: Switch
-    server: ServerName
+    server: str
     prompt_tools: Switch | Literal["auto"]
     recover: Switch | Literal["auto"] | list[Cause] | tuple[Cause, ...]
     max_attempts: int
@@ -78,7 +78,7 @@ class Options(NamedTuple):
     max_history_tokens: int | None = None
     thinking: str | int | None = None
     enforce_tool_calls: bool = False
-    server: ServerName = "auto"
+    server: str = "auto"
     prompt_tools: bool | Literal["auto"] = "auto"
     recover: tuple[Cause, ...] | Literal["auto"] = "auto"
     max_attempts: int = 3
@@ -191,7 +191,7 @@ _CHECKS: dict[str, Check] = {
     "max_history_tokens": check_limit,
     "thinking": _optional(_thinking),
     "enforce_tool_calls": switch(),
-    "server": _one_of(*get_args(ServerName)),
+    "server": _one_of(*SERVER_NAMES),
     "prompt_tools": switch("auto"),
     "recover": _causes,
     "max_attempts": _such_that(_is_attempt_count, f"a whole number from 1 to {MOST_ATTEMPTS}"),

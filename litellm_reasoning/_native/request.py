@@ -48,7 +48,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
 
 def is_open(target: Target) -> bool:
     """On a hosted provider, a name that says nothing is most often an alias for the vendor's own model."""
-    return not target.closed and (target.family is not None or target.server != "hosted")
+    return not target.closed and (target.family is not None or not target.is_hosted)
 
 
 def _exchange_for(options: Options, memory: Memory, reroutes: bool, kwargs: Json) -> ResponsesExchange:

@@ -6,9 +6,8 @@ import argparse
 import io
 import sys
 from collections.abc import Callable, Sequence
-from typing import get_args
 
-from ..options import ServerName
+from ..profiles.servers import SERVER_NAMES
 from .explain import explain
 from .parse import parse
 from .probe import probe
@@ -75,7 +74,7 @@ def _command_line() -> argparse.ArgumentParser:
 
     command = commands.add_parser("explain", help="show the dialect, history rule and thinking controls of a model")
     command.add_argument("model", metavar="MODEL", help="a name, such as hosted_vllm/Qwen/Qwen3-8B")
-    command.add_argument("--server", default="auto", choices=get_args(ServerName), help="as the server option")
+    command.add_argument("--server", default="auto", choices=SERVER_NAMES, help="as the server option")
     command.set_defaults(run=explain)
 
     command = commands.add_parser("probe", help="derive a dialect from a chat template")

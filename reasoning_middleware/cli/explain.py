@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ..models.capabilities import Capabilities, capabilities_of
-from ..models.start import is_pre_opened
-from ..models.target import Target, target_of
 from ..options import DEFAULTS
 from ..parsing.context import main_dialect
+from ..profiles.capabilities import Capabilities, capabilities_of
+from ..profiles.start import is_pre_opened
+from ..profiles.target import Target, target_of
 from ..request.reasons import reasons_for
 from .display import as_json, markers_of, row, sample_call, start_of
 
@@ -31,7 +31,7 @@ def explain(given: Namespace) -> int:
 
 def _host(target: Target) -> str:
     host = target.host or "none named"
-    if target.server == "hosted":
+    if target.is_hosted:
         return host
     return f"{host}, taken as {target.server}" if target.server else f"{host}, taken as self-hosted; see --server"
 

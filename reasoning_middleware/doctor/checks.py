@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ..checks import Json
 from ..diagnostics import Diagnostic
 from ..events import ReasoningEnd, ToolCall
-from ..models.errors import overflow_in
+from ..profiles.errors import overflow_in
 from ..reply.validation import Validator
 from . import samples
 from .routes import Route, Seen

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from ..checks import Json
-from ..models.prompting import drops_old_calls
+from ..profiles.prompting import drops_old_calls
 from .checks import OLD_CALLS, Check, Verdict, all_checks, refusal_in
 from .endpoint import Endpoint
 from .survey import Survey

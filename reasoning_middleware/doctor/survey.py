@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from ..checks import Json
 from ..events import ReasoningEnd
 from ..fields import without
-from ..models.continuation import prefill_of
-from ..models.errors import overflow_in
-from ..models.servers import server_shown_by
-from ..models.signs import base_model_shown_by
-from ..models.start import is_pre_opened
-from ..models.target import Target, target_of
 from ..parsing.choice_parser import split_reasoning
+from ..profiles.continuation import prefill_of
+from ..profiles.errors import overflow_in
+from ..profiles.servers import server_shown_by
+from ..profiles.signs import base_model_shown_by
+from ..profiles.start import is_pre_opened
+from ..profiles.target import Target, target_of
 from ..request.thinking.control import ThinkingOffUnsupported
 from . import samples
 from .endpoint import Endpoint
@@ -72,7 +72,7 @@ class Survey:
 
     def _identify_server(self, first: Seen, with_tools: Seen) -> None:
         shown = server_shown_by(first.evidence) or server_shown_by(str(with_tools.refusal))
-        if shown and self.target.server != "hosted":
+        if shown and not self.target.is_hosted:
             self.options["server"] = shown
         self.findings["server"] = self.target.server or "not identified; taken as self-hosted"
 

@@ -8,9 +8,9 @@ from functools import cached_property
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.tool_choice import allowed_names
-from ..models.continuation import hides_cut, prefill_of
-from ..models.target import Target
 from ..parsing.context import Context, Opening, context_for
+from ..profiles.continuation import hides_cut, prefill_of
+from ..profiles.target import Target
 from ..reply.outbox import Terms
 from ..reply.reader import Setup
 from ..reply.server_calls import CallStreaming

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from ..checks import Json
 from ..messages.tool_choice import demand_in
-from ..models.continuation import closing_stops_generation
+from ..profiles.continuation import closing_stops_generation
 from ..reply.outbox import Outbox
 from ..reply.pieces import Piece
 from ..report import Reporter

@@ -43,7 +43,7 @@ class RetryBudget:
         """All attempts together write at most half again the client's limit; where they are billed, the limit."""
         if (limit := self._limit) is None:
             return None
-        has_extra = limit >= SMALLEST_LIMIT_FOR_THINKING and attempts[-1].target.server != "hosted"
+        has_extra = limit >= SMALLEST_LIMIT_FOR_THINKING and not attempts[-1].target.is_hosted
         extra = min(limit // 2, MOST_EXTRA_TOKENS) if has_extra else 0
         return min(limit, limit + extra - sum(attempt.spent_tokens for attempt in attempts))
 

@@ -6,11 +6,11 @@ import re
 
 from ..dialects.sections import written
 from ..dialects.spec import built_in
-from ..models.continuation import prefill_of
-from ..models.errors import NO_PREFILL
-from ..models.prompting import template_off
-from ..models.target import Target
 from ..parsing.context import main_dialect
+from ..profiles.continuation import prefill_of
+from ..profiles.errors import NO_PREFILL
+from ..profiles.prompting import template_off
+from ..profiles.target import Target
 from .attempt import Attempt
 from .memory import Fact
 from .plan import Plan

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..checks import Json
 from ..diagnostics import Diagnostic, diagnose
-from ..models.target import NativeApi, target_of
 from ..options import Options
+from ..profiles.target import NativeApi, target_of
 from ..report import Observer, Reporter
 from ..request.pipeline import history_changes, prepare_native_request
 from ..request.thinking.control import ThinkingOffUnsupported

@@ -9,13 +9,14 @@ from ..checks import Json
 from ..fields import merge
 from ..messages.reasoning import reasoning_of, text_in
 from ..messages.roles import field_of, role_of
-from ..models.capabilities import thinking_of
-from ..models.history import history_rule
-from ..models.prompting import drops_old_calls, format_excludes_calls, lacks_tools
-from ..models.strictness import Fault, faults_to_mend
-from ..models.target import Target
 from ..options import Options
 from ..parsing.context import Seen, main_dialect
+from ..profiles.capabilities import thinking_of
+from ..profiles.family_spec import Fault
+from ..profiles.history import history_rule
+from ..profiles.prompting import drops_old_calls, format_excludes_calls, lacks_tools
+from ..profiles.strictness import faults_to_mend
+from ..profiles.target import Target
 from ..reply.outbox import Merge
 from ..report import Note
 from ..request.history.mending import mended

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.roles import role_of
-from ..models.target import NativeApi, Target, target_of
 from ..options import CAUSES, Options
 from ..parsing.context import main_dialect
+from ..profiles.target import NativeApi, Target, target_of
 from ..reply.checking import Checker
 from ..report import Note
 from ..request.limits import excess_in

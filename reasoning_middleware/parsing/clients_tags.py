@@ -6,9 +6,9 @@ from ..dialects.sections import Region
 from ..dialects.spec import built_in
 from ..messages.reasoning import text_in
 from ..messages.roles import field_of, role_of
-from ..models.capabilities import thinking_of
-from ..models.target import Target
 from ..options import Options
+from ..profiles.capabilities import thinking_of
+from ..profiles.target import Target
 from ..schema import listed
 from .scan.lexicon import Lexicon
 

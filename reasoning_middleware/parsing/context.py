@@ -15,9 +15,9 @@ from ..dialects.spec import Dialect, built_in
 from ..fields import output_limit, template_kwargs
 from ..messages.reasoning import text_in
 from ..messages.roles import role_of
-from ..models.start import can_be_pre_opened, is_pre_opened, is_switched_on
-from ..models.target import Target
 from ..options import Options
+from ..profiles.start import can_be_pre_opened, is_pre_opened, is_switched_on
+from ..profiles.target import Target
 from ..schema import Toolbox, listed
 from .clients_tags import ClientsTags
 from .scan.lexicon import Lexicon, lexicon_of

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..events import Event, ReasoningText, Text
-from ..models.target import target_of
 from ..options import DEFAULTS, OptionArguments, Options
+from ..profiles.target import target_of
 from .context import Context, context_for
 from .emitter import Emitter
 from .reply_reader import ReplyReader

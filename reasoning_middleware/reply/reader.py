@@ -12,11 +12,11 @@ from ..diagnostics import Diagnostic, diagnose
 from ..events import BrokenCall, Event, InventedResult, NoCalls, ReasoningText, Text, ToolCall
 from ..fields import dict_at
 from ..messages.reasoning import BLOCK_FIELDS, REASONING_FIELDS, is_reasoning_part, is_text_part, reasoning_of, text_in
-from ..models.signs import STRIPPED_HARMONY, base_model_shown_by
-from ..models.target import Target
 from ..parsing.calls.preview import Preview
 from ..parsing.choice_parser import ChoiceParser
 from ..parsing.context import Context
+from ..profiles.signs import STRIPPED_HARMONY, base_model_shown_by
+from ..profiles.target import Target
 from ..report import Reporter
 from ..request.prompted.escapes import restored, restored_json
 from .checking import Checker

@@ -7,12 +7,13 @@ from typing import Any
 
 from ..checks import Json
 from ..fields import server_field, server_value, set_server_value
-from ..models.capabilities import thinking_of
-from ..models.history import History, history_rule
-from ..models.strictness import faults_to_mend
-from ..models.target import Target
 from ..options import Options
 from ..parsing.context import main_dialect
+from ..profiles.capabilities import thinking_of
+from ..profiles.family_spec import History
+from ..profiles.history import history_rule
+from ..profiles.strictness import faults_to_mend
+from ..profiles.target import Target
 from ..report import Note
 from .empty_fields import without_empty_fields
 from .grammar import enforce_calls

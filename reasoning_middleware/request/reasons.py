@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from ..models.capabilities import UNKNOWN, control_of, thinking_of
-from ..models.history import History, history_rule
-from ..models.hosts import Control
-from ..models.strictness import strictness_of
-from ..models.target import Target
 from ..options import DEFAULTS
 from ..parsing.context import main_dialect
+from ..profiles.capabilities import UNKNOWN, control_of, thinking_of
+from ..profiles.family_spec import Control, History
+from ..profiles.history import history_rule
+from ..profiles.strictness import strictness_of
+from ..profiles.target import Target
 from .thinking.control import takes_usual_switch
 from .thinking.sampling import SAMPLING, may_refuse_sampling
 from .thinking.wish import CLIENT_FIELDS
@@ -40,7 +40,7 @@ _CONTROL_FIELDS: dict[Control, tuple[str, ...]] = {
     "dashscope": ("enable_thinking",),
     "openrouter": ("reasoning",),
     "template": ("chat_template_kwargs",),
-    "ollama": ("think",),
+    "think": ("think",),
 }
 
 

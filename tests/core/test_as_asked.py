@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from reasoning_middleware.models.target import target_of
 from reasoning_middleware.options import DEFAULTS
+from reasoning_middleware.profiles.target import target_of
 from reasoning_middleware.request.pipeline import prepare_as_asked, prepare_request
 from tests.core.test_history import CALLS, RESULT, SIGNED, TARGETS, USER, called, said
 from tests.support.cases import load

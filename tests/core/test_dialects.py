@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reasoning_middleware import Dialect, Normalizer, Parser
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.profiles.target import target_of
 from tests.support.replies import TOOLS, parse, request_to, streamed
 from tests.support.soup import DIALECTS
 

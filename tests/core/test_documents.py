@@ -7,7 +7,7 @@ import re
 import pytest
 
 from reasoning_middleware import Normalizer, split_reasoning, strip_thinking_debt
-from reasoning_middleware.models.prompting import TURN_MARKER
+from reasoning_middleware.profiles.prompting import TURN_MARKER
 from reasoning_middleware.request.prompted import wording_of
 from tests.support.cases import as_body, as_chunks, fold
 from tests.support.documents import document

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from reasoning_middleware import Normalizer, strip_thinking_debt
-from reasoning_middleware.models.target import target_of
 from reasoning_middleware.options import Options
+from reasoning_middleware.profiles.target import target_of
 from reasoning_middleware.request.history.inline import InlineReasoning, _only_leading_block, _parsed
 from tests.support.cases import load
 from tests.support.replies import TOOLS

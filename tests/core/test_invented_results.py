@@ -5,10 +5,10 @@ import pytest
 from reasoning_middleware import Dialect, Text, ToolCall
 from reasoning_middleware.diagnostics import Diagnostic
 from reasoning_middleware.events import BrokenCall, InventedResult
-from reasoning_middleware.models.target import target_of
 from reasoning_middleware.options import DEFAULTS
 from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.context import context_for
+from reasoning_middleware.profiles.target import target_of
 from tests.support.replies import TOOLS, parse
 from tests.support.soup import DIALECTS
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from reasoning_middleware.profiles.servers import SERVERS
+from reasoning_middleware.profiles.target import target_of
+
 ROOT = Path(__file__).parents[2]
 CORE = "reasoning_middleware"
 LAYERS = [
@@ -19,7 +22,7 @@ LAYERS = [
     {"request"},
     {"parsing"},
     {"options"},
-    {"models"},
+    {"profiles"},
     {"dialects"},
     {"messages"},
     {"checks", "diagnostics", "events", "fields", "keys", "report", "schema"},
@@ -70,3 +73,27 @@ def test_no_modules_import_each_other_in_a_circle(package):
         if imported := next((each for each in candidates if each in files), None):
             graph.setdefault(".".join(path.relative_to(ROOT).with_suffix("").parts), set()).add(imported)
     assert set(TopologicalSorter(graph).static_order()) >= graph.keys()
+
+
+def names_in_branches(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare | ast.MatchValue | ast.Dict):
+            parts = filter(None, node.keys) if isinstance(node, ast.Dict) else ast.iter_child_nodes(node)
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("is_a", "is_among", "startswith"):
+            parts = node.args
+        else:
+            continue
+        for part in parts:
+            yield from (each for each in getattr(part, "elts", [part]) if isinstance(each, ast.Constant))
+
+
+def test_no_server_or_family_is_named_in_a_branch_outside_profiles():
+    """`claude` and `gemini` also name their vendors' wire formats, and an adapter has to know its host's classes."""
+    files = [path for path in (ROOT / CORE).rglob("*.py") if "profiles" not in path.parts]
+    named = [
+        f"{path.name}:{node.lineno}"
+        for path in files
+        for node in names_in_branches(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node.value, str) and (node.value in SERVERS or target_of(node.value).family)
+    ]
+    assert named == []

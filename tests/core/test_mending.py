@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from reasoning_middleware import Normalizer
-from reasoning_middleware.models.target import target_of
 from reasoning_middleware.options import DEFAULTS
+from reasoning_middleware.profiles.target import target_of
 from reasoning_middleware.request.history.mending import is_history_refusal
 from reasoning_middleware.request.pipeline import prepare_request
 from tests.support.cases import load

@@ -3,11 +3,11 @@
 import pytest
 
 from reasoning_middleware import Normalizer
-from reasoning_middleware.models.capabilities import capabilities_of, enforces_budget
-from reasoning_middleware.models.hosts import HOSTS
-from reasoning_middleware.models.servers import SERVERS, server_shown_by
-from reasoning_middleware.models.start import is_pre_opened
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.profiles.capabilities import capabilities_of, enforces_budget
+from reasoning_middleware.profiles.hosts import HOSTS
+from reasoning_middleware.profiles.servers import SERVERS, server_shown_by
+from reasoning_middleware.profiles.start import is_pre_opened
+from reasoning_middleware.profiles.target import target_of
 from tests.support.replies import TOOLS, events_of, kinds_of, request_to, summary, whole
 
 LOCAL = "http://127.0.0.1:8000/v1"
@@ -45,7 +45,7 @@ def test_the_prefix_the_address_and_the_option_say_who_serves_a_model(model, add
 
 
 def test_every_row_names_its_source():
-    assert all(facts.source for facts in [*HOSTS.values(), *SERVERS.values()])
+    assert all(facts.source for facts in [*HOSTS.values(), *(server.facts for server in SERVERS.values())])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from litellm_reasoning import ReasoningHook
 from reasoning_middleware.cli import main
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.profiles.target import target_of
 from reasoning_middleware.request.reasons import reasons_for
 from tests.core.test_history import RESULT, SIGNED, USER, called, said
 from tests.support.model_server import Reply, openai_chat

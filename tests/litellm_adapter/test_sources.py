@@ -5,7 +5,7 @@ import pytest
 from litellm.llms.openai_like.json_loader import JSONProviderRegistry
 
 from litellm_reasoning import ReasoningHook
-from reasoning_middleware.models.hosts import HOSTS
+from reasoning_middleware.profiles.hosts import HOSTS
 from tests.core.test_history import RESULT, USER, called, said
 from tests.support.model_server import Reply
 from tests.support.proxy import deployment

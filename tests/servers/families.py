@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reasoning_middleware import Dialect
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.profiles.target import target_of
 
 PARSERS = {
     "none": [],

@@ -3,7 +3,7 @@
 import difflib
 from pathlib import Path
 
-from reasoning_middleware.models.prompting import RESULT_MARKERS
+from reasoning_middleware.profiles.prompting import RESULT_MARKERS
 from tests.support.soup import FRAGMENTS
 
 ROOT = Path(__file__).parents[2]

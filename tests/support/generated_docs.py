@@ -5,7 +5,7 @@ from pathlib import Path
 from reasoning_middleware.cli.display import start_of
 from reasoning_middleware.diagnostics import KINDS, KINDS_WITHOUT_TEXT
 from reasoning_middleware.dialects.sections import written
-from reasoning_middleware.models.families import FAMILIES
+from reasoning_middleware.profiles.families import FAMILIES
 from tests.support.soup import DIALECTS
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...messages.roles import NO_ANSWER
-from ...models.errors import CALL_PARSER_FAILED
+from ...profiles.errors import CALL_PARSER_FAILED
 from ...reply.outbox import Merge
 from ..attempt import Attempt
 from ..plan import Plan

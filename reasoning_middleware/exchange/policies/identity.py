@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...checks import Json
-from ...models.servers import server_shown_by
-from ...models.target import target_of
+from ...profiles.servers import server_shown_by
+from ...profiles.target import target_of
 from ..attempt import Attempt
 from ..memory import Fact
 from ..plan import Plan

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...messages.roles import field_of, role_of
-from ...models.capabilities import thinking_of
-from ...models.errors import NO_THINKING_SWITCH, overflow_in
-from ...models.prompting import template_off
+from ...profiles.capabilities import thinking_of
+from ...profiles.errors import NO_THINKING_SWITCH, overflow_in
+from ...profiles.prompting import template_off
 from ...request.thinking.wish import from_client
 from ...schema import listed
 from ..attempt import Attempt
@@ -28,7 +28,7 @@ class MissingSwitch(Policy):
 
     @classmethod
     def applies(cls, turn: Turn) -> bool:
-        if not super().applies(turn) or turn.target.server == "hosted":
+        if not super().applies(turn) or turn.target.is_hosted:
             return False
         return turn.options.thinking is not None or _fact_if_it_thinks(turn) is not None
 

@@ -9,8 +9,7 @@ from ...checks import Json
 from ...fields import dict_at
 from ...messages.reasoning import is_text_part
 from ...messages.tool_choice import demand_in, offered_functions
-from ...models.errors import NO_TOOLS, NO_TOOLS_STATUSES
-from ...models.prompting import counts_whole_prompt
+from ...profiles.errors import NO_TOOLS, NO_TOOLS_STATUSES
 from ...schema import listed
 from ..attempt import Attempt
 from ..memory import Fact
@@ -75,7 +74,11 @@ class MissingTools(Policy):
 
     def _were_dropped(self, attempt: Attempt) -> bool:
         """Whether the count is enough for the messages, and too low for the messages with the tools."""
-        if not self._is_in_doubt(attempt) or not counts_whole_prompt(attempt.target) or attempt.transcript.has_call:
+        if (
+            not self._is_in_doubt(attempt)
+            or not attempt.target.server_profile.counts_whole_prompt
+            or attempt.transcript.has_call
+        ):
             return False
         count, functions = _prompt_tokens(attempt), offered_functions(attempt.sent.get("tools"))
         if count < _SHORTEST_PROMPT or not functions:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ...checks import Json
 from ...fields import output_limit
-from ...models.errors import COUNTS_ONLY_TO_THE_LIMIT, Overflow, overflow_in
 from ...parsing.context import SMALLEST_LIMIT_FOR_THINKING
+from ...profiles.errors import COUNTS_ONLY_TO_THE_LIMIT, Overflow, overflow_in
 from ...request.shrinking import estimated_prompt, shrunk, with_limit
 from ..attempt import Attempt
 from ..forced_answer import with_shorter_notes

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...fields import without
-from ...models.errors import CONTENT_POLICY, overflow_in
+from ...profiles.errors import CONTENT_POLICY, overflow_in
 from ..attempt import Attempt
 from ..memory import Fact
 from ..plan import Plan

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...messages.roles import NO_ANSWER
-from ...models.capabilities import takes_grammar
 from ...parsing.context import main_dialect
+from ...profiles.capabilities import takes_grammar
 from ...reply.outbox import Merge
 from ...reply.pieces import Call
 from ...reply.slots import MOST_CALLS, is_slot

@@ -6,7 +6,7 @@ import json
 from hashlib import sha256
 
 from ...messages.tool_choice import allowed_names, demand_in, offered_functions
-from ...models.errors import BAD_TOOL_CHOICE, BAD_TOOL_DEFINITION, NO_IMAGE_IN_RESULT, is_about_the_content
+from ...profiles.errors import BAD_TOOL_CHOICE, BAD_TOOL_DEFINITION, NO_IMAGE_IN_RESULT, is_about_the_content
 from ...request.simpler_forms import has_image_in_result
 from ..attempt import Attempt
 from ..memory import Fact

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...fields import dict_at
-from ...models.capabilities import enforces_budget, thinking_of
-from ...models.errors import REPEATS_A_CHUNK, overflow_in
+from ...profiles.capabilities import enforces_budget, thinking_of
+from ...profiles.errors import REPEATS_A_CHUNK, overflow_in
 from ...reply.outbox import Merge
 from ..attempt import Attempt
 from ..budget import LEAST_USEFUL_TOKENS

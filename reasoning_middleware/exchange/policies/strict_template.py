@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...messages.roles import role_of
-from ...models.strictness import NO_SYSTEM_ROLE_TEXTS, ONLY_TWO_ROLES_TEXTS
+from ...profiles.strictness import NO_SYSTEM_ROLE_TEXTS, ONLY_TWO_ROLES_TEXTS
 from ...request.history.mending import is_history_refusal
 from ...schema import listed
 from ..attempt import Attempt

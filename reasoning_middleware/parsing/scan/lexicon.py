@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from ...dialects.registry import built_in_names
 from ...dialects.sections import Messages, Region
 from ...dialects.spec import Dialect, built_in
-from ...models.prompting import RESULT_MARKERS
+from ...profiles.prompting import RESULT_MARKERS
 from ..calls.syntax import Syntax, syntax_of
 from ..headers import Framing
 from .markers import Markers, any_of

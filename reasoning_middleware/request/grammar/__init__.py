@@ -11,10 +11,10 @@ from ...dialects.render import call_frame, section_frame
 from ...dialects.sections import Calls, written
 from ...dialects.spec import Dialect, built_in
 from ...fields import output_limit, server_field, set_server_value
-from ...models.target import Target
 from ...options import Options
 from ...parsing.calls.syntax import Syntax
 from ...parsing.context import main_dialect, starts_in_reasoning
+from ...profiles.target import Target
 from ...report import Note
 from ...schema import parameters_by_name
 from .gbnf import Rules, choice, literal, none_of, sequence
@@ -38,7 +38,7 @@ def enforce_calls(request: Json, target: Target, options: Options, note: Note) -
     field = target.facts.grammar
     try:
         if field is None:
-            raise NoGrammar("only llama.cpp, vLLM and SGLang take a grammar")
+            raise NoGrammar("this server takes no grammar")
         if not options.tool_calls:
             raise NoGrammar("tool_calls is off, so the call would not be read")
         pre_opened = starts_in_reasoning(options, target, request)

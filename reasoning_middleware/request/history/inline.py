@@ -7,11 +7,11 @@ from typing import Any
 
 from ...checks import Json
 from ...events import ReasoningText, Text, joined
-from ...models.target import Target
 from ...options import Options
 from ...parsing.choice_parser import ChoiceParser
 from ...parsing.context import Context, Opening, context_for
 from ...parsing.spacing import without_blank_lines
+from ...profiles.target import Target
 
 _OPEN, _CLOSE = "<think>", "</think>"
 _MOST_PASSES = 4

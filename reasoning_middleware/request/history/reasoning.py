@@ -16,8 +16,7 @@ from ...messages.reasoning import (
     text_in,
 )
 from ...messages.roles import NO_ANSWER, as_parts, call_ids, has_no_answer, loop_start, result_ids, role_of
-from ...models.history import History
-from ...models.hosts import Form
+from ...profiles.family_spec import Form, History
 from ...schema import listed
 from .inline import InlineReasoning
 from .signatures import has_gemini_signature, without_gemini_signatures

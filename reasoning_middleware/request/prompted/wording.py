@@ -12,9 +12,9 @@ from ...checks import Json
 from ...dialects.render import fill
 from ...dialects.sections import Calls, Prompt, written
 from ...dialects.spec import Dialect, built_in
-from ...models.prompting import TURN_MARKER
 from ...parsing.calls.syntax import syntax_of
 from ...parsing.scan.lexicon import lexicon_of
+from ...profiles.prompting import TURN_MARKER
 from .escapes import ENTITY, entity
 
 _EXAMPLE = ("function_name", {"argument_name": "value"})

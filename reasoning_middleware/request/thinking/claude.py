@@ -6,7 +6,7 @@ from ...checks import Json
 from ...fields import dict_at, merge, output_limit, without
 from ...messages.reasoning import is_reasoning_part
 from ...messages.roles import field_of, loop_start, role_of
-from ...models.thinking import EFFORTS, Thinking, clamp
+from ...profiles.thinking import EFFORTS, Thinking, clamp
 from ...schema import listed
 from .wish import CLIENT_FIELDS, Wish
 

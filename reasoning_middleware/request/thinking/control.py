@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from ...checks import Json
 from ...fields import dict_at, merge, server_dict, server_field, set_server_value, template_kwargs, without
-from ...models.capabilities import UNKNOWN, control_of, off_fields, thinking_of
-from ...models.hosts import HOSTS
-from ...models.target import OPENAI, Target
-from ...models.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, USUAL_SWITCHES, Thinking
 from ...options import Options
+from ...profiles.capabilities import UNKNOWN, control_of, off_fields, thinking_of
+from ...profiles.hosts import HOSTS
+from ...profiles.target import Target
+from ...profiles.thinking import EFFORTS, LOOKALIKE_OF_CLAUDE, USUAL_SWITCHES, Thinking
 from ...report import Note
 from ...schema import listed
 from .claude import set_claude_off, set_claude_on
@@ -84,7 +84,7 @@ def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> 
     if target.facts.off_is_unconfirmed and model.off_type and not wish.on:
         return False
     if target.closed:
-        return control != "effort" or target.is_a(OPENAI)
+        return control != "effort" or _takes_efforts_natively(target)
     has_known_controls = model.mechanism is not None or model.always_on
     if control == "claude" or not has_known_controls:  # an open model behind a lookalike of Anthropic's API
         return False
@@ -92,7 +92,7 @@ def _may_correct(request: Json, wish: Wish, target: Target, model: Thinking) -> 
         return target.facts.takes_only_effort or target.self_hosted or model.mechanism == "effort"
     if wish.on:
         return True
-    if control == "ollama":
+    if control == "think":
         if model.always_on:  # `think: false` may close the block even so, but a model with levels ignores it
             return model.mechanism is not None
         return request.get("thinking") is not None  # LiteLLM turns the effort into `think: false` by itself
@@ -113,7 +113,7 @@ def _controls(request: Json) -> Json:
 
 
 def _apply(request: Json, wish: Wish, target: Target, model: Thinking) -> None:
-    if control_of(target) in ("claude", "gemini", "ollama"):  # elsewhere, our fields take the same places
+    if control_of(target) in ("claude", "gemini", "think"):  # elsewhere, our fields take the same places
         for name in _hosts_switches(request):
             _remove(request, name)
     if not model.reasoning:
@@ -182,9 +182,12 @@ def _litellm_would_convert_effort(target: Target) -> bool:
 
 
 def _litellm_may_refuse_effort(target: Target) -> bool:
-    is_openai = target.closed and target.is_a(OPENAI)
-    litellm_maps_it = is_openai or control_of(target) == "gemini" or target.facts.litellm_keeps_effort_for is not None
-    return HOSTS[target.prefix].litellm_filters_effort and not litellm_maps_it
+    is_converted = control_of(target) == "gemini" or target.facts.litellm_keeps_effort_for is not None
+    return HOSTS[target.prefix].litellm_filters_effort and not (is_converted or _takes_efforts_natively(target))
+
+
+def _takes_efforts_natively(target: Target) -> bool:
+    return target.vendor is not None and target.vendor.control == "effort"
 
 
 def _drop_rivals(request: Json, names: list[str]) -> None:

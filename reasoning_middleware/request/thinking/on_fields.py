@@ -9,10 +9,11 @@ from collections.abc import Callable
 
 from ...checks import Json
 from ...fields import dict_at, server_field, template_kwargs
-from ...models.capabilities import UNKNOWN
-from ...models.hosts import Control, HostFacts
-from ...models.target import Target
-from ...models.thinking import EFFORTS, USUAL_SWITCHES, Thinking
+from ...profiles.capabilities import UNKNOWN
+from ...profiles.family_spec import Control
+from ...profiles.server_spec import HostFacts
+from ...profiles.target import Target
+from ...profiles.thinking import EFFORTS, USUAL_SWITCHES, Thinking
 from .wish import Wish
 
 _PLAIN_EFFORTS = ("low", "medium", "high")
@@ -133,12 +134,13 @@ def _budget_fields(request: Json, wish: Wish, facts: HostFacts) -> Json:
     return dict.fromkeys(filter(None, (facts.budget_field, *in_use)), wish.budget)
 
 
-def _for_ollama(request: Json, wish: Wish, model: Thinking, target: Target) -> Json | None:
+def _by_think(request: Json, wish: Wish, model: Thinking, target: Target) -> Json | None:
     if _needs_no_word(wish, model, target.facts):
         return {}
     level = wish.as_effort(model) if model.mechanism == "effort" else None
-    # LiteLLM passes an effort on as a level for gpt-oss, and as `true` for the rest.
-    litellm_says_it = wish.effort in _PLAIN_EFFORTS and (level is None or target.is_a("^gpt-oss"))
+    litellm_says_it = wish.effort in _PLAIN_EFFORTS and (
+        level is None or target.is_among(target.facts.litellm_passes_level_for)
+    )
     if litellm_says_it and _client_gave_just(level or wish.effort, request, wish):
         return None
     return {"think": level or True}
@@ -151,5 +153,5 @@ ON_FIELDS: dict[Control, Callable[[Json, Wish, Thinking, Target], Json | None]] 
     "dashscope": _for_dashscope,
     "openrouter": _for_openrouter,
     "template": _for_template,
-    "ollama": _for_ollama,
+    "think": _by_think,
 }

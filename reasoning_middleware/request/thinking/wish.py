@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...checks import Json
 from ...fields import dict_at
-from ...models.thinking import BUDGETS, EFFORTS, Thinking
+from ...profiles.thinking import BUDGETS, EFFORTS, Thinking
 
 CLIENT_FIELDS = ("thinking", "reasoning_effort")
 _OFF_EFFORTS = ("none", "disable")

@@ -3,8 +3,8 @@
 import pytest
 
 from reasoning_middleware import Dialect
-from reasoning_middleware.models import signs
-from reasoning_middleware.models.target import target_of
+from reasoning_middleware.profiles import signs
+from reasoning_middleware.profiles.target import target_of
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reasoning_middleware.models.errors import overflow_in
+from reasoning_middleware.profiles.errors import overflow_in
 from reasoning_middleware.request.shrinking import BLANKED, estimated_prompt
 from tests.support.model_server import Reply
 from tests.support.replies import request_to

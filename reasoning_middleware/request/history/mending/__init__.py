@@ -11,7 +11,8 @@ from typing import Any
 
 from ....checks import Json
 from ....messages.roles import result_ids
-from ....models.strictness import REFUSAL_TEXTS, Fault
+from ....profiles.family_spec import Fault
+from ....profiles.strictness import REFUSAL_TEXTS
 from ....report import Note
 from . import calls, turns
 
@@ -20,7 +21,7 @@ _STEPS: dict[Fault, Callable[[list[Json]], list[Json]]] = {
     "unreadable arguments": calls.with_readable_arguments,
     "call with no result": calls.with_every_call_answered,
     "result with no call": calls.with_stray_results_as_text,
-    "id not in Kimi's form": calls.with_kimi_ids,
+    "id not numbered by function": calls.with_kimi_ids,
     "id not of nine characters": calls.with_nine_character_ids,
     "developer role": turns.with_developer_as_system,
     "repeated system message": turns.with_one_leading_system,

@@ -8,26 +8,26 @@ from functools import lru_cache
 
 from ..checks import Json, bad_value
 from ..fields import dict_at, server_dict, server_field
-from .hosts import HOSTS, Control
+from .families import CLOSED_FAMILIES, OPEN_FAMILIES
+from .family_spec import Control
+from .hosts import HOSTS
 from .names import first_row, has_word, normalize
-from .servers import SERVERS
-from .target import CLAUDE, MISTRAL, Target, target_of
-from .thinking import (
-    CLOSED_MODELS,
-    EFFORTS,
-    GOOGLE_HOSTS,
-    IN_TEMPLATES,
-    ON_HOSTS,
-    ON_OLLAMA,
-    OPEN_MODELS,
-    USUAL_SWITCHES,
-    Mechanism,
-    Thinking,
-    clamp,
-)
+from .servers import SERVERS, UNIDENTIFIED
+from .target import Target, target_of
+from .thinking import EFFORTS, NEVER, USUAL_SWITCHES, Mechanism, Thinking, clamp, from_source
 
-UNKNOWN = Thinking("", on_by_default=False)
+UNKNOWN = Thinking("", on_by_default=False, source="")
 _NAMED_BY_USER = Thinking("", source="The reasoning_models option")
+_CLOSED_MODELS = [row for profile in CLOSED_FAMILIES for row in profile.thinking]
+_OPEN_MODELS = [
+    *(row for profile in OPEN_FAMILIES for row in profile.thinking),
+    *from_source(
+        "The model's name or card",
+        # Reasoning models whose controls we do not know. They keep a fine-tune from being taken for its base.
+        Thinking("reasoning|reasoner|thinking|think|thinker|r1|nemotron|cogito|deephermes|hermes>=4|muse"),
+        *(NEVER.of(profile.plain) for profile in OPEN_FAMILIES if profile.plain),
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -69,16 +69,20 @@ class Capabilities:
 
 @lru_cache(maxsize=1024)
 def thinking_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> Thinking:
-    rows = CLOSED_MODELS if target.closed else (*_rows_of_the_place(target), *OPEN_MODELS)
+    rows = _CLOSED_MODELS if target.closed else _rows_of_the_place(target) + _OPEN_MODELS
     row = first_row(rows, target.name) or UNKNOWN
     named = any(has_word(target.name, normalize(name.rpartition("/")[2])) for name in reasoning_models)
     return _NAMED_BY_USER if named and (row is UNKNOWN or not row.reasoning) else row
 
 
-def _rows_of_the_place(target: Target) -> tuple[Thinking, ...]:
-    if "ollama" in (target.server, HOSTS[target.host].server):
-        return ON_OLLAMA
-    return IN_TEMPLATES if target.self_hosted else ON_HOSTS.get(target.host, ())
+def _rows_of_the_place(target: Target) -> list[Thinking]:
+    for server in filter(None, map(SERVERS.get, (target.server, HOSTS[target.host].server))):
+        if server.has_own_templates:
+            return list(server.thinking)
+    if target.self_hosted:
+        in_templates = (row for profile in OPEN_FAMILIES for row in profile.thinking_in_template)
+        return [*target.server_profile.thinking, *in_templates]
+    return [row for profile in OPEN_FAMILIES for row in profile.thinking_on.get(target.host, ())]
 
 
 @lru_cache(maxsize=1024)
@@ -87,17 +91,13 @@ def control_of(target: Target) -> Control:
     facts = target.facts
     if facts.control == "openrouter":
         return facts.control
-    if target.closed:
-        is_behind_gateway = target.by_address or not facts.takes_vendors_fields
-        if is_behind_gateway:
+    if vendor := target.vendor:
+        if target.by_address or not facts.takes_vendors_fields:  # a gateway
             return "effort"
-        if target.is_a(CLAUDE):
-            return "claude"
-        return "gemini" if target.is_a("gemini") else facts.control
-    if target.is_a("gemma") and target.host in GOOGLE_HOSTS:
+        return vendor.control if vendor.control and vendor.control != "effort" else facts.control
+    if target.is_among(HOSTS[target.host].takes_gemini_fields_for):
         return "gemini"
-    if facts.control == "template" and target.is_a(MISTRAL):
-        # With Mistral's tokenizer, vLLM refuses any chat_template_kwargs (vllm/tokenizers/mistral.py).
+    if facts.control == "template" and target.has(lambda profile: profile.refuses_template_kwargs):
         return "effort"
     return facts.control
 
@@ -122,7 +122,7 @@ def off_fields(target: Target, thinking: Thinking) -> Json | None:
         "type": {"extra_body": {"thinking": {"type": "disabled"}}},
         "dashscope": {"extra_body": {"enable_thinking": False}},
         "openrouter": {"extra_body": {"reasoning": {"effort": "none"}}},
-        "ollama": {"think": False},
+        "think": {"think": False},
     }
     return by_control.get(control, {"reasoning_effort": "none"})
 
@@ -158,7 +158,7 @@ def capabilities_of(target: Target, reasoning_models: tuple[str, ...] = ()) -> C
 
 def takes_grammar(target: Target) -> bool:
     """For certain: the field of a server that nothing has identified is a guess."""
-    return target.facts is not SERVERS[""] and target.facts.grammar is not None
+    return target.facts is not UNIDENTIFIED.facts and target.facts.grammar is not None
 
 
 def enforces_budget(target: Target, sent: Json) -> bool:

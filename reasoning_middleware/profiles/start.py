@@ -7,7 +7,7 @@ from ..dialects.sections import Start, Switch
 from ..dialects.spec import Dialect
 from ..fields import server_dict, server_field, template_kwargs
 from ..schema import listed
-from .hosts import HostFacts
+from .server_spec import HostFacts
 from .target import Target
 
 
@@ -65,7 +65,7 @@ def _derived_settings(request: Json, facts: HostFacts) -> Json:
 
 
 def _default_settings(target: Target) -> Json:
-    for_this_family = target.family is not None and target.server in target.family.switched_on_by
+    for_this_family = target.is_among(target.server_profile.switches_on)
     return {"enable_thinking": True} if target.facts.switches_templates_on or for_this_family else {}
 
 

@@ -1,113 +1,16 @@
-"""One row for each host, by LiteLLM's name for it. What depends on the model too is in thinking.py and history.py."""
+"""One row for each hosted API, by LiteLLM's name for it. What depends on the model too is in its family's file."""
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
-
-from .thinking import EFFORTS
-
-Control = Literal["claude", "gemini", "effort", "type", "dashscope", "openrouter", "template", "ollama"]
-"""The fields in which thinking is asked for. `type` is `thinking.type`; `template` is `chat_template_kwargs`."""
-
-Form = Literal["as_is", "field", "inline", "chunks", "claude", "gemini", "responses"]
-"""How old reasoning is sent back."""
-
-
-class GrammarField(NamedTuple):
-    path: tuple[str, ...]
-    tool_choice: str
-    """The value at which the server takes a grammar and still puts the tools in the prompt."""
-    may_start_late: bool = False
-    """A server with a reasoning parser applies the grammar only after the reasoning."""
-
-
-class HostFacts(NamedTuple):
-    """What a hosted API, or a server in servers.py, accepts. The defaults claim nothing beyond OpenAI's chat API."""
-
-    source: str
-
-    # Who is behind the prefix.
-    server: str = "hosted"
-    """A value of the `server` option, or empty for a self-hosted server of any kind."""
-    domains: tuple[str, ...] = ()
-    only_weights: bool = False
-    """It serves no closed model, so a name such as `gpt-4o` is an alias."""
-    own_models: str = ""
-    """All that a vendor's API serves. Its client, asking a local address for another model, talks to a server."""
-    own_protocol: bool = False
-    """Its requests are not OpenAI's, so this row holds whichever server answers them."""
-
-    # Thinking.
-    control: Control = "effort"
-    takes_vendors_fields: bool = False
-    """Claude's and Gemini's own fields can be sent to it."""
-    efforts: tuple[str, ...] = EFFORTS
-    """Those that it takes for a model whose own are unknown."""
-    takes_only_effort: bool = False
-    """It is known to take `reasoning_effort`, and no other thinking field."""
-    switch_takes_effort: bool = True
-    """A model that only has a switch may be given an effort."""
-    thinks_by_default: bool = False
-    """It switches thinking on for each model that can think, and refuses "on" for the others."""
-    off_is_unconfirmed: bool = False
-    """For the Claude models that think by default."""
-    effort_none: Literal["never", "if_given", "always"] = "never"
-    """Whether `reasoning_effort: none` goes beside the template's switch."""
-    may_ignore_effort: bool = False
-    """Only the template's switch is sure to stop the thinking, also that of a model that we do not know."""
-    budget_field: str = ""
-    other_budget_fields: tuple[str, ...] = ()
-    """Set only where the client has, since that shows that the server was started to take them."""
-    litellm_filters_effort: bool = True
-    """LiteLLM refuses or drops `reasoning_effort` for a model that its own table lacks."""
-    litellm_prompts_to_think: bool = False
-    """For any thinking field, even one that says off, LiteLLM may add a system prompt that asks for reasoning."""
-    litellm_keeps_effort_for: str | None = None
-    """If set, LiteLLM turns the effort of every other model into Claude's budget."""
-
-    # Old reasoning.
-    history_form: Form | None = None
-    """For every open model, in place of the model's own."""
-    reasoning_fields: tuple[str, ...] = ()
-    """Where it reads old reasoning. If that is unknown, reasoning stays in the field that the client chose."""
-    may_demand_reasoning: bool = True
-    """It may apply the rule of the model's vendor that refuses a message with no reasoning field."""
-    keep_switch: tuple[str, bool | str] | None = None
-    """A request setting, and the value at which it reads all old reasoning."""
-    unknown_models_reason: bool = True
-
-    # What a server does with the chat template and the model's tokens.
-    parses_reasoning: bool = False
-    """It always does, so no reply starts inside a block."""
-    switches_templates_on: bool = False
-    """It sets `enable_thinking` for every template, unless the request does."""
-    effort_sets: tuple[str, ...] = ()
-    """The template's switches that it sets from `reasoning_effort`."""
-    reads_thinking_type: bool = False
-    decoding_switches: tuple[tuple[str, ...], ...] = ()
-    """The paths of the fields that must be false for markers that are special tokens to arrive intact."""
-    grammar: GrammarField | None = None
-
+from .family_spec import PAIRS, Strictness
+from .server_spec import WEIGHTS, HostFacts
+from .servers import SERVERS
 
 _LITELLM = "LiteLLM's provider list"
 _RC = ("reasoning_content",)
 _LOW_TO_HIGH = ("low", "medium", "high")
 
 _ANY_SERVER = HostFacts(_LITELLM, server="")
-_WEIGHTS = _ANY_SERVER._replace(only_weights=True)
-_OLLAMA = HostFacts(
-    "Ollama's API docs and server/routes.go; LiteLLM's Ollama provider",
-    server="ollama",
-    domains=("ollama.com",),
-    only_weights=True,
-    own_protocol=True,
-    control="ollama",
-    thinks_by_default=True,
-    history_form="field",
-    reasoning_fields=_RC,  # LiteLLM renames it to `thinking`
-    may_demand_reasoning=False,
-    parses_reasoning=True,
-)
 _BEDROCK = HostFacts(
     "LiteLLM's Bedrock Converse provider",
     own_protocol=True,
@@ -116,7 +19,9 @@ _BEDROCK = HostFacts(
     litellm_keeps_effort_for="nova=2",
     history_form="as_is",
 )
-_VERTEX = HostFacts("LiteLLM's Vertex AI provider", own_protocol=True, takes_vendors_fields=True)
+_VERTEX = HostFacts(
+    "LiteLLM's Vertex AI provider", own_protocol=True, takes_vendors_fields=True, takes_gemini_fields_for="gemma"
+)
 _CLOUD = HostFacts("LiteLLM's Azure AI and Databricks providers", takes_vendors_fields=True)
 _DASHSCOPE = HostFacts(
     "Alibaba: Deep thinking; the package dashscope 2.0.2",
@@ -138,6 +43,10 @@ def _vendor(source: str, own_models: str, *domains: str) -> HostFacts:
     return HostFacts(source, domains=domains, own_models=own_models, control="type", reasoning_fields=_RC)
 
 
+def _pairs(source: str) -> tuple[Strictness, ...]:
+    return (Strictness("", PAIRS, source),)
+
+
 _KNOWN = {
     # A bare name, and the prefixes for one's own server.
     "": _ANY_SERVER._replace(takes_vendors_fields=True, litellm_filters_effort=False),
@@ -145,13 +54,9 @@ _KNOWN = {
     **dict.fromkeys(
         ("aiohttp_openai", "custom", "custom_openai", "openai_like", "text-completion-openai"), _ANY_SERVER
     ),
-    **dict.fromkeys(("docker_model_runner", "lemonade", "oobabooga", "petals", "triton", "xinference"), _WEIGHTS),
-    "hosted_vllm": _WEIGHTS._replace(server="vllm", litellm_filters_effort=False),
-    "vllm": _WEIGHTS,  # the library, in LiteLLM's own process
-    "llamafile": _WEIGHTS._replace(server="llama.cpp"),
-    "lm_studio": _WEIGHTS._replace(server="lm-studio"),
-    "ollama": _OLLAMA,
-    "ollama_chat": _OLLAMA,
+    **dict.fromkeys(("docker_model_runner", "lemonade", "oobabooga", "petals", "triton", "xinference"), WEIGHTS),
+    "vllm": WEIGHTS,  # the library, in LiteLLM's own process
+    **{prefix: row._replace(server=name) for name, each in SERVERS.items() for prefix, row in each.providers.items()},
     # Vendors.
     "anthropic": HostFacts(
         "Anthropic: Messages API",
@@ -168,18 +73,23 @@ _KNOWN = {
         "Google: Thinking, Thought signatures",
         own_protocol=True,
         control="gemini",
+        takes_gemini_fields_for="gemma",
         takes_vendors_fields=True,
         history_form="gemini",
     ),
     "deepseek": _vendor(
         "DeepSeek: Thinking Mode", "deepseek-chat|deepseek-reasoner|deepseek-flash|deepseek>=4", "deepseek.com"
-    ),
+    )._replace(stops_when_closed=True, faults=_pairs("Its error texts in itmisx/deepx-code 94 and agno-agi/agno 3105")),
     "minimax": _vendor("MiniMax's guides", "minimax", "minimax.io", "minimaxi.com"),
-    "moonshot": _vendor("Moonshot's Kimi guides", "kimi|moonshot", "moonshot.ai", "moonshot.cn"),
+    "moonshot": _vendor("Moonshot's Kimi guides", "kimi|moonshot", "moonshot.ai", "moonshot.cn")._replace(
+        faults=_pairs("Its error text in MoonshotAI/kimi-cli 1977")
+    ),
     "xiaomi_mimo": _vendor("User reports that cite Xiaomi's guide", "mimo", "xiaomimimo.com"),
     "zai": _vendor("Z.ai: Thinking Mode", "glm", "bigmodel.cn", "z.ai"),
     "tencent": _vendor("LiteLLM's Tencent provider", "", "tencentcloudmaas.com"),
-    "dashscope": _DASHSCOPE._replace(domains=("aliyuncs.com",)),
+    "dashscope": _DASHSCOPE._replace(
+        domains=("aliyuncs.com",), faults=_pairs("Its error text in QwenLM/qwen-code 606")
+    ),
     "qwencloud": _DASHSCOPE,
     "qwen_ai_platform": _DASHSCOPE,
     "mistral": HostFacts(
@@ -189,6 +99,18 @@ _KNOWN = {
         litellm_prompts_to_think=True,
         history_form="chunks",
         unknown_models_reason=False,  # its plain models refuse thinking chunks
+        faults=(
+            Strictness(
+                "",
+                (*PAIRS, "late system message", "empty assistant message", "user message after a result"),
+                "mistral-common's validator; pydantic-ai's Mistral provider",
+            ),
+            Strictness(
+                "mistral-7b|mixtral|nemo|2407|2409|2410|2411|2501|2503|2506",
+                ("id not of nine characters",),
+                "mistral-common's validator",
+            ),
+        ),
     ),
     "xai": HostFacts(
         "The package xai-sdk 1.21.0", domains=("x.ai",), own_models="grok", efforts=(*_LOW_TO_HIGH, "xhigh")
@@ -219,7 +141,9 @@ _KNOWN = {
         history_form="field",
         reasoning_fields=_RC,
         keep_switch=("reasoning_history", "preserved"),
+        stops_when_closed=True,
     ),
+    "together_ai": HostFacts(_LITELLM, domains=("together.ai", "together.xyz"), stops_when_closed=True),
 }
 
 # The rest of LiteLLM's providers, of which we know only that they are hosted, and some addresses.
@@ -245,7 +169,7 @@ _OTHERS = """
     resetdata:resetdata.ai runwayml s3_vectors sagemaker sagemaker_chat sagemaker_nova sail:sailresearch.com
     sambanova:sambanova.ai sap sarvam:sarvam.ai scaledown scaleway:api.scaleway.ai scx-ai:scx.ai snowflake soniox
     stability strands_decider streamlake synthetic:synthetic.new tensormesh:tensormesh.ai text-completion-codestral
-    text-completion-inception together_ai:together.ai:together.xyz topaz transcribe typesafe v0:v0.dev valkey
+    text-completion-inception topaz transcribe typesafe v0:v0.dev valkey
     veniceai:venice.ai vercel_ai_gateway:ai-gateway.vercel.sh vispark volcengine voyage wally wandb:inference.wandb.ai
     watsonx watsonx_text zerogpu zoom_ai
 """

@@ -1,13 +1,17 @@
-"""What servers' error texts mean.
+"""What error texts mean: those that several servers or a hosted API use, and from its file each server's own.
 
-Sources: the source of vLLM 0.35.0, SGLang 1.0.1, llama.cpp, Ollama and LiteLLM. For LM Studio and the hosted providers,
-users' reports.
+Sources: the source of vLLM 0.35.0, SGLang 1.0.1, llama.cpp, Ollama and LiteLLM. For the hosted APIs, users' reports.
 """
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
+
+from .server_spec import ErrorTexts
+from .servers import SERVERS
+
+_OWN = ErrorTexts(*(sum(texts, ()) for texts in zip(*(server.errors for server in SERVERS.values()), strict=True)))
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -16,8 +20,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 NO_TOOLS = _any_of(
     r"does not support (?:tools|tool use|tool calling|function calling)",  # Ollama, Bedrock
-    r"requires --(?:enable-auto-tool-choice|tool-call-parser)",  # vLLM
-    r"(?:tools|tool_choice) param requires --jinja",  # llama.cpp, with status 500
+    *_OWN.no_tools,
     r"No endpoints found that support tool use",  # OpenRouter, with status 404
     r"(?:tool|function) (?:calling|use)`? is not (?:supported|enabled)",  # Groq, LiteLLM
     r"tools (?:are|is) not supported",
@@ -25,7 +28,7 @@ NO_TOOLS = _any_of(
 )
 NO_TOOLS_STATUSES = (400, 404, 422, 500, 501)
 
-NO_THINKING_SWITCH = _any_of(r"does not support thinking")  # Ollama
+NO_THINKING_SWITCH = _any_of(*_OWN.no_thinking_switch)
 
 NO_PREFILL = _any_of(r"prefill|continue_final_message|(?:last|final) (?:message|role)")
 
@@ -35,19 +38,17 @@ BAD_TOOL_DEFINITION = _any_of(
     r"jinja|(?:chat|prompt) template|template(?: error|:)|UndefinedValue|undefined value",  # templates
     r"\btools(?:\[|\.)\d|'tools', \d|function\.(?:name|parameters)",
     r"(?:function|tool)[_ ](?:name|declaration|definition)",
-    r"cannot unmarshal \w+ into Go struct field \S*tool",  # Ollama
+    *_OWN.bad_tool_definition,
 )
 """These are broad, since all that a false match costs is one more request for a turn that has failed."""
 
 NO_IMAGE_IN_RESULT = _any_of(r"image[^.]{0,120}\b(?:tool|role)|\btool[^.]{0,120}(?:image|must be a string)")
 
 CALL_PARSER_FAILED = _any_of(
-    r"error parsing tool call|XML syntax error on line|tool call parsing failed|failed to parse (?:JSON|XML)",  # Ollama
-    r"does not match the expected [\w-]+ format|Failed to parse (?:tool call|input at pos)|Invalid diff",  # llama.cpp
+    *_OWN.call_parser_failed,
     r"unexpected tokens remaining in message header|Unexpected token \d+ while expecting start token",  # Harmony
     r"tool_use_failed|Failed to call a function|tool call validation failed|output_parse_failed",  # Groq
     r"produced invalid sequence as part of ToolUse",  # Bedrock
-    r"Failed to generate a valid tool call",  # LM Studio
 )
 """The model wrote a call, and the server's own parser gave up on it."""
 
@@ -60,10 +61,10 @@ CONTENT_POLICY = _any_of(
 
 _OVERFLOW = _any_of(
     r"maximum context length|context[_ ](?:length|window|size)[_ ](?:has been )?exceeded|ContextWindowExceeded",
-    r"exceeds? (?:the )?(?:model's )?(?:available |maximum )?(?:context|allowed length)|exceed_context_size",
+    r"exceeds? (?:the )?(?:model's )?(?:available |maximum )?(?:context|allowed length)",
     r"(?:longer|greater) than the (?:model's )?(?:context length|maximum model length)",
     r"exceeded model token limit|Range of input length should be|reduce the length of the messages",
-    r"cannot be greater than max_model_len|max_\w*tokens is too large|n_keep\W+\d+\W+>= n_ctx|Trying to keep the first",
+    *_OWN.overflow,
     r"(?:prompt|input) is too long|input token count .{0,20}exceeds",
 )
 _CONTEXT_SIZES = _any_of(
@@ -71,7 +72,7 @@ _CONTEXT_SIZES = _any_of(
     r"(?:context size|allowed length|context length) \((\d+) tokens\)",
     r"model with (\d+) maximum context length",
     r"model token limit: (\d+)",
-    r"(?:max_model_len=(?:max_total_tokens=)?|supports at most |n_ctx\W+)(\d+)",
+    *_OWN.context_size,
     r"input length should be \[1, (\d+)\]",
     r"tokens > (\d+) maximum",
     r"(?:context length|maximum model length) of (?:only )?(\d+)",
@@ -81,11 +82,11 @@ _PROMPT_SIZES = _any_of(
     r"(?:prompt contains|request has|messages resulted in)(?: at least)? (\d+)",
     r"(?:request|input length|the input) \((\d+) tokens\)",
     r"(\d+) (?:in the messages|of text input|tokens from the input)",
-    r"(?:prompt is too long: |n_keep\W+|Trying to keep the first )(\d+)",
+    r"prompt is too long: (\d+)",
+    *_OWN.prompt_size,
     r"input token count \((\d+)\)",
 )
-COUNTS_ONLY_TO_THE_LIMIT = _any_of(r"prompt contains at least \d")
-"""vLLM stops counting one token past what fits, so the prompt may be any amount longer."""
+COUNTS_ONLY_TO_THE_LIMIT = _any_of(*_OWN.counts_only_to_the_limit)
 _TOTAL_SIZES = _any_of(r"requested(?::| about| a total of)? (\d+)(?! output|\d)")
 
 

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from ipaddress import ip_address
 from itertools import pairwise
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from .families import FAMILIES, Family
-from .hosts import HOSTS, HostFacts
+from .families import FAMILIES, OPEN_FAMILIES, VENDORS
+from .family_spec import Family, FamilyProfile, Vendor
+from .hosts import HOSTS
 from .names import first_row, matches, normalize
-from .servers import SERVERS
-
-CLAUDE = "claude"
-OPENAI = "gpt>=3|chatgpt|o1|o3|o4|codex"
-MISTRAL = "mistral|ministral|magistral|devstral|codestral|pixtral|mixtral !hermes !deephermes"
-_CLOSED = f"{CLAUDE}|{OPENAI}|gemini|grok"
+from .server_spec import HostFacts, Server
+from .servers import SERVERS, UNIDENTIFIED
 
 _LOCAL_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".svc")
 
@@ -33,7 +31,7 @@ class Target(NamedTuple):
     closed: bool
     """A vendor's closed model, whose API parses its output."""
     self_hosted: bool
-    """One's own server, but not on Ollama's own API. For all of them, `server` is not `hosted`."""
+    """One's own server, but not on a protocol of that server's own. None of them `is_hosted`."""
     responses_api: bool
     """The request goes to OpenAI's Responses API."""
     by_address: bool
@@ -46,6 +44,26 @@ class Target(NamedTuple):
     def is_a(self, rule: str) -> bool:
         return matches(rule, self.name)
 
+    def is_among(self, models: str) -> bool:
+        """As `is_a`, but an empty rule names no model."""
+        return bool(models) and self.is_a(models)
+
+    def has(self, trait: Callable[[FamilyProfile], str]) -> bool:
+        return any(self.is_among(trait(profile)) for profile in OPEN_FAMILIES)
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.server == "hosted"
+
+    @property
+    def vendor(self) -> Vendor | None:
+        return first_row(VENDORS, self.name) if self.closed else None
+
+    @property
+    def server_profile(self) -> Server:
+        """Of a hosted API too, nothing is known."""
+        return SERVERS.get(self.server, UNIDENTIFIED)
+
     @property
     def is_unknown(self) -> bool:
         """The name says nothing of how the model writes."""
@@ -55,10 +73,10 @@ class Target(NamedTuple):
     def facts(self) -> HostFacts:
         """The server's row, or else the host's."""
         host = HOSTS[self.host]
-        if self.by_address and host.server == "ollama":  # its cloud, through the OpenAI-style API
-            return SERVERS[host.server]
+        if self.by_address and host.server in SERVERS:  # its makers' cloud, through the OpenAI-style API
+            return SERVERS[host.server].facts
         speaks_own_protocol = host.own_protocol and not self.by_address
-        return SERVERS[self.server] if self.self_hosted and not speaks_own_protocol else host
+        return self.server_profile.facts if self.self_hosted and not speaks_own_protocol else host
 
     def behind(self, api: NativeApi | None) -> Target:
         """The same model on another API than chat. Whoever serves Messages takes Anthropic's fields."""
@@ -78,7 +96,7 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
     name = _name_in(path)
     family = first_row(FAMILIES, name)
     # An open model may be named after the closed one that it was distilled from.
-    has_closed_name = family is None and matches(_CLOSED, name) and not matches("size>=0", name)
+    has_closed_name = family is None and bool(first_row(VENDORS, name)) and not matches("size>=0", name)
 
     hostname = _hostname(api_base)
     provider = _provider_at(hostname) if HOSTS[host].server != "hosted" else None
@@ -88,7 +106,7 @@ def target_of(model: str, base_model: str | None = None, api_base: str | None = 
         host = provider
     if server == "auto":
         server = "hosted" if provider else _usual_server(HOSTS[host], name, has_closed_name, hostname)
-    self_hosted = server != "hosted" and HOSTS[host].server != "ollama"
+    self_hosted = server != "hosted" and not (HOSTS[host].own_protocol and HOSTS[host].server in SERVERS)
     closed = has_closed_name and server == "hosted"
     return Target(host, name, family, closed, self_hosted, responses_api, by_address, server, prefix)
 
@@ -118,7 +136,7 @@ def _name_in(path: str) -> str:
 
 
 def _is_known(name: str) -> bool:
-    return first_row(FAMILIES, name) is not None or matches(_CLOSED, name)
+    return bool(first_row(FAMILIES, name) or first_row(VENDORS, name))
 
 
 def _hostname(api_base: str | None) -> str:

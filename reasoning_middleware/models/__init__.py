@@ -1,1 +1,0 @@
-"""What is known about models and hosts, by name."""
