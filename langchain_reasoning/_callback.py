@@ -96,8 +96,8 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         if stop := settings.get("stop"):
             request["stop"] = stop
         base_url = next((settings[key] for key in BASE_URL_FIELDS if isinstance(settings.get(key), str)), None)
-        self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url))
-        if self._strips_history:
+        self._runs[run_id] = _Run(partial(LangChainExchange, self._options, request, base_url, run_id=run_id))
+        if self._strips_history and self._options.acts:
             # This step alone: the others add, merge and renumber messages, which cannot be done in place.
             target = LangChainExchange(self._options, request, base_url).turn.target
             for entry in with_old_reasoning(request["messages"], request, target, self._options):
@@ -113,7 +113,9 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
             run.streamed = True
             if NORMALIZED not in chunk.message.response_metadata:
                 run.stream = MessageStream(run.exchange(streams=True))
-        if run.stream:
+        if run.stream and self._options.dry_run:
+            run.stream.push(chunk.message.model_copy(), chunk.generation_info)
+        elif run.stream:
             first, *rest = run.stream.push(chunk.message, chunk.generation_info)
             clean = first + rest if rest else first  # a callback cannot add chunks
             run.sent.append(clean)
@@ -128,11 +130,15 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
         untold: list[BaseMessage] = []
         for generation in response.generations[0]:
             if isinstance(generation, ChatGeneration) and isinstance(message := generation.message, AIMessage):
-                if run.stream:
+                if run.stream and self._options.dry_run:
+                    run.stream.exchange.feed(End())
+                elif run.stream:
                     untold += (held := run.stream.after_attempt(run.stream.exchange.feed(End()).emit))
                     _rewrite(generation, _sum([*run.sent, *held], message))
                 elif NORMALIZED not in message.response_metadata:
-                    _rewrite(generation, normalize_message(run.exchange(), message))
+                    clean = normalize_message(run.exchange(), message)
+                    if self._options.acts:
+                        _rewrite(generation, clean)
                 if not run.streamed:
                     untold.append(message)
         for each in untold:  # last, so that an error in the user's function spoils nothing
@@ -143,9 +149,14 @@ class ReasoningCallbackHandler(BaseCallbackHandler):
     ) -> None:
         """A callback cannot add a chunk, so what was held goes into each object that the caller can still reach."""
         run = self._runs.pop(run_id, None)
-        if not (run and run.stream and run.latest and isinstance(error, Exception)):  # or else the caller has left
+        if not (run and run.stream):
+            return
+        if not isinstance(error, Exception):
+            run.stream.exchange.abandon()
             return
         held = run.stream.after_attempt(run.stream.exchange.feed(Error(error)).emit)
+        if not run.latest:
+            return
         partial_reply = _sum([*run.sent, *held], run.latest.message)
         if held:
             _rewrite(run.latest, run.sent[-1] + held)

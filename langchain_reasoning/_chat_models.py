@@ -62,10 +62,10 @@ class ModelParameters:
     def base_url(self) -> str | None:
         return next((str(url) for name in BASE_URL_FIELDS if (url := self.get(name))), None)
 
-    def caller(self) -> str:
+    def caller(self) -> tuple[object, ...]:
         """What keeps this model's user apart from others in the core's memory, which stores only a hash of it."""
         keys = (self.get(name) for name in _KEY_FIELDS)
-        return repr([key.get_secret_value() if isinstance(key, SecretStr) else key for key in keys])
+        return tuple(key.get_secret_value() if isinstance(key, SecretStr) else key for key in keys)
 
     def get(self, key: str) -> Any:
         name = self.renamed.get(key, key)

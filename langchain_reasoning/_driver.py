@@ -13,7 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
 
 from . import _internals
-from ._chat_models import parameters_of
+from ._chat_models import ModelParameters, parameters_of
 from ._cut_json import CutJson
 from ._exchange import LangChainExchange
 from ._history import to_dicts, to_message
@@ -22,6 +22,19 @@ from ._messages import in_step_with, parse_arguments
 from ._trace import Trace, TracedRun
 from ._usage import token_usage, total_usage
 from ._whole import WholeReply
+
+
+def exchange_for(
+    parameters: ModelParameters,
+    options: Options,
+    messages: list[BaseMessage],
+    held: Json,
+    streams: bool,
+    run: TracedRun | None,
+) -> LangChainExchange:
+    """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
+    asked = {**held, **parameters.request(), "messages": to_dicts(messages)}
+    return LangChainExchange(options, asked, parameters.base_url(), parameters.caller(), streams, run and run.run_id)
 
 
 class Driver:
@@ -35,11 +48,10 @@ class Driver:
         streams: bool,
         run: TracedRun | None,
     ) -> None:
-        """`held` has the tools and the `tool_choice` that are not among the model's arguments."""
         self._model, self._kwargs = model, kwargs
-        self._parameters = parameters = parameters_of(model, kwargs)
-        self._asked = {**held, **parameters.request(), "messages": to_dicts(messages)}
-        self._exchange = LangChainExchange(options, self._asked, parameters.base_url(), parameters.caller(), streams)
+        self._parameters = parameters_of(model, kwargs)
+        self._exchange = exchange_for(self._parameters, options, messages, held, streams, run)
+        self._asked = self._exchange.turn.request
         self._first_step = self._exchange.start()
         self._first: tuple[ChatResult, WholeReply] | None = None
         self._answer: list[str] = []

@@ -21,8 +21,9 @@ class LangChainExchange(Exchange):
         options: Options,
         request: Json,
         api_base: str | None = None,
-        caller: str | None = None,
+        caller: tuple[object, ...] | None = None,
         streams: bool = False,
+        run_id: object = None,
     ) -> None:
         owns_call = caller is not None
         memory = MEMORY if owns_call else None
@@ -31,11 +32,12 @@ class LangChainExchange(Exchange):
             owns_call,
             memory,
             api_base,
-            caller or "",
+            caller or (),
             count_tokens,
             completes_json=True,
             takes_usage=True,
             holds_calls=not owns_call,
+            call_id=str(run_id or ""),
         )
         super().__init__(options, request, surface, streams=streams)
         self.mark = {NORMALIZED: WITH_TOOLS if request.get("tools") else "without_tools"}

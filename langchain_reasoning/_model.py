@@ -16,11 +16,12 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableSerializa
 from langchain_core.runnables.utils import AnyConfigurableField
 from pydantic import Field, InstanceOf, field_validator
 
-from reasoning_middleware.adapter import DEFAULTS, Json, Options, dialect_mapping, without
+from reasoning_middleware.adapter import DEFAULTS, Json, Options, without
 
 from ._chat_models import parameters_of
 from ._composed import ConfigurableModel, replace_models
 from ._driver import Driver
+from ._dry_run import DryRun
 from ._internals import StandIn
 from ._request import openai_tool_choice, openai_tools
 from ._thinking import thinking_in_arguments, thinking_in_config
@@ -94,11 +95,7 @@ class ReasoningChatModel(StandIn):
     @property
     def lc_attributes(self) -> Json:
         """The options as a user writes them. Like a model's callbacks, `on_diagnostic` is not saved."""
-        options = self.reasoning_options._replace(on_diagnostic=None)
-        written = {name: value for name, value in options._asdict().items() if value != getattr(DEFAULTS, name)}
-        if options.dialect:
-            written["dialect"] = dialect_mapping(options.dialect)
-        return {"reasoning_options": written}
+        return {"reasoning_options": self.reasoning_options.written()}
 
     @field_validator("reasoning_options", mode="before")
     @classmethod
@@ -120,7 +117,7 @@ class ReasoningChatModel(StandIn):
         try:
             bound = self.inner.bind_tools(tools, **kwargs)
         except NotImplementedError:
-            if self.reasoning_options.prompt_tools is False:
+            if self.reasoning_options.prompt_tools is False or self.reasoning_options.dry_run:
                 raise
             options = self.reasoning_options._replace(prompt_tools=True)
             return self.model_copy(
@@ -199,7 +196,7 @@ class ReasoningChatModel(StandIn):
 
     def _for_call(self, config: RunnableConfig | None) -> tuple[ReasoningChatModel, RunnableConfig]:
         """This model, or a copy that knows what the config says of one call."""
-        config, run = with_known_run(ensure_config(config), self.callbacks)
+        config, run = with_known_run(ensure_config(config), self.callbacks, bool(self.reasoning_options.record))
         changes: Json = {"traced_run": run} if run else {}
         if (thinking := thinking_in_config(config)) is not None:
             changes["reasoning_options"] = self.reasoning_options._replace(thinking=thinking)
@@ -218,10 +215,11 @@ class ReasoningChatModel(StandIn):
         run_manager: CallbackManagerForLLMRun | AsyncCallbackManagerForLLMRun | None,
         kwargs: Json,
         streams: bool = False,
-    ) -> Driver:
+    ) -> Driver | DryRun:
         options, kwargs = self._options_for(kwargs)
         run = run_of(run_manager.run_id, run_manager.handlers) if run_manager else self.traced_run
-        return Driver(self.inner, options, messages, {**kwargs, "stop": stop}, self.held, streams, run)
+        kind = DryRun if options.dry_run else Driver
+        return kind(self.inner, options, messages, {**kwargs, "stop": stop}, self.held, streams, run)
 
     def _generate(
         self,

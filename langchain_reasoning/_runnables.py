@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
@@ -33,7 +33,7 @@ class HistoryCleaner(RunnableLambda[LanguageModelInput, LanguageModelInput]):
     """
 
     def __init__(self, **options: Unpack[OptionArguments]) -> None:
-        self._options = checked_options("HistoryCleaner", options, cannot=PARAMETER_OPTIONS)
+        self._options = checked_options("HistoryCleaner", options, cannot=(*PARAMETER_OPTIONS, "record"))
         super().__init__(self._clean, self._aclean, name="HistoryCleaner")
 
     def _clean(self, prompt: LanguageModelInput) -> LanguageModelInput:
@@ -79,7 +79,7 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
     def _extract(self, inputs: Iterator[BaseMessage | str]) -> Iterator[AIMessage]:
         for first in inputs:
             if exchange := self._stream_exchange(first):
-                yield from drivers.stream(exchange, Send({}), partial(_after, first, inputs), _Chunks(exchange))
+                yield from drivers.stream(exchange, Send({}), partial(_after, first, inputs), _converter(exchange))
             else:
                 yield self._whole(first)
 
@@ -87,7 +87,7 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
         async for first in inputs:
             if exchange := self._stream_exchange(first):
                 async for chunk in drivers.astream(
-                    exchange, Send({}), partial(_aafter, first, inputs), _Chunks(exchange)
+                    exchange, Send({}), partial(_aafter, first, inputs), _converter(exchange)
                 ):
                     yield chunk
             else:
@@ -98,12 +98,16 @@ class ReasoningExtractor(RunnableGenerator[BaseMessage | str, AIMessage]):
         message = _as_reply(first)
         if not isinstance(message, AIMessageChunk):
             return None
-        return LangChainExchange(*self._exchange_for(message), streams=True)
+        return LangChainExchange(*self._exchange_for(message), streams=True, run_id=message.id)
 
     def _whole(self, given: BaseMessage | str) -> AIMessage:
         message = _as_reply(given)
         options, request = self._exchange_for(message)
-        return normalize_message(LangChainExchange(options, request), message) if options.enabled else message
+        return (
+            normalize_message(LangChainExchange(options, request, run_id=message.id), message)
+            if options.enabled
+            else message
+        )
 
     def _exchange_for(self, message: AIMessage) -> tuple[Options, Json]:
         options, tools, metadata = self._options, self._tools, message.response_metadata
@@ -132,6 +136,19 @@ class _Chunks:
 
     def after_attempt(self, step: Step) -> Sequence[AIMessage]:
         return self._merger.after_attempt(step)
+
+
+def _converter(exchange: LangChainExchange) -> drivers.Converter[AIMessage]:
+    return _DryChunks(exchange) if exchange.is_dry else _Chunks(exchange)
+
+
+class _DryChunks(drivers.Tap[AIMessage]):
+    def __init__(self, exchange: LangChainExchange) -> None:
+        merger = StreamMerger(exchange)
+        super().__init__(exchange, lambda message: merger.push(message.model_copy()))
+
+    def convert(self, chunk: BaseMessage | str) -> Iterable[AIMessage]:
+        return super().convert(_as_reply(chunk))
 
 
 def _as_reply(given: BaseMessage | str) -> AIMessage:

@@ -32,16 +32,17 @@ class TracedRun:
     tracers: list[BaseCallbackHandler]
 
 
-def run_of(run_id: UUID, handlers: Iterable[BaseCallbackHandler]) -> TracedRun | None:
-    tracers = _tracers_among(handlers)
-    return TracedRun(run_id, tracers) if tracers else None
+def run_of(run_id: UUID, handlers: Iterable[BaseCallbackHandler]) -> TracedRun:
+    return TracedRun(run_id, _tracers_among(handlers))
 
 
-def with_known_run(config: RunnableConfig, own_callbacks: Callbacks) -> tuple[RunnableConfig, TracedRun | None]:
+def with_known_run(
+    config: RunnableConfig, own_callbacks: Callbacks, needs_id: bool
+) -> tuple[RunnableConfig, TracedRun | None]:
     """LangChain does not tell a streaming model its run. So the run's id and its tracers are settled beforehand."""
     manager = CallbackManager.configure(config.get("callbacks"))  # this adds those that the environment asks for
     own = own_callbacks.handlers if isinstance(own_callbacks, BaseCallbackManager) else own_callbacks or []
-    if not (tracers := _tracers_among([*manager.handlers, *own])):
+    if not (tracers := _tracers_among([*manager.handlers, *own])) and not needs_id:
         return config, None
     run = TracedRun(config.get("run_id") or uuid4(), tracers)
     return {**config, "callbacks": manager, "run_id": run.run_id}, run
@@ -56,10 +57,10 @@ def _tracers_among(handlers: Iterable[BaseCallbackHandler]) -> list[BaseCallback
 
 
 class Trace:
-    """Without a run it records nothing, and a stream passes as the same object."""
+    """Without a tracer it records nothing, and a stream passes as the same object."""
 
     def __init__(self, run: TracedRun | None, exchange: Exchange) -> None:
-        self._run = run
+        self._run = run if run and run.tracers else None
         self._exchange = exchange
         self._count = 0
 

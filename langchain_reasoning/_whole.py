@@ -44,7 +44,7 @@ def normalize_message(exchange: LangChainExchange, message: AIMessage) -> AIMess
     reply = WholeReply(exchange, [(message, None)], None, maybe_streamed=True)
     if isinstance(step := reply.hand_over(), Raise):
         raise step.error
-    return cast(AIMessage, reply.messages(step.reply if isinstance(step, Done) else None)[0])
+    return cast(AIMessage, reply.messages(step.reply if isinstance(step, Done) and not exchange.is_dry else None)[0])
 
 
 class WholeReply:

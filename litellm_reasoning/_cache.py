@@ -11,7 +11,7 @@ from ._settings import KEY, Settings
 
 def with_cache_namespace(kwargs: Json, settings: Settings) -> Json:
     """The call, with a namespace of its own inside the one it had. It also hides entries made without us."""
-    if litellm.cache is None:
+    if litellm.cache is None or settings.options.dry_run:
         return kwargs
     controls, metadata = kwargs.get("cache") or {}, kwargs.get("metadata") or {}
     outer = controls.get("namespace") or metadata.get("redis_namespace") or litellm.cache.namespace or ""

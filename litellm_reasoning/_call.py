@@ -19,7 +19,10 @@ from reasoning_middleware.adapter import (
 from . import _internals
 from ._deployment import api_base_of, model_of
 from ._driver import Driver
-from ._logs import log_diagnostics_of_stream
+from ._dry_run import DryRun
+from ._logs import log_diagnostics_of_stream, log_summary
+from ._metrics import observer_for
+from ._request import request_in, surface_of
 
 
 class Call:
@@ -49,7 +52,7 @@ class Call:
 
     @property
     def owes_drop(self) -> bool:
-        return bool(self.native) and self.options.reasoning_output == "drop"
+        return bool(self.native) and self.options.acts and self.options.reasoning_output == "drop"
 
     @property
     def has_exchange(self) -> bool:
@@ -61,16 +64,19 @@ class Call:
 
     def check(self, kwargs: Json) -> None:
         """Raise `ThinkingOffUnsupported` now. Further in, LiteLLM would take it for a failed connection."""
-        if self.options.thinking == "off":
+        if self.options.acts and self.options.thinking == "off":
             model = model_of(kwargs)
             Exchange(self.options, {"model": model}, Surface(api_base=api_base_of(kwargs, model))).start()
 
-    def _begin(self, kwargs: Json) -> Driver:
+    def _begin(self, kwargs: Json) -> Driver | DryRun:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
-        driver = Driver(self.options, kwargs, self._memory, self.bridged)
-        self.exchange = driver.exchange
+        request = request_in(kwargs)
+        surface, observer = surface_of(kwargs, request["model"], self._memory), observer_for(request["model"])
+        exchange = Exchange(self.options, request, surface, streams=bool(kwargs.get("stream")), observer=observer)
+        self.exchange = exchange
+        driver = DryRun(exchange, kwargs) if exchange.is_dry else Driver(exchange, kwargs, self.bridged)
         if self.left_out is not None:
-            driver.exchange.feed(Metadata(rerouted_without=self.left_out))
+            exchange.feed(Metadata(rerouted_without=self.left_out))
         return driver
 
     def run(self, completion: Any, kwargs: Json) -> Any:
@@ -85,7 +91,9 @@ class Call:
         def run(completion: Any, inner_kwargs: Json) -> Any:
             _internals.leave_call(inner_kwargs["litellm_logging_obj"], self)
             log_diagnostics_of_stream(inner_kwargs)
-            return self._begin(inner_kwargs).run(completion)
+            reply = self._begin(inner_kwargs).run(completion)
+            log_summary(inner_kwargs["litellm_logging_obj"])
+            return reply
 
         return _internals.client(run)(**kwargs)
 

@@ -33,10 +33,15 @@ def api_base_of(kwargs: Json, model: str) -> str | None:
     return str(given) if given else None
 
 
+def model_group_of(kwargs: Json) -> str | None:
+    """The Router's `model_name`."""
+    groups = (dict_at(kwargs, name).get("model_group") for name in ("litellm_metadata", "metadata"))
+    return next((group for group in groups if isinstance(group, str)), None)
+
+
 def model_named_by_group(kwargs: Json) -> str | None:
     """The Router's `model_name`, if it names a family and the name on our own server does not."""
-    groups = (dict_at(kwargs, name).get("model_group") for name in ("litellm_metadata", "metadata"))
-    group = next((group for group in groups if isinstance(group, str)), None)
+    group = model_group_of(kwargs)
     if group is None or target_of(group).family is None:
         return None
     model = model_of(kwargs)
@@ -51,7 +56,7 @@ def target_of_call(kwargs: Json, options: Options) -> Target:
 
 def may_reroute(kwargs: Json, settings: Settings) -> bool:
     """Whether a Responses call goes to a self-hosted server, whose chat API the operator lets us use."""
-    if not (settings.reroute and settings.options.enabled) or _is_set_up_as_native(kwargs):
+    if not (settings.reroute and settings.options.acts) or _is_set_up_as_native(kwargs):
         return False
     model = model_of(kwargs)
     return target_of(model, settings.options.base_model, api_base_of(kwargs, model)).self_hosted

@@ -15,9 +15,7 @@ from reasoning_middleware.adapter import (
     Done,
     Exchange,
     Json,
-    Memory,
     NoUsableReply,
-    Options,
     Step,
     drivers,
 )
@@ -26,18 +24,14 @@ from . import _internals
 from ._billing import Bill
 from ._errors import as_litellm_error
 from ._internals import streams
-from ._metrics import observer_for
-from ._request import request_id_of, request_in, surface_of, with_request
+from ._request import with_request
 from ._stream import StreamDriver
 from ._whole import as_body, write_back
 
 
 class Driver:
-    def __init__(self, options: Options, kwargs: Json, memory: Memory | None, bridged: bool) -> None:
-        request = request_in(kwargs)
-        surface, observer = surface_of(kwargs, request["model"], memory), observer_for(request["model"])
-        self.exchange = Exchange(options, request, surface, streams=bool(kwargs.get("stream")), observer=observer)
-        self.exchange.reporter.request_id = request_id_of(kwargs)
+    def __init__(self, exchange: Exchange, kwargs: Json, bridged: bool) -> None:
+        self.exchange = exchange
         self._bridged = bridged
         self._is_normalized = False
         """A call inside this one has read the reply."""

@@ -34,7 +34,7 @@ from ._guardrails.screen import Screen
 from ._heartbeat import pulse_for, with_heartbeat
 from ._internals import responses
 from ._layers import Layers
-from ._logs import log_diagnostics_of_stream, redact_excerpts
+from ._logs import log_diagnostics_of_stream, log_summary, redact_excerpts, show_summary
 from ._metrics import observer_for
 from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
 from ._native.request import prepare_if_native
@@ -86,7 +86,7 @@ class ReasoningHook(CustomLogger):
             return None
         try:
             settings = self._layers.of_call(kwargs)
-            if must_stay_raw(kwargs):
+            if must_stay_raw(kwargs) and not settings.options.dry_run:
                 settings = settings.updated({"enabled": False}, "guardrails")
             kwargs = with_cache_namespace(kwargs, settings)
             log_diagnostics_of_stream(kwargs)
@@ -108,7 +108,8 @@ class ReasoningHook(CustomLogger):
     async def async_post_call_success_deployment_hook(
         self, request_data: Json, response: Any, call_type: CallTypes | None
     ) -> Any:
-        call = _internals.find_call(request_data.get("litellm_logging_obj"))
+        log_summary(logging_obj := request_data.get("litellm_logging_obj"))
+        call = _internals.find_call(logging_obj)
         if call and call_type in (CallTypes.aresponses, CallTypes.anthropic_messages):
             if call.owes_drop:
                 drop_from_reply(response)
@@ -132,7 +133,7 @@ class ReasoningHook(CustomLogger):
         is_first_hook = registered_hook() in (self, None)
         if is_first_hook and (screen := Screen.of(request_data, user_api_key_dict, streams=True)):
             response = screen.stream(response)
-        pulse = pulse_for(logging_obj) if call and call.has_exchange else None
+        pulse = pulse_for(logging_obj) if call and call.has_exchange and call.options.acts else None
         if pulse is None or not is_first_hook:
             async for event in response:
                 yield without_excerpts(event)
@@ -150,10 +151,12 @@ class ReasoningHook(CustomLogger):
             )
 
     def logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
+        show_summary(kwargs)
         redact_excerpts(kwargs, result)
         return kwargs, result
 
     async def async_logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
+        show_summary(kwargs)
         redact_excerpts(kwargs, result)
         return kwargs, result
 

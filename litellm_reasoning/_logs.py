@@ -1,4 +1,4 @@
-"""Diagnostics in LiteLLM's log records. Those of a whole reply are in it already."""
+"""A turn's summary and diagnostics in LiteLLM's log records. The diagnostics of a whole reply are in it already."""
 
 from __future__ import annotations
 
@@ -12,6 +12,18 @@ from . import _internals
 from ._excerpts import blanked
 from ._internals import records
 from ._native.endpoints import DIAGNOSTICS, add_diagnostics
+from ._settings import KEY
+
+
+def log_summary(logging_obj: Any) -> None:
+    if (call := _internals.find_call(logging_obj)) and call.exchange:
+        logging_obj.model_call_details[KEY] = call.exchange.summary._asdict()
+
+
+def show_summary(details: Json) -> None:
+    """Each key of this metadata becomes an attribute of OpenTelemetry's span."""
+    if KEY in details:
+        dict_at(dict_at(details, "standard_logging_object"), "metadata")[KEY] = details[KEY]
 
 
 def log_diagnostics_of_stream(kwargs: Json) -> None:
@@ -20,6 +32,7 @@ def log_diagnostics_of_stream(kwargs: Json) -> None:
 
 
 def _add_diagnostics(logging_obj: Any, reply: Any) -> None:
+    log_summary(logging_obj)
     call = _internals.find_call(logging_obj)
     if call is None or not call.diagnostics:
         return

@@ -24,12 +24,17 @@ def observer_for(model: str) -> Observer | None:
     return partial(_count, model[:128]) if _counters else None
 
 
-def _count(model: str, what: str, labels: str, amount: int) -> None:
-    # Behind a wildcard deployment it is the client who names the model.
+def _count(model: str, what: str, labels: tuple[str, ...], amount: int) -> None:
+    if "model_name" in COUNTERS[what][1]:
+        labels = (_bounded(labels[0][:128]), *labels[1:])
+    _counter(what, _bounded(model), *labels).inc(amount)
+
+
+def _bounded(name: str) -> str:
+    """Behind a wildcard deployment it is the client who names the model."""
     if len(_models) < MOST_MODELS:
-        _models.add(model)
-    label = model if model in _models else "other"
-    _counter(what, label, *labels.split()).inc(amount)
+        _models.add(name)
+    return name if name in _models else "other"
 
 
 @cache

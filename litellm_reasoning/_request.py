@@ -20,7 +20,8 @@ from reasoning_middleware.adapter import (
     without,
 )
 
-from ._deployment import api_base_of, model_of
+from ._deployment import api_base_of, model_group_of, model_of
+from ._internals import records
 
 
 def request_in(kwargs: Json) -> Json:
@@ -45,13 +46,22 @@ def _copied(value: Any) -> Any:
 
 def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:
     keys = [dict_at(kwargs, name).get("user_api_key") for name in ("litellm_metadata", "metadata")]
-    caller = repr([*keys, kwargs.get("api_key")])
-    return Surface(memory is not None, memory, api_base_of(kwargs, model), caller, partial(count_tokens, model))
+    logging_obj = kwargs.get("litellm_logging_obj")
+    return Surface(
+        owns_call=memory is not None,
+        memory=memory,
+        api_base=api_base_of(kwargs, model),
+        caller=(*keys, kwargs.get("api_key")),
+        count_tokens=partial(count_tokens, model),
+        call_id=str(getattr(logging_obj, "litellm_call_id", None) or ""),  # the proxy's `x-litellm-call-id`
+        name=model_group_of(kwargs) or "",
+        hides_text=partial(_hides_text, logging_obj),
+    )
 
 
-def request_id_of(kwargs: Json) -> str:
-    """The proxy's `x-litellm-call-id`."""
-    return str(getattr(kwargs.get("litellm_logging_obj"), "litellm_call_id", None) or "")
+def _hides_text(logging_obj: Any) -> bool:
+    """A client's header can turn LiteLLM's redaction off, but not a recording's."""
+    return bool(litellm.turn_off_message_logging) or records.keeps_text_out_of_logs(logging_obj.model_call_details)
 
 
 def _plain(message: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 from reasoning_middleware.adapter import (
     DEFAULTS,
     OPTION_NAMES,
+    RECORDING_OPTIONS,
     Json,
     Options,
     SettingError,
@@ -23,7 +24,9 @@ from reasoning_middleware.adapter import (
 
 KEY = "reasoning_middleware"
 _ADAPTER_OPTIONS = ("reroute", "allow_request_options")
-_REQUEST_OPTIONS = (*(name for name in OPTION_NAMES if name != "on_diagnostic"), "reroute")
+_OPERATORS_OWN = ("on_diagnostic", *RECORDING_OPTIONS)
+"""They change no reply, and no client may set them."""
+_REQUEST_OPTIONS = (*(name for name in OPTION_NAMES if name not in _OPERATORS_OWN), "reroute")
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ class Settings:
             allowed = _check_allowed(given.get("allow_request_options", self.allow_request_options))
         except SettingError as error:
             raise SettingError(f"{where}: {error}") from None
-        written = sorted(item for item in given.items() if item[0] != "on_diagnostic")
-        return Settings(options, reroute, allowed, sha256(f"{self.digest}{written!a}".encode()).hexdigest()[:12])
+        written = sorted(item for item in given.items() if item[0] not in _OPERATORS_OWN)
+        digest = sha256(f"{self.digest}{written!a}".encode()).hexdigest()[:12] if written else self.digest
+        return Settings(options, reroute, allowed, digest)
 
     def requested(self, given: Any) -> Settings:
         """As `updated`, for what a client sent."""

@@ -3,10 +3,9 @@
 from .assumptions import assumptions
 from .checks import Json, SettingError, bad_value, refuse_unknown
 from .diagnostics import KINDS_WITHOUT_TEXT
-from .dialects.file_format import to_mapping as dialect_mapping
 from .dialects.registry import built_in_names
 from .exchange import drivers
-from .exchange.machine import Exchange
+from .exchange.exchange import Exchange
 from .exchange.memory import Memory
 from .exchange.native import prepare_native
 from .exchange.protocol import Abort, Body, Delta, Done, End, Error, Metadata, NoUsableReply, Raise, Send, Step
@@ -20,7 +19,7 @@ from .messages.reasoning import (
 )
 from .messages.roles import SOURCE_KEY, field_of
 from .messages.spoiling import is_spoiled, spoiler
-from .options import DEFAULTS, OPTION_NAMES, OptionArguments, Options, Switch, switch
+from .options import DEFAULTS, OPTION_NAMES, RECORDING_OPTIONS, OptionArguments, Options, Switch, switch
 from .profiles.target import NativeApi, Target, target_of
 from .reply.server_calls import MAY_BE_PARTIAL
 from .reply.server_repair import is_cut_off
@@ -51,6 +50,7 @@ __all__ = [
     "MAY_BE_PARTIAL",
     "OPTION_NAMES",
     "PING",
+    "RECORDING_OPTIONS",
     "REQUEST_FIELDS",
     "SOURCE_KEY",
     "SUMMARY",
@@ -91,7 +91,6 @@ __all__ = [
     "bad_value",
     "built_in_names",
     "data_of",
-    "dialect_mapping",
     "dict_at",
     "drivers",
     "drop_from_reply",

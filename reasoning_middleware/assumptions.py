@@ -10,6 +10,8 @@ from .profiles.target import Target
 def assumptions(target: Target, options: Options) -> str:
     if not options.enabled:
         return "the plugin is disabled"
+    if options.dry_run:
+        return f"a dry run; {assumptions(target, options._replace(dry_run=False))}"
     if target.closed:
         return "a vendor's closed model, whose API reads its own output"
     dialect = main_dialect(options, target)

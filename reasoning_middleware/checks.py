@@ -44,4 +44,8 @@ def without_editors_line_ends(text: str) -> str:
 
 def saved_text(data: bytes) -> str:
     """A file's text, however an editor or a Windows shell saved it. Raises `UnicodeDecodeError`."""
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    return data.decode(saved_encoding(data))
+
+
+def saved_encoding(start: bytes) -> str:
+    return "utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"

@@ -122,7 +122,7 @@ KINDS = {
     ),
     "internal_error": (
         "The middleware failed; the request or reply was passed on as it came.",
-        "Report it, with the output of `reasoning-middleware parse` for the raw reply.",
+        "Report it, with the recorded turn: `reasoning-middleware replay FOLDER --id ID --json`.",
     ),
 }
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from .checks import Json
 from .exchange import drivers
-from .exchange.machine import Exchange
+from .exchange.exchange import Exchange
 from .exchange.memory import Memory
 from .exchange.protocol import Body, Step
 from .exchange.turn import Surface
@@ -57,14 +57,14 @@ class Normalizer:
         The request is prepared at once and sent when the first chunk is asked for. Closing this closes the upstream.
         """
         exchange = self._exchange(request, streams=True)
-        return _with_error_chunk(drivers.stream(exchange, exchange.start(), do_stream, _Chunks(exchange, request)))
+        return _with_error_chunk(drivers.stream(exchange, exchange.start(), do_stream, _converter(exchange, request)))
 
     def awrap_stream(
         self, do_stream: Callable[[Json], AsyncIterable[Json] | Awaitable[AsyncIterable[Json]]], request: Json
     ) -> AsyncGenerator[Json, None]:
         """The async twin of `wrap_stream`. `do_stream` may return the stream or an awaitable of it."""
         exchange = self._exchange(request, streams=True)
-        return _awith_error_chunk(drivers.astream(exchange, exchange.start(), do_stream, _Chunks(exchange, request)))
+        return _awith_error_chunk(drivers.astream(exchange, exchange.start(), do_stream, _converter(exchange, request)))
 
     def _exchange(self, request: Json, streams: bool) -> Exchange:
         return Exchange(self._options, _as_dict(request, "the request"), self._surface, streams=streams)
@@ -76,6 +76,11 @@ class _Chunks(ChunkConverter):
 
     def convert(self, chunk: Json) -> list[Json]:
         return super().convert(_as_dict(chunk, "a chunk"))
+
+
+def _converter(exchange: Exchange, request: Json) -> drivers.Converter[Json]:
+    chunks = _Chunks(exchange, request)
+    return drivers.Tap(exchange, chunks.convert) if exchange.is_dry else chunks
 
 
 def _receiver(exchange: Exchange) -> Callable[[Json], Step]:

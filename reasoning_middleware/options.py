@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
-from .checks import bad_value, refuse_unknown
+from .checks import Json, bad_value, refuse_unknown
 from .diagnostics import Diagnostic
+from .dialects.file_format import to_mapping
 from .dialects.registry import built_in_files
 from .dialects.spec import Dialect, resolve_dialect
 from .profiles.servers import SERVER_NAMES
@@ -55,6 +56,10 @@ class OptionArguments(TypedDict, total=False):
     on_failure: Literal["pass", "raise"]
     on_overflow: Literal["pass", "shrink"]
     on_diagnostic: Callable[[Diagnostic], object] | None
+    dry_run: Switch
+    record: str | PathLike[str] | None
+    record_when: Literal["problem", "always"]
+    record_max_mb: int
 
 
 class Options(NamedTuple):
@@ -85,6 +90,22 @@ class Options(NamedTuple):
     on_failure: Literal["pass", "raise"] = "pass"
     on_overflow: Literal["pass", "shrink"] = "pass"
     on_diagnostic: Callable[[Diagnostic], object] | None = None
+    # New fields go last: a pickle holds these by position.
+    dry_run: bool = False
+    record: str | None = None
+    record_when: Literal["problem", "always"] = "problem"
+    record_max_mb: int = 1024
+
+    @property
+    def acts(self) -> bool:
+        """Whether anything may be changed."""
+        return self.enabled and not self.dry_run
+
+    def written(self) -> Json:
+        """Those that differ from the defaults, as a user writes them in a file."""
+        options = self._replace(on_diagnostic=None)._asdict()
+        changed = {name: value for name, value in options.items() if value != self._field_defaults[name]}
+        return changed | ({"dialect": to_mapping(self.dialect)} if self.dialect else {})
 
     def updated(self, given: Mapping[str, Any], adapter_options: Collection[str] = ()) -> Options:
         """These options with `given` checked and laid over them. The adapter checks its own options itself."""
@@ -166,6 +187,12 @@ def _causes(name: str, value: Any) -> Any:
     return CAUSES if setting else ()
 
 
+def _folder(name: str, value: Any) -> str:
+    if not isinstance(value, str | PathLike) or not fspath(value).strip():
+        raise bad_value(name, value, "the path of a folder")
+    return fspath(value)
+
+
 def _is_attempt_count(value: Any) -> bool:
     return _is_count(value) and value <= MOST_ATTEMPTS
 
@@ -198,6 +225,12 @@ _CHECKS: dict[str, Check] = {
     "on_failure": _one_of("pass", "raise"),
     "on_overflow": _one_of("pass", "shrink"),
     "on_diagnostic": _optional(_such_that(callable, "a function (it cannot be set in YAML)")),
+    "dry_run": switch(),
+    "record": _optional(_folder),
+    "record_when": _one_of("problem", "always"),
+    "record_max_mb": _such_that(_is_count, "a whole number above 0"),
 }
 OPTION_NAMES = tuple(_CHECKS)
+RECORDING_OPTIONS = ("record", "record_when", "record_max_mb")
+"""They change no reply."""
 DEFAULTS = Options()

@@ -26,11 +26,14 @@ COUNTERS: dict[str, tuple[str, tuple[str, ...]]] = {
     "history_changes": ("Messages changed or removed before a request was sent", ()),
     "diagnostics": ("Diagnostics, by kind", ("kind",)),
     "follow_ups": ("Follow-up requests, by cause and outcome", ("cause", "outcome")),
+    "turns": ("Turns, by outcome", ("model_name", "outcome", "dry_run")),
+    "extra_requests": ("Requests beyond each turn's first", ("model_name",)),
+    "extra_tokens": ("Prompt and completion tokens of replies beyond each turn's first", ("model_name",)),
 }
 """What is counted: each counter's meaning, and the names of its labels."""
 
-Observer = Callable[[str, str, int], None]
-"""Called with a counter's name, the values of its labels with a space between them, and the amount."""
+Observer = Callable[[str, tuple[str, ...], int], None]
+"""Called with a counter's name, the values of its labels, and the amount."""
 
 
 @cache
@@ -52,17 +55,31 @@ def _is_due(kind: str, model: str) -> bool:
 
 class Reporter:
     def __init__(
-        self, model: str, on_diagnostic: Callable[[Diagnostic], object] | None = None, observer: Observer | None = None
+        self,
+        model: str,
+        on_diagnostic: Callable[[Diagnostic], object] | None = None,
+        observer: Observer | None = None,
+        request_id: str = "",
+        is_dry: bool = False,
     ) -> None:
         self.model = model
-        self.request_id = ""
-        """The host's own, by which its log of the request is found."""
+        self.counted: set[str] = set()
+        """The counters that this request has added to."""
+        self._request_id = request_id
+        self._is_dry = is_dry
         self._on_diagnostic = on_diagnostic
         self._observer = observer
 
-    def count(self, what: str, amount: int = 1, labels: str = "") -> None:
-        if self._observer and amount:
-            self._observer(what, labels, amount)
+    def count(self, what: str, amount: int = 1, labels: tuple[str, ...] = ()) -> None:
+        if amount:
+            self.counted.add(what)
+            if self._observer:
+                self._observer(what, labels, amount)
+
+    def warn(self, topic: str, text: str) -> None:
+        """At most once a minute for each topic and model."""
+        if _is_due(topic, self.model):
+            logger.warning("%s%s from %s. %s", "Dry run, so not acted on: " * self._is_dry, topic, self._origin, text)
 
     def tally(self, event: Event) -> None:
         if isinstance(event, ToolCall):
@@ -71,12 +88,10 @@ class Reporter:
             self.count("blocks_extracted")
 
     def tell(self, diagnostic: Diagnostic) -> Diagnostic:
-        self.count("diagnostics", labels=diagnostic.kind)
+        self.count("diagnostics", labels=(diagnostic.kind,))
         if diagnostic.kind == "call_repaired":
             self.count("calls_repaired")
-        if _is_due(diagnostic.kind, self.model):
-            meaning = KINDS[diagnostic.kind][0]
-            logger.warning("%s from %s. %s What to do: %s", diagnostic.kind, self._origin, meaning, diagnostic.remedy)
+        self.warn(diagnostic.kind, f"{KINDS[diagnostic.kind][0]} What to do: {diagnostic.remedy}")
         logger.debug("%s: %r", diagnostic.kind, diagnostic.excerpt)
         if self._on_diagnostic:
             try:
@@ -97,7 +112,7 @@ class Reporter:
     @property
     def _origin(self) -> str:
         # A client may choose the id, so it is quoted and cut.
-        return f"model {self.model!r}" + (f", request {self.request_id[:100]!r}" if self.request_id else "")
+        return f"model {self.model!r}" + (f", request {self._request_id[:100]!r}" if self._request_id else "")
 
     def _log_error(self, where: str, error: Exception) -> None:
         # An error's message may quote the conversation, so only its type is logged above debug level.

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import signal
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import openai
 from langchain.agents import create_agent
@@ -15,11 +17,16 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_openai import ChatOpenAI
 
 from langchain_reasoning import HistoryCleaner, ReasoningExtractor, ReasoningMiddleware
+from reasoning_middleware import cli
 from reasoning_middleware.keys import explain_unauthorized, read_key
+from reasoning_middleware.recording.store import flush
 from tests.support.model_server import ModelServer
 from tests.support.proxy import PLUGIN, deployment, running_proxy
 
 from .script import AGENT_TASK, CHAIN_HISTORY, CHAIN_QUESTION, TIDES, TOOL_QUESTION, TOOLS, replay
+
+FOLDER = Path(".cache/demo")
+RECORDING = {"record": str(FOLDER.absolute()), "record_when": "always"}
 
 
 def show(title: str, **fields: object) -> None:
@@ -48,6 +55,7 @@ def through_the_proxy(base_url: str, key: str, model: str) -> None:
     config = {
         "model_list": [deployment("demo", f"hosted_vllm/{model}", base_url, api_key="os.environ/MODEL_SERVER_KEY")],
         "litellm_settings": {"callbacks": [PLUGIN]},
+        "callback_settings": {"reasoning_middleware": RECORDING},
     }
     with running_proxy(config, env={"MODEL_SERVER_KEY": key}) as proxy:
         ask_with_tools("Normalized, through the proxy", proxy.base_url, proxy.key, "demo")
@@ -59,7 +67,7 @@ def through_a_chain(base_url: str, key: str, model: str) -> None:
     chat = ChatOpenAI(model=model, base_url=base_url, api_key=key)
     cleaner, extractor, parser = (
         HistoryCleaner(base_model=model),
-        ReasoningExtractor(base_model=model),
+        ReasoningExtractor(base_model=model, **RECORDING),
         JsonOutputParser(),
     )
     inputs = {"history": CHAIN_HISTORY, "question": CHAIN_QUESTION}
@@ -86,7 +94,10 @@ def get_tide(port: str) -> str:
 def through_an_agent(base_url: str, key: str, model: str) -> None:
     print(f"\n3. An agent asks, and the bundled server refuses its tools: {AGENT_TASK}")
     chat = ChatOpenAI(model=model, base_url=base_url, api_key=key)
-    for title, middleware in (("Without the middleware", []), ("With ReasoningMiddleware()", [ReasoningMiddleware()])):
+    for title, middleware in (
+        ("Without the middleware", []),
+        ("With ReasoningMiddleware()", [ReasoningMiddleware(**RECORDING)]),
+    ):
         try:
             messages = create_agent(chat, [get_tide], middleware=middleware).invoke({"messages": [AGENT_TASK]})[
                 "messages"
@@ -96,6 +107,13 @@ def through_an_agent(base_url: str, key: str, model: str) -> None:
             continue
         calls = [f"{call['name']}({call['args']})" for each in messages for call in getattr(each, "tool_calls", ())]
         show(title, calls_run=calls, answer=messages[-1].text)
+
+
+def in_a_report() -> None:
+    command = ["report", str(FOLDER), "--html", str(FOLDER / "report.html")]
+    print(f"\n4. Those turns were recorded: reasoning-middleware {' '.join(command)}\n")
+    flush()
+    cli.main(command)
 
 
 def main() -> None:
@@ -110,6 +128,7 @@ def main() -> None:
         flags.error(str(error))
     for stop in (signal.SIGTERM, signal.SIGHUP):  # leave by the way that stops the proxy
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    shutil.rmtree(FOLDER, ignore_errors=True)
     with ExitStack() as stack:
         base_url = given.server
         if base_url is None:
@@ -123,6 +142,7 @@ def main() -> None:
             raise SystemExit(f"\n{base_url} answered 401. {explain_unauthorized(given.key_env)}") from None
         except openai.APIError as error:
             raise SystemExit(f"\nThe request to {base_url} failed: {error}") from None
+    in_a_report()
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def must_stay_raw(kwargs: Json) -> bool:
 
 def note_deployment(kwargs: Json, call_type: CallTypes, settings: Settings) -> None:
     """Retries and fallbacks add up, since any of them may give the reply."""
-    if guardrails.are_configured() and settings.options.enabled and _is_read(kwargs, call_type, settings):
+    if guardrails.are_configured() and settings.options.acts and _is_read(kwargs, call_type, settings):
         kinds = moved_kinds(kwargs["litellm_logging_obj"])
         kinds.add("reasoning")
         if not target_of_call(kwargs, settings.options).closed or _asks_for_text_calls(settings.options):

@@ -23,7 +23,7 @@ def prepare_messages(kwargs: Json, settings: Settings) -> Json:
 
 def _with_limit_on_calls(kwargs: Json, options: Options) -> Json:
     """LiteLLM's translation to chat loses it. It is for us alone, since not every provider takes the parameter."""
-    is_limited = options.enabled and dict_at(kwargs, "tool_choice").get("disable_parallel_tool_use") is True
+    is_limited = options.acts and dict_at(kwargs, "tool_choice").get("disable_parallel_tool_use") is True
     if not is_limited or target_of_call(kwargs, options).closed or _internals.goes_native("messages", kwargs):
         return kwargs
     dropped = [*listed(kwargs.get("additional_drop_params")), "parallel_tool_calls"]

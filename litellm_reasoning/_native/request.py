@@ -21,7 +21,7 @@ from .._call import Call
 from .._deployment import may_reroute, model_of, target_of_call
 from .._internals.responses import really_streams
 from .._metrics import observer_for
-from .._request import request_id_of, request_in, surface_of, with_request
+from .._request import request_in, surface_of, with_request
 from .._settings import Settings
 
 
@@ -41,7 +41,8 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
         call.check(kwargs)
         call.begin_native = partial(_exchange_for, options, memory, may_reroute(kwargs, settings))
     else:  # counting the tokens of a long history would stall every other stream
-        kwargs = await asyncio.to_thread(_with_options, api, call, kwargs)
+        prepared = await asyncio.to_thread(_with_options, api, call, kwargs)
+        kwargs = kwargs if options.dry_run else prepared
     _internals.leave_call(logging_obj, call)
     return kwargs
 
@@ -54,15 +55,13 @@ def is_open(target: Target) -> bool:
 def _exchange_for(options: Options, memory: Memory, reroutes: bool, kwargs: Json) -> ResponsesExchange:
     model, streams = model_of(kwargs), really_streams(kwargs)
     surface = surface_of(kwargs, model, memory)
-    exchange = ResponsesExchange(options, kwargs | {"model": model}, surface, streams, observer_for(model), reroutes)
-    exchange.reporter.request_id = request_id_of(kwargs)
-    return exchange
+    return ResponsesExchange(options, kwargs | {"model": model}, surface, streams, observer_for(model), reroutes)
 
 
 def _with_options(api: NativeApi, call: Call, kwargs: Json) -> Json:
     model = model_of(kwargs)
     surface, options = surface_of(kwargs, model, None), call.options
-    prepare = partial(prepare_native, api, observer=observer_for(model), request_id=request_id_of(kwargs))
+    prepare = partial(prepare_native, api, observer=observer_for(model))
     if api == "responses":
         request = ResponsesRequest(kwargs | {"model": model})
         surface = surface._replace(count_tokens=request.count_tokens)

@@ -68,7 +68,7 @@ class _Driver:
             outcome = await drivers.agenerate(self._exchange, self._first_step, self._send, self._receive)
         except BaseException as error:
             raise self._failed(error) from error.__cause__
-        if outcome:
+        if outcome and not self._exchange.is_dry:
             try:
                 responses.amend(self._reply, self._bodies.changes(outcome))
             except Exception as error:
@@ -80,6 +80,8 @@ class _Driver:
         if self._exchange.is_rerouted:
             chat, self._call.left_out = for_chat(self._kwargs)
             kwargs = {**chat, "use_chat_completions_api": True}
+        elif self._exchange.is_dry:
+            kwargs = self._kwargs
         else:
             kwargs = self._exchange.encode(request) | {"model": self._kwargs["model"]}
         if self._reply is not None:  # the call's own logging object belongs to the first reply
@@ -135,7 +137,7 @@ class _Driver:
 async def _mended(call: Call | None, pending: Awaitable[Any], kwargs: Json) -> Any:
     reply = await pending
     last, model = _internals.find_call(kwargs.get("litellm_logging_obj")), model_of(kwargs)
-    if not (last and last.is_chat) or last is call or target_of_call(kwargs, last.options).closed:
+    if not (last and last.is_chat and last.options.acts) or last is call or target_of_call(kwargs, last.options).closed:
         return reply
     if isinstance(reply, ResponsesAPIResponse):
         add_summaries(reply.output)

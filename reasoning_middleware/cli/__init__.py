@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from ..profiles.servers import SERVER_NAMES
+from ..recording.format import plugin_version
 from .explain import explain
 from .parse import parse
 from .probe import probe
@@ -27,7 +28,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     except OSError as error:
         print(f"reasoning-middleware: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
-    return 1
+    return int(given.error_status)
+
+
+def _replay(given: argparse.Namespace) -> int:
+    from .recordings import replay
+
+    return replay(given)
+
+
+def _report(given: argparse.Namespace) -> int:
+    from .recordings import report
+
+    return report(given)
 
 
 def _doctor(given: argparse.Namespace) -> int:
@@ -46,7 +59,11 @@ def _between(least: int, most: int) -> Callable[[str], int]:
 
 
 def _command_line() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="reasoning-middleware", description="Look into a server, a model or a reply.")
+    parser = argparse.ArgumentParser(
+        prog="reasoning-middleware", description="Look into a server, a model or your traffic."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {plugin_version()}")
+    parser.set_defaults(error_status=1)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     command = commands.add_parser("doctor", help="examine a running server, and print the config that mends its faults")
@@ -63,7 +80,11 @@ def _command_line() -> argparse.ArgumentParser:
 
     command = commands.add_parser("parse", help="show the reasoning, text, calls and diagnostics in raw output")
     command.add_argument(
-        "file", nargs="?", default="-", metavar="FILE", help="the raw output (default: standard input)"
+        "file",
+        nargs="?",
+        default="-",
+        metavar="FILE",
+        help="the model's text, a JSON body or an SSE capture (default: standard input)",
     )
     command.add_argument("--model", metavar="M", help="the model that wrote it")
     command.add_argument("--tools", metavar="FILE", help="JSON: the request, or its tools. Without it no call is read")
@@ -71,6 +92,20 @@ def _command_line() -> argparse.ArgumentParser:
     command.add_argument("--finish-reason", default="stop", choices=("stop", "length"), help="how the reply ended")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.set_defaults(run=parse)
+
+    recording = "a recording's folder, or one of its files"
+    command = commands.add_parser("replay", help="run recorded turns through this version, and list those that differ")
+    command.add_argument("path", metavar="PATH", help=recording)
+    command.add_argument("--id", help="tell the story of the turn with this call id or run id")
+    command.add_argument("--config", metavar="FILE", help="other options: a proxy's config, or YAML with just options")
+    command.add_argument("--json", action="store_true", help="print the recorded lines, as for a bug report")
+    command.set_defaults(run=_replay, error_status=2)
+
+    command = commands.add_parser("report", help="add recorded turns up: what was rescued, and at what cost")
+    command.add_argument("path", metavar="PATH", help=recording)
+    command.add_argument("--html", metavar="FILE", help="write a page with a chart and the turns")
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.set_defaults(run=_report, error_status=2)
 
     command = commands.add_parser("explain", help="show the dialect, history rule and thinking controls of a model")
     command.add_argument("model", metavar="MODEL", help="a name, such as hosted_vllm/Qwen/Qwen3-8B")

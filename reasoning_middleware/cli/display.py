@@ -16,8 +16,12 @@ _LABEL_WIDTH = 13
 
 
 def row(label: str, text: str, colour: str = "", width: int = _LABEL_WIDTH) -> None:
-    text = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text).replace("\n", "\n" + " " * width)
-    print(_coloured(label.ljust(width), BOLD) + _coloured(text, colour))
+    text = _inert(text).replace("\n", "\n" + " " * width)
+    print(_coloured(_inert(label).ljust(width), BOLD) + _coloured(text, colour))
+
+
+def _inert(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def _coloured(text: str, colour: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..checks import Json
 from ..events import Event
 from ..exchange import drivers
-from ..exchange.machine import Exchange
+from ..exchange.exchange import Exchange
 from ..exchange.memory import Memory
 from ..exchange.protocol import Body
 from ..exchange.turn import Surface

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import time
 from functools import cached_property
+from typing import NamedTuple
 
 from ..checks import Json
 from ..fields import output_limit
@@ -19,6 +21,14 @@ from .plan import Plan, Prepared
 from .turn import Turn
 
 
+class Verdict(NamedTuple):
+    """What a policy made of an attempt, in the words of a recording."""
+
+    cause: str
+    reason: str = ""
+    """Why it would ask again. Empty if it has mended the reply in place."""
+
+
 class Attempt:
     def __init__(self, turn: Turn, plan: Plan, prepared: Prepared, is_first_reply: bool) -> None:
         self.plan = plan
@@ -32,6 +42,10 @@ class Attempt:
         """The server has begun to reply."""
         self.was_closed = False
         """Its stream was closed, or broke, before the end."""
+        self.verdicts: list[Verdict] = []
+        self.followed: Verdict | None = None
+        """That for which the next request was sent."""
+        self.began = time.monotonic()
         self._turn = turn
         self._has_escapes = prepared.has_escapes
         self.is_first_reply = is_first_reply
@@ -48,7 +62,8 @@ class Attempt:
             waits = bool(plan.prefill) and (plan.began_in_block or plan.options.reasoning_output == "drop")
             context = context._replace(opening=Opening(is_possible=bool(plan.prefill), waits=waits))
         # Policies need the reasoning, so the outbox drops it and not the parser.
-        return context._replace(options=plan.options._replace(reasoning_output="field"), marks_broken_calls=True)
+        options = plan.options._replace(reasoning_output="field")
+        return context._replace(options=options, marks_broken_calls=True, random_bytes=self._turn.surface.random_bytes)
 
     def setup(self, is_judged: bool) -> Setup:
         """Only a reply's one choice is judged."""

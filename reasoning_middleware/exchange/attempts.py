@@ -15,7 +15,7 @@ from ..reply.pieces import Piece
 from ..report import Reporter
 from ..request.pipeline import history_changes
 from ..request.thinking.control import ThinkingOffUnsupported
-from .attempt import Attempt
+from .attempt import Attempt, Verdict
 from .budget import RetryBudget
 from .memory import Fact, constraints_in
 from .plan import Plan, Prepared
@@ -24,12 +24,13 @@ from .policy import Policy, Progress, Reinterpret, Retry
 from .protocol import Failure
 from .turn import Turn
 
-Verdict = TypeVar("Verdict")
+Answer = TypeVar("Answer")
 
 
 class Proposal(NamedTuple):
     cause: str
     retry: Retry
+    verdict: Verdict
 
 
 class Attempts:
@@ -44,6 +45,8 @@ class Attempts:
         self._uncounted: list[str] = []
         """The cause of each follow-up whose outcome is not known yet."""
         self._on_acceptance: list[Fact] = []
+        self.prepared: Json | None = None
+        """The first request as we made it, even if a dry run does not send it."""
 
     @property
     def current(self) -> Attempt:
@@ -81,11 +84,16 @@ class Attempts:
                 plan = Plan(self._turn.request, self._turn.options)
                 for policy in self._policies:
                     plan = policy.first_plan(plan)
-                self._reporter.count("history_changes", history_changes(plan.request, self._begin(plan).sent))
+                self.prepared = self._begin(plan).sent
+                self._reporter.count("history_changes", history_changes(plan.request, self.prepared))
             except ThinkingOffUnsupported:
-                raise
+                if not self._turn.options.dry_run:
+                    raise
+                self._note("thinking_adjusted", "this model cannot stop thinking, so the request would be refused")
             except Exception as error:
                 self._go_on_without_policies(error)
+        if self._turn.options.dry_run:  # the reply will be to the client's own request
+            self.all.clear()
         return self.current
 
     def accept(self) -> Attempt:
@@ -115,7 +123,7 @@ class Attempts:
     def after_reasoning(self) -> tuple[Proposal | None, float]:
         """A retry that closes the upstream, if any; and at how many tokens of reasoning to ask again."""
         attempt = self.current
-        if proposals := _proposals(self._ask(lambda policy: policy.after_reasoning(attempt))):
+        if proposals := self._proposals(self._ask(lambda policy: policy.after_reasoning(attempt))):
             # What is ruled out now would be on every later chunk.
             return self.choose(proposals) if self.may_close_upstream else None, math.inf
         return None, min(self._ask(lambda policy: policy.next_look(attempt)).values(), default=math.inf)
@@ -124,12 +132,22 @@ class Attempts:
         """What the reply really is, if it is not what it seems; or else each objection to it."""
         verdicts = self._ask(lambda policy: policy.after_reply(self.current, progress))
         found = next((verdict.piece for verdict in verdicts.values() if isinstance(verdict, Reinterpret)), None)
-        return found, [] if found else _proposals(verdicts)
+        if found:
+            self.current.verdicts += [
+                Verdict(by.name) for by, each in verdicts.items() if isinstance(each, Reinterpret)
+            ]
+        return found, [] if found else self._proposals(verdicts)
 
     def after_error(self, failure: Failure) -> Proposal | None:
-        return self.choose(_proposals(self._ask(lambda policy: policy.after_error(self.current, failure))))
+        return self.choose(self._proposals(self._ask(lambda policy: policy.after_error(self.current, failure))))
 
-    def _ask(self, question: Callable[[Policy], Verdict | None]) -> dict[Policy, Verdict]:
+    def _proposals(self, answers: Mapping[Policy, object]) -> list[Proposal]:
+        retries = ((policy, retry) for policy, retry in answers.items() if isinstance(retry, Retry))
+        proposals = [Proposal(policy.cause, retry, Verdict(policy.name, retry.reason)) for policy, retry in retries]
+        self.current.verdicts += [proposal.verdict for proposal in proposals]
+        return proposals
+
+    def _ask(self, question: Callable[[Policy], Answer | None]) -> dict[Policy, Answer]:
         try:
             return {policy: verdict for policy in self._policies if (verdict := question(policy))}
         except Exception as error:
@@ -168,6 +186,7 @@ class Attempts:
         except Exception as error:
             self._go_on_without_policies(error)
             return None
+        self.all[-2].followed = proposal.verdict
         # A remedy that was only a guess has not worked if another had to follow it.
         self._on_acceptance = [fact for fact in self._on_acceptance if fact.times == 1]
         self._on_acceptance += proposal.retry.facts
@@ -177,7 +196,7 @@ class Attempts:
 
     def count_follow_ups(self, has_worked: bool) -> None:
         for cause in self._uncounted:
-            self._reporter.count("follow_ups", labels=f"{cause} {'worked' if has_worked else 'failed'}")
+            self._reporter.count("follow_ups", labels=(cause, "worked" if has_worked else "failed"))
         self._uncounted.clear()
 
     def _begin(self, plan: Plan) -> Attempt:
@@ -196,7 +215,3 @@ class Attempts:
         """Each attempt's request is prepared anew, and would say the same again."""
         if not any((found.kind, found.excerpt) == (kind, excerpt) for found in self._outbox.diagnostics):
             self._outbox.note(kind, excerpt)
-
-
-def _proposals(verdicts: Mapping[Policy, object]) -> list[Proposal]:
-    return [Proposal(policy.cause, verdict) for policy, verdict in verdicts.items() if isinstance(verdict, Retry)]

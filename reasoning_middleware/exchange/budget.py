@@ -31,6 +31,11 @@ class RetryBudget:
     def has_retry(self) -> bool:
         return self._retries > 0 and (self._outer is None or self._outer.has_retry)
 
+    @property
+    def shared_retries(self) -> int | None:
+        """Those that an exchange around this one has left."""
+        return self._outer._retries if self._outer else None
+
     def spend(self) -> None:
         self._retries -= 1
         if self._outer:

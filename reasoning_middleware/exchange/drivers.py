@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Generator, Iterable
 from inspect import isawaitable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from ..checks import Json
-from .machine import Exchange
+from .exchange import Exchange
 from .protocol import Done, End, Error, Raise, Send, Step
 
 Reply = TypeVar("Reply")
@@ -25,6 +25,24 @@ class Converter(Protocol[Chunk]):
         """The client's chunks for `step.emit`, and after the last attempt for the usage."""
 
 
+class Tap(Generic[Chunk]):
+    """For a dry run: `show` feeds a chunk to the exchange without changing it, and the client gets the chunk itself."""
+
+    def __init__(self, exchange: Exchange, show: Callable[[Any], object]) -> None:
+        self._exchange = exchange
+        self._show = show
+
+    def convert(self, chunk: Any) -> Iterable[Chunk]:
+        try:
+            self._show(chunk)
+        except Exception as error:  # as for a chunk that reports a failure
+            self._exchange.feed(Error(error))
+        return (chunk,)
+
+    def after_attempt(self, step: Step) -> Iterable[Chunk]:
+        return ()
+
+
 def generate(exchange: Exchange, step: Step, send: Callable[[Json], Reply], receive: Callable[[Reply], Step]) -> Any:
     while isinstance(step, Send):
         try:
@@ -32,6 +50,9 @@ def generate(exchange: Exchange, step: Step, send: Callable[[Json], Reply], rece
                 reply = send(step.request)
         except Exception as error:
             step = exchange.feed(Error(error))
+        except BaseException:
+            exchange.abandon()
+            raise
         else:
             step = receive(reply)
     return _outcome(step)
@@ -46,6 +67,9 @@ async def agenerate(
                 reply = await send(step.request)
         except Exception as error:
             step = exchange.feed(Error(error))
+        except BaseException:
+            exchange.abandon()
+            raise
         else:
             step = receive(reply)
     return _outcome(step)
@@ -67,6 +91,9 @@ def stream(
                 chunk = _END if exchange.closes_upstream else next(chunks, _END)
         except Exception as error:
             step = exchange.feed(Error(error))
+        except BaseException:
+            exchange.abandon()
+            raise
         else:
             step = exchange.feed(End())
         finally:
@@ -96,6 +123,9 @@ async def astream(
                 chunk = _END if exchange.closes_upstream else await anext(chunks, _END)
         except Exception as error:
             step = exchange.feed(Error(error))
+        except BaseException:
+            exchange.abandon()
+            raise
         else:
             step = exchange.feed(End())
         finally:

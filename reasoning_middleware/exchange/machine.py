@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from typing import overload
 
 from ..checks import Json
 from ..fields import dict_at
@@ -20,7 +19,6 @@ from ..schema import listed
 from .attempts import Attempts, Proposal
 from .policy import Progress
 from .protocol import (
-    Abort,
     Body,
     Delta,
     Done,
@@ -35,6 +33,7 @@ from .protocol import (
     Send,
     Step,
 )
+from .summary import Summary, summarize
 from .turn import Surface, Turn
 from .usage import total_usage, usage_of
 
@@ -45,29 +44,24 @@ _MARKUP_OF_A_CALL = 64
 """The most tokens that a server's parser takes off. Beside them, no token is shorter than a character."""
 
 
-class Exchange:
+class Machine:
     """Works on OpenAI chat dicts and never changes one. What needs no change comes back as the same object.
 
     A driver sends what `start` gives, and feeds the exchange all that comes of it: see `protocol`.
     """
 
     def __init__(
-        self,
-        options: Options,
-        request: Json,
-        surface: Surface = Surface(),  # noqa: B008
-        *,
-        streams: bool = False,
-        observer: Observer | None = None,
+        self, options: Options, request: Json, surface: Surface, streams: bool, observer: Observer | None
     ) -> None:
         self.turn = Turn(options, request, surface, streams)
-        self.reporter = Reporter(self.turn.model or options.base_model or "", options.on_diagnostic, observer)
+        model = self.turn.model or options.base_model or ""
+        self.reporter = Reporter(model, options.on_diagnostic, observer, surface.call_id, options.dry_run)
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
         self._is_reading = options.enabled
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
-        self._attempts = Attempts(self.turn, self.reporter, self._outbox(0))
+        self.attempts = Attempts(self.turn, self.reporter, self._outbox(0))
         self._next: Proposal | Raise | Delta | None = None
         """What waits for the upstream to end: a retry, an error, or a finish that its usage may yet prove false."""
         self._next_look: float = 1
@@ -83,16 +77,12 @@ class Exchange:
         A parameter that the model rejects is absent from it. Fields that only the server knows go in `extra_body`.
         A changed message is a copy that keeps its unknown keys.
         """
-        return Send(dict(self._attempts.start().sent))
+        return Send(dict(self.attempts.start().sent))
 
-    @overload
-    def feed(self, given: Delta | HostedCall | Abort | Metadata) -> list[Json] | None: ...
-    @overload
-    def feed(self, given: Body | End | Error) -> Step: ...
     def feed(self, given: Input) -> Step | list[Json] | None:
         match given:
             case Delta():
-                return self._read_delta(given) if self._is_reading else None
+                return self._read_delta(given)
             case HostedCall():
                 return self._read_hosted_call(given)
             case Metadata():
@@ -104,22 +94,26 @@ class Exchange:
                 return self._end()
             case Error():
                 return self._fail(given.error)
-        self._attempts.budget.exhaust()
+        self.attempts.budget.exhaust()
         return self._finish_readers("error")
 
     def sending(self) -> AbstractContextManager[None]:
         """Around an upstream request, so that an exchange inside it shares this one's attempts."""
-        return self._attempts.budget.sending()
+        return self.attempts.budget.sending()
 
     @property
     def sent(self) -> Json:
         """The latest upstream request."""
-        return self._attempts.current.sent
+        return self.attempts.current.sent
 
     @property
     def is_rerouted(self) -> bool:
         """The latest request is for the chat API, where another exchange reads its reply. Feed `End` or `Error`."""
-        return self._attempts.current.plan.is_rerouted
+        return self.attempts.current.plan.is_rerouted
+
+    @property
+    def awaits_retry(self) -> bool:
+        return isinstance(self._next, Proposal)
 
     @property
     def diagnostics(self) -> list[Json]:
@@ -133,29 +127,33 @@ class Exchange:
     @property
     def owns_usage(self) -> bool:
         """No server's usage is the client's: it is to be withheld, and `usage` sent at the end."""
-        return self._has_withheld_finish or (len(self._attempts.all) > 1 and len(self._attempts.accepted) > 1)
+        return self._has_withheld_finish or (len(self.attempts.all) > 1 and len(self.attempts.accepted) > 1)
 
     @property
     def usage(self) -> Json:
-        return total_usage(self._attempts.accepted)
+        return total_usage(self.attempts.accepted)
 
     @property
     def usage_by_attempt(self) -> list[tuple[Json, Json]]:
         """Each request that the server accepted, and its usage."""
-        return [(attempt.sent, usage_of(attempt)) for attempt in self._attempts.accepted]
+        return [(attempt.sent, usage_of(attempt)) for attempt in self.attempts.accepted]
+
+    def summary_at(self, last: Step | None) -> Summary:
+        """`last` is the step that has ended the turn. None if its client has left."""
+        return summarize(self.turn, self.attempts, self._outbox(0), self.reporter.counted, last)
 
     # What comes in
 
     def _read_metadata(self, given: Metadata) -> None:
         if given.evidence:
-            self._attempts.identify(given.evidence)
+            self.attempts.identify(given.evidence)
         if isinstance(given.usage, dict):
-            self._attempts.current.usage = given.usage
+            self.attempts.current.usage = given.usage
         kinds = [each.get("kind") for each in listed(given.diagnostics) if isinstance(each, dict)]
         self._was_normalized |= given.was_normalized or "call_cut_off" in kinds
         # A proxy that runs the plugin may have sent follow-ups already. Ours would multiply them.
         if given.is_last_attempt or "follow_up_sent" in kinds:
-            self._attempts.budget.exhaust()
+            self.attempts.budget.exhaust()
         if given.has_reasoning_field:
             self._reader(0).note_field()
         if given.rerouted_without is not None:
@@ -180,6 +178,8 @@ class Exchange:
             return Done(self._body)
 
     def _read_delta(self, given: Delta) -> list[Json] | None:
+        if not self._is_reading:
+            return None
         delta, finish_reason, index, is_last = given
         try:
             reader, outbox = self._reader(index), self._outboxes[index]
@@ -197,7 +197,7 @@ class Exchange:
             self._wait_for_end(given)
         elif finish_reason or (is_last and not self._has_broken_off):
             pieces += self._finish(index, finish_reason)
-        elif reader.has_ended_turn and self._attempts.may_close_upstream:
+        elif reader.has_ended_turn and self.attempts.may_close_upstream:
             pieces += self._close_upstream("stop")
         elif reader.transcript.reasoning_tokens >= self._next_look and index == 0:
             pieces += self._look_at_reasoning()
@@ -209,19 +209,19 @@ class Exchange:
         return choices_of(pieces, ending) or [{"delta": {}, "finish_reason": None}]
 
     def _read_hosted_call(self, given: HostedCall) -> list[Json]:
-        self._attempts.budget.exhaust()
+        self.attempts.budget.exhaust()
         reader, outbox = self._reader(0), self._outbox(0)
         if reader.is_over:
             return []
         pieces = outbox.admit([*reader.read(given.before), *reader.restart(), Piece(Kind.ENTRY, fields=given.entry)])
-        return choices_of(pieces if self._attempts.has_earlier_reply else pieces + outbox.release(), {})
+        return choices_of(pieces if self.attempts.has_earlier_reply else pieces + outbox.release(), {})
 
     def _awaits_usage(self, reader: ChoiceReader, finish_reason: str) -> bool:
         """Whether the limit may have cut the server's last call, which only the usage after the finish would show."""
         length = reader.length_with_open_call
         if not (length and finish_reason in ("stop", "tool_calls") and self.turn.has_one_choice):
             return False
-        attempt = self._attempts.current
+        attempt = self.attempts.current
         if not (attempt.limit and attempt.context.manages_calls):
             return False
         # A server's parser may hold a long argument back, so the length alone does not show how near the limit is.
@@ -229,17 +229,17 @@ class Exchange:
         return bool(is_usage_coming) or length + _MARKUP_OF_A_CALL >= attempt.limit
 
     def _look_at_reasoning(self) -> list[Piece]:
-        proposal, self._next_look = self._attempts.after_reasoning()
+        proposal, self._next_look = self.attempts.after_reasoning()
         return self._close_upstream("length", proposal) if proposal else []
 
     def _close_upstream(self, finish_reason: str, proposal: Proposal | None = None) -> list[Piece]:
-        self.closes_upstream = self._has_withheld_finish = self._attempts.current.was_closed = True
+        self.closes_upstream = self._has_withheld_finish = self.attempts.current.was_closed = True
         return self._finish(0, finish_reason, proposal)
 
     def _end(self) -> Step:
         if self.is_rerouted:
-            self._attempts.accept()
-            self._attempts.count_follow_ups(has_worked=True)
+            self.attempts.accept()
+            self.attempts.count_follow_ups(has_worked=True)
             return Done()
         if isinstance(waiting := self._next, Delta):
             self._next = None
@@ -250,11 +250,11 @@ class Exchange:
 
     def _fail(self, error: Exception) -> Step:
         if self.is_rerouted:  # the other exchange has tried what there is to try
-            self._attempts.count_follow_ups(has_worked=False)
+            self.attempts.count_follow_ups(has_worked=False)
             return Raise(error)
         if self._next or (self._readers and all(each.is_over for each in self._readers.values()) and self.owns_usage):
             return self._end()  # only its usage is lost
-        attempts, failure = self._attempts, Failure.of(error)
+        attempts, failure = self.attempts, Failure.of(error)
         attempt = attempts.current
         self._first_error = self._first_error or error
         if not attempt.is_accepted:
@@ -277,7 +277,7 @@ class Exchange:
     @property
     def _has_broken_off(self) -> bool:
         """At its end, a follow-up has no finish reason, though this server gave one before."""
-        reader, earlier = self._readers.get(0), self._attempts.all[:-1]
+        reader, earlier = self._readers.get(0), self.attempts.all[:-1]
         has_had_finish = any(attempt.transcript.finish_reason and not attempt.was_closed for attempt in earlier)
         return reader is not None and not reader.is_over and has_had_finish
 
@@ -290,7 +290,7 @@ class Exchange:
 
     def _finish(self, index: int, finish_reason: str | None, proposal: Proposal | None = None) -> list[Piece]:
         """A choice's reply is over: decide what comes next. Returns what a stream can now send."""
-        attempts, reader, outbox = self._attempts, self._readers[index], self._outbox(index)
+        attempts, reader, outbox = self.attempts, self._readers[index], self._outbox(index)
         if self.turn.has_one_choice:
             finish_reason = attempts.current.true_finish(finish_reason, bool(reader.length_with_open_call))
         reader.was_normalized = self._was_normalized
@@ -316,7 +316,7 @@ class Exchange:
 
     def _break_off(self, proposal: Proposal) -> list[Json]:
         """The upstream has failed in a way that a follow-up can mend."""
-        self._attempts.current.was_closed = True
+        self.attempts.current.was_closed = True
         return self._choices(0, [] if self._reader(0).is_over else self._finish(0, "length", proposal))
 
     def _wait_for_end(self, what: Proposal | Raise | Delta) -> None:
@@ -325,8 +325,8 @@ class Exchange:
     def _conclude(self, index: int, has_worked: bool) -> list[Piece]:
         outbox = self._outbox(index)
         has_worked = has_worked and outbox.has_result
-        self._attempts.count_follow_ups(has_worked)
-        if self._attempts.has_earlier_reply and not has_worked:
+        self.attempts.count_follow_ups(has_worked)
+        if self.attempts.has_earlier_reply and not has_worked:
             outbox.note("follow_up_failed")
         if not outbox.has_result:
             if not any(found.kind in _EXPLAIN_A_DEAD_TURN for found in outbox.diagnostics):
@@ -338,8 +338,8 @@ class Exchange:
 
     def _after_attempt(self, emit: list[Json]) -> Step:
         if self._readers:
-            self._attempts.learn_from_reply()
-        elif self._attempts.has_earlier_reply:  # a follow-up with nothing in it
+            self.attempts.learn_from_reply()
+        elif self.attempts.has_earlier_reply:  # a follow-up with nothing in it
             return self._give_up_follow_up()
         elif self._is_reading:  # a reply with no choice in it
             self._conclude(0, has_worked=False)
@@ -350,14 +350,14 @@ class Exchange:
     def _retry(self, proposal: Proposal, emit: list[Json]) -> Send | None:
         self._readers.clear()
         self._next, self.closes_upstream, self._next_look, self._was_normalized = None, False, 1, False
-        attempt = self._attempts.retry(proposal)
+        attempt = self.attempts.retry(proposal)
         return Send(dict(attempt.sent), emit) if attempt else None
 
     def _give_up_follow_up(self, emit: list[Json] | None = None) -> Step:
         """A follow-up has failed, so the reply that came before it goes out."""
         outbox, pieces = self._outbox(0), []
         if (reader := self._readers.get(0)) and not reader.is_over:  # it died in mid-stream, so its text is cut off
-            self._attempts.current.was_closed = True
+            self.attempts.current.was_closed = True
             pieces = outbox.admit(reader.finish("error"))
             outbox.end("length")
             outbox.settle(is_sound=False)
@@ -392,7 +392,7 @@ class Exchange:
 
     def _reader(self, index: int) -> ChoiceReader:
         if index not in self._readers:
-            attempt, outbox = self._attempts.accept(), self._outbox(index)
+            attempt, outbox = self.attempts.accept(), self._outbox(index)
             transcript = attempt.transcript if index == 0 else Transcript(keeps_text=False)
             outbox.begin(attempt.terms)
             setup = attempt.setup(is_judged=index == 0 and self.turn.has_one_choice)

@@ -13,12 +13,11 @@ from .turn import Surface
 
 
 def prepare_native(
-    api: NativeApi, options: Options, request: Json, surface: Surface, observer: Observer | None, request_id: str
+    api: NativeApi, options: Options, request: Json, surface: Surface, observer: Observer | None
 ) -> tuple[Json, list[Json]]:
     """The request to send, and its diagnostics. Raises only `ThinkingOffUnsupported`."""
     model = str(request.get("model") or "")
-    reporter = Reporter(model, options.on_diagnostic, observer)
-    reporter.request_id = request_id
+    reporter = Reporter(model, options.on_diagnostic, observer, surface.call_id, options.dry_run)
     target = target_of(model, options.base_model, surface.api_base, options.server).behind(api)
     diagnostics: list[Diagnostic] = []
 
@@ -30,7 +29,10 @@ def prepare_native(
         sent = prepare_native_request(request, target, options, note, surface.count_tokens)
         reporter.count("history_changes", history_changes(request, sent))
     except ThinkingOffUnsupported:
-        raise
+        if options.acts:
+            raise
     except Exception as error:
         diagnostics.append(reporter.failure(error))
+    if options.dry_run:
+        return dict(request), []
     return dict(sent), [diagnostic.to_dict() for diagnostic in diagnostics]

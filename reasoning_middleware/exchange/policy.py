@@ -43,6 +43,8 @@ class Progress(NamedTuple):
 class Policy:
     """Override the methods that are needed: each does nothing here. A policy keeps no state."""
 
+    name: ClassVar[str] = ""
+    """Its row in `CAUSES`, if it gives verdicts."""
     cause: ClassVar[str]
     """The word in `recover` that lets it retry."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,8 +37,8 @@ class Surface(NamedTuple):
     memory: Memory | None = None
     api_base: str | None = None
     """Tells a vendor's own endpoint from a self-hosted server behind `openai/` or a bare name."""
-    caller: str = ""
-    """The caller's key, or whatever else keeps tenants apart."""
+    caller: tuple[object, ...] = ()
+    """The caller's keys, and whatever else keeps tenants apart."""
     count_tokens: Callable[[Any], int] | None = None
     """Counts one message."""
     completes_json: bool = False
@@ -52,6 +53,14 @@ class Surface(NamedTuple):
     """The server keeps its reply for later turns to build on, so it is read to its end and no other replaces it."""
     reroute: Reroute | None = None
     """The chat API may stand in for a Responses API that the server lacks."""
+    call_id: str = ""
+    """The host's own, by which its log of the request is found."""
+    name: str = ""
+    """The operator's name for the deployment."""
+    hides_text: Callable[[], bool] = bool
+    """Whether the host keeps this conversation out of its logs. It is asked once the turn is over."""
+    random_bytes: Callable[[int], bytes] = os.urandom
+    """For the ids of calls."""
 
 
 class Turn:
@@ -63,7 +72,7 @@ class Turn:
         self.model = str(request.get("model") or "")
         self.limit = output_limit(request)
         self.has_one_choice = request.get("n") in (None, 1)
-        self.deployment = Deployment(surface.api_base or "", self.model, surface.caller)
+        self.deployment = Deployment(surface.api_base or "", self.model, repr(surface.caller))
         self.target = self.target_of(options)
         """As the options alone have it, before anything was learnt."""
         self.excess = excess_in(request) if options.enabled else ""

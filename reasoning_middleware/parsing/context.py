@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -68,6 +68,7 @@ class Context(NamedTuple):
     first_call_index: int
     marks_broken_calls: bool = False
     """An unreadable call comes as `BrokenCall` and not as `Text`, and an invented result as `InventedResult`."""
+    random_bytes: Callable[[int], bytes] = os.urandom
 
     @property
     def manages_calls(self) -> bool:
@@ -83,12 +84,11 @@ class Context(NamedTuple):
     def call_id(self, written_in: Dialect | None, name: str, index: int) -> str:
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
         formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect and dialect.calls)
-        template = _RANDOM_SLOT.sub(_random_text, next((calls.id for calls in formats), USUAL_ID))
+        template = _RANDOM_SLOT.sub(self._random_text, next((calls.id for calls in formats), USUAL_ID))
         return fill(template, name=name, index=self.first_call_index + index) if "{" in template else template
 
-
-def _random_text(slot: re.Match[str]) -> str:
-    return os.urandom(int(slot[1])).translate(_ID_CHARACTERS).decode()
+    def _random_text(self, slot: re.Match[str]) -> str:
+        return self.random_bytes(int(slot[1])).translate(_ID_CHARACTERS).decode()
 
 
 def main_dialect(options: Options, target: Target) -> Dialect | None:

@@ -66,6 +66,7 @@ class ChoiceReader:
         self._reporter = reporter
         self._tell = tell
         self._has_failed = False
+        self._text_length = 0
         self._parser = ChoiceParser(setup.context, setup.is_whole)
         self._server_calls = ServerCalls(setup.context, setup.server_calls, setup.drops_cut_call, self._note)
         self._ends_in_server_call = False
@@ -154,6 +155,7 @@ class ChoiceReader:
 
     def _read_text(self, text: str, pieces: list[Piece], is_last: bool = False) -> None:
         self._ends_in_server_call = self._ends_in_server_call and not text.strip()
+        self._text_length += len(text)
         self.transcript.count(text)
         if self._after_prefill:
             text = self._after_prefill.feed(text, is_last)
@@ -183,6 +185,7 @@ class ChoiceReader:
         if self._setup.target.is_unknown and STRIPPED_HARMONY.match(transcript.opening):
             self._note("residue", transcript.opening)
         transcript.began_in_block = self._parser.began_in_block
+        transcript.is_rewritten = transcript.answer_length != self._text_length
 
     def _add_events(self, events: list[Event], pieces: list[Piece]) -> None:
         for event in events:

@@ -20,6 +20,9 @@ class Transcript:
         self.length = 0
         """In characters, as is `reasoning_length`."""
         self.reasoning_length = 0
+        self.answer_length = 0
+        self.is_rewritten = False
+        """The answer is not all of the text that the server sent as such."""
         self.tokens = 0.0
         """An estimate with the markup, for a server that gives no count. `reasoning_tokens` is one without."""
         self.reasoning_tokens = 0
@@ -61,6 +64,7 @@ class Transcript:
 
     def _add_answer(self, text: str) -> None:
         self.length += len(text)
+        self.answer_length += len(text)
         if not text.isspace():
             self.has_answer, self.ends_in_call = True, False
         if len(self.opening) < _OPENING_LENGTH:

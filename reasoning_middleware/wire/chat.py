@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..checks import Json
-from ..exchange.machine import Exchange
+from ..exchange.exchange import Exchange
 from ..exchange.protocol import Delta, Done, Metadata, Step
 
 _IDENTITY = ("id", "created")

@@ -14,18 +14,19 @@ ROOT = Path(__file__).parents[2]
 CORE = "reasoning_middleware"
 LAYERS = [
     {"__init__", "__main__", "adapter"},
-    {"normalizer", "cli"},
-    {"doctor", "assumptions"},
+    {"cli"},
+    {"normalizer"},
+    {"doctor", "review", "assumptions"},
     {"wire"},
     {"exchange", "probing"},
-    {"reply"},
+    {"reply", "recording"},
     {"request"},
     {"parsing"},
     {"options"},
     {"profiles"},
     {"dialects"},
     {"messages"},
-    {"checks", "diagnostics", "events", "fields", "keys", "report", "schema"},
+    {"causes", "checks", "diagnostics", "events", "fields", "keys", "report", "schema"},
 ]
 RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 HOSTS = {"litellm", "langchain", "langchain_core", "litellm_reasoning", "langchain_reasoning"}

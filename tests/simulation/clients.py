@@ -38,6 +38,7 @@ class Outcome:
     """By index, in the order of arrival."""
     finishes: list = field(default_factory=list)
     deltas_after_finish: int = 0
+    chunks: list = field(default_factory=list)
     reply_ids: set = field(default_factory=set)
     usages: list = field(default_factory=list)
     diagnostics: list = field(default_factory=list)
@@ -58,6 +59,7 @@ class Outcome:
 
     def read(self, chunk):
         """Takes a whole reply too."""
+        self.chunks.append(chunk)
         self.reply_ids.add(chunk.get("id"))
         if chunk.get("usage"):
             self.usages.append(chunk["usage"])
@@ -94,11 +96,13 @@ class CoreClient:
     name = "core"
     views = ("whole", "coarse", "fine", "hang-up")
 
+    def __init__(self, **options):
+        self._options = {"recover": True, "on_diagnostic": self._note, **options}
+
     def connect(self, deployment):
         self._deployment = deployment
         self._normalizers = {
-            view: Normalizer(recover=True, max_attempts=deployment.max_attempts, on_diagnostic=self._note)
-            for view in self.views
+            view: Normalizer(max_attempts=deployment.max_attempts, **self._options) for view in self.views
         }
 
     def run(self, turn, view):

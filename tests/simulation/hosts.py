@@ -13,14 +13,14 @@ _keys = count()
 
 
 @contextmanager
-def client_for(host):
+def client_for(host, **options):
     if host == "core":
-        yield CoreClient()
+        yield CoreClient(**options)
         return
     import tests.conftest  # noqa: F401  (it turns the hosts' downloads and telemetry off, also outside pytest)
 
     with ModelServer() as listener:
-        yield {"litellm": LiteLLMClient, "langchain": LangChainClient}[host](listener)
+        yield {"litellm": LiteLLMClient, "langchain": LangChainClient}[host](listener, options)
 
 
 class _HostClient:
@@ -28,8 +28,9 @@ class _HostClient:
 
     views = ("whole", "fine")
 
-    def __init__(self, listener):
+    def __init__(self, listener, options):
         self._listener = listener
+        self._options = options
         listener.routes = {"/chat/completions": self._respond}
 
     def connect(self, deployment):
@@ -82,7 +83,7 @@ class LiteLLMClient(_HostClient):
             api_base=self._listener.base_url,
             api_key=self._keys[outcome.view],
             max_retries=0,
-            model_info={"reasoning_middleware": {"max_attempts": self._deployment.max_attempts}},
+            model_info={"reasoning_middleware": {"max_attempts": self._deployment.max_attempts, **self._options}},
         )
         for chunk in reply if outcome.is_streamed else [reply]:
             outcome.read(chunk.model_dump())
@@ -100,7 +101,9 @@ class LangChainClient(_HostClient):
         settings = {"model": deployment.model.name.split("/", 1)[1], "base_url": self._listener.base_url}
         self._models = {
             view: with_reasoning(
-                ChatOpenAI(**settings, api_key=key, max_retries=0), max_attempts=deployment.max_attempts
+                ChatOpenAI(**settings, api_key=key, max_retries=0),
+                max_attempts=deployment.max_attempts,
+                **self._options,
             )
             for view, key in self._keys.items()
         }

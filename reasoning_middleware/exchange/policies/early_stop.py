@@ -10,6 +10,7 @@ from ..turn import Turn
 
 
 class EarlyStop(Policy):
+    name = "early_stop"
     cause = "thinking"
 
     @classmethod

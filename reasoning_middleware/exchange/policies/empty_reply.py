@@ -19,6 +19,7 @@ _UNPARSED = "Your function call could not be read. Write it again, in exactly th
 class EmptyReply(Policy):
     """The same request tends to get the same reply, so the model is told. That is tried once."""
 
+    name = "empty_reply"
     cause = "calls"
 
     @classmethod

@@ -11,6 +11,7 @@ from ..turn import Turn
 
 
 class Misplaced(Policy):
+    name = "misplaced"
     cause = "calls"
 
     @classmethod

@@ -16,6 +16,7 @@ _LACKS_API = Fact(
 
 
 class MissingApi(Policy):
+    name = "no_responses_api"
     cause = "refusal"
 
     def first_plan(self, plan: Plan) -> Plan:

@@ -24,6 +24,7 @@ _PHRASE_IGNORED = Fact("ignores_off_phrase", True, "it thinks though told not to
 
 
 class MissingSwitch(Policy):
+    name = "switch_refused"
     cause = "refusal"
 
     @classmethod

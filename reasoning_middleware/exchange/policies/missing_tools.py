@@ -31,6 +31,7 @@ _LEAST_CHARACTERS_PER_TOKEN = 2
 
 
 class MissingTools(Policy):
+    name = "tools_refused"
     cause = "refusal"
 
     @classmethod

@@ -33,11 +33,12 @@ class Size(NamedTuple):
 
 
 class Shrink(Policy):
+    name = "overflow"
     cause = "overflow"
 
     def first_plan(self, plan: Plan) -> Plan:
-        size: Size | None = self.turn.facts.get(_FACT)
-        return (size and self._fitted(plan, size)) or plan
+        size = self.turn.facts.get(_FACT)  # a list, if it comes from a recording
+        return (size and self._fitted(plan, Size(*size))) or plan
 
     def after_error(self, attempt: Attempt, failure: Failure) -> Retry | None:
         overflow = overflow_in(failure.text) if failure.status in _STATUSES else None
@@ -85,6 +86,7 @@ class Shrink(Policy):
 class FitFollowUp(Policy):
     """The client's request did fit, so what we added to it must give way."""
 
+    name = "follow_up_too_long"
     cause = ""
 
     @classmethod

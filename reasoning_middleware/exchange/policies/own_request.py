@@ -18,6 +18,7 @@ _PARAMETERS = Fact(
 
 
 class OwnRequest(Policy):
+    name = "changes_refused"
     cause = "refusal"
 
     def first_plan(self, plan: Plan) -> Plan:

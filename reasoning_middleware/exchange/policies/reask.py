@@ -25,6 +25,7 @@ _LEAST_PADDING = 256
 
 
 class Reask(Policy):
+    name = "faulty_call"
     cause = "calls"
 
     @classmethod

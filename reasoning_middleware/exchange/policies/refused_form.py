@@ -26,6 +26,7 @@ def _is_refusal(attempt: Attempt, failure: Failure) -> bool:
 class RefusedToolChoice(Policy):
     """That the demanded call has come is still checked."""
 
+    name = "tool_choice_refused"
     cause = "refusal"
 
     @classmethod
@@ -49,6 +50,7 @@ class RefusedToolChoice(Policy):
 
 
 class RefusedImage(Policy):
+    name = "image_refused"
     cause = "refusal"
 
     def first_plan(self, plan: Plan) -> Plan:
@@ -65,6 +67,7 @@ class RefusedImage(Policy):
 class RefusedTools(Policy):
     """In the prompt, any schema and any name will do. Calls are still checked against the client's own."""
 
+    name = "schema_refused"
     cause = "refusal"
 
     @classmethod

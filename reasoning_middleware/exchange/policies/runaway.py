@@ -22,6 +22,7 @@ _OVER_BUDGET = "the thinking budget is spent"
 
 
 class Runaway(Policy):
+    name = "long_thinking"
     cause = "thinking"
 
     @classmethod

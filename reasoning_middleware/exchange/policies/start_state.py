@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from zlib import crc32
 
 from ...fields import server_field, template_kwargs
 from ...messages.roles import role_of
@@ -53,4 +54,4 @@ class StartState(Policy):
         fields = [server_field(request, name) for name in ("reasoning_effort", "thinking", "think")]
         after_result = role_of(listed(request.get("messages"))[-1]) == "tool"
         switches = repr([self.turn.options.thinking, template_kwargs(request), fields, after_result])
-        return f"starts_in_reasoning {hash(switches)}"
+        return f"starts_in_reasoning {crc32(switches.encode(errors='replace'))}"

@@ -20,6 +20,7 @@ _NO_SYSTEM_ROLE = Fact(
 
 
 class StrictTemplate(Policy):
+    name = "history_refused"
     cause = "refusal"
 
     def first_plan(self, plan: Plan) -> Plan:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...checks import Json
-from ...exchange.machine import Exchange
+from ...exchange.exchange import Exchange
 from ...exchange.plan import prompts_tools
 from ...exchange.turn import Surface
 from ...options import Options
@@ -22,7 +22,7 @@ class ResponsesExchange(Exchange):
         surface = surface._replace(
             api="responses",
             count_tokens=self.request.count_tokens,
-            caller=f"{surface.caller} responses",  # what one API of a server refuses, the other may take
+            caller=(*surface.caller, True),  # what one API of a server refuses, the other may take
             stores_reply=bool(stores or given.get("conversation") or given.get("background")),
             reroute=reroute_of(given) if reroutes else None,
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ...checks import Json
-from ...exchange.machine import Exchange
+from ...exchange.exchange import Exchange
 from ...exchange.protocol import Metadata
 from ...fields import dict_at, output_limit
 from ...messages.roles import SOURCE_KEY

@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from ...checks import Json
 from ...exchange import drivers
-from ...exchange.machine import Exchange
+from ...exchange.exchange import Exchange
 from ...exchange.protocol import Abort, Delta, Done, HostedCall, Metadata, Send, Step
 from ...fields import dict_at
 from ..chat import ErrorInStream
@@ -81,8 +82,11 @@ class EventConverter:
             if not (self._has_ended or self._has_failed):
                 raise _EndedEarly("The server's stream ended before its response did.")
 
+        converter: drivers.Converter[Json] = self
+        if self._exchange.is_dry:
+            converter = drivers.Tap(self._exchange, lambda event: self.convert(deepcopy(event)))
         try:
-            async with aclosing(drivers.astream(self._exchange, Send({}), read, self)) as events:
+            async with aclosing(drivers.astream(self._exchange, Send({}), read, converter)) as events:
                 async for event in events:
                     yield event
         except ErrorInStream as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...checks import Json
-from ...exchange.machine import Exchange
+from ...exchange.exchange import Exchange
 from ...exchange.protocol import Body, Done, HostedCall, Step
 from ...fields import without
 from .items import CALLS, MODELS_OWN, Tools, dicts_in, text_in, text_of

@@ -1,0 +1,18 @@
+"""A recording is a folder of JSON Lines files, with a line for each turn. docs/recording.md has the fields."""
+
+from __future__ import annotations
+
+from functools import cache
+
+VERSION = 1
+FILES = "turns-*.jsonl"
+
+
+@cache
+def plugin_version() -> str:
+    from importlib import metadata  # no request pays for this import unless it is recorded
+
+    try:
+        return metadata.version("reasoning-middleware")
+    except metadata.PackageNotFoundError:  # it runs from a checkout
+        return "unknown"
