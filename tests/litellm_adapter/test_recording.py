@@ -16,6 +16,8 @@ from prometheus_client import REGISTRY
 
 import litellm_reasoning
 from litellm_reasoning import ReasoningHook
+from reasoning_middleware.cli import main
+from tests.support.generated_docs import DOCS
 from tests.support.model_server import ModelServer, Reply, Response, sse
 from tests.support.proxy import PLUGIN, deployment, running_proxy
 from tests.support.recordings import line_of, lines_in, replayed
@@ -200,3 +202,21 @@ class TestOnTheProxy:
         assert [replayed(line_of(folder, each)).differences for each in ids] == [[]] * 40
         assert sorted(line["id"] for line in lines_in(folder) if line["deployment"] == "acting") == sorted(ids)
         assert proxy.key not in json.dumps(lines_in(folder))
+
+
+@pytest.mark.slow
+def test_the_docs_lead_from_a_dry_run_to_a_bug_report(server, tmp_path, monkeypatch, capsys):
+    page = (DOCS / "recording.md").read_text().replace("http://localhost:8000", server.url)
+    page = page.replace("/var/lib/litellm", str(tmp_path))
+    config = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
+    server.script(CUT)
+    with running_proxy(config) as proxy:
+        reply = post(proxy, "chat/completions", {"model": "qwen", "messages": QUESTION})
+        line_of(tmp_path / "turns", call_id := reply.headers["x-litellm-call-id"])
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text(config.replace(", dry_run: true", ""))
+    commands = re.findall(r"^reasoning-middleware ([^>\n]*)", page.replace("5f0c1e52", call_id[:8]), re.MULTILINE)
+    assert [main(command.split()) for command in commands] == [0] * 4
+    printed = capsys.readouterr().out
+    assert "1 would retry" in printed and json.loads(printed.splitlines()[-1])["id"] == call_id
+    assert "Three trays" in (tmp_path / "report.html").read_text() and len(server.requests) == 1

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reasoning_middleware.causes import CAUSES
 from reasoning_middleware.cli.display import start_of
 from reasoning_middleware.diagnostics import KINDS, KINDS_WITHOUT_TEXT
 from reasoning_middleware.dialects.sections import written
@@ -10,6 +11,15 @@ from tests.support.soup import DIALECTS
 
 DOCS = Path(__file__).parents[2] / "docs"
 NOTICE = "<!-- Written by `make docs`. Edit tests/support/generated_docs.py, or the data. -->\n"
+OUTCOMES = [
+    ("`unchanged`", "The client got the server's first reply as it was"),
+    ("`changed`", "Reasoning or markup was taken out, or a call was mended or left out"),
+    ("`rescued`", "A follow-up worked, or a call or an answer was taken from where no client would look"),
+    ("`would_retry`", "In a dry run: a follow-up would have been sent"),
+    ("`dead`", "No answer and no valid call"),
+    ("`error`", "The server's error reached the client"),
+    ("`abandoned`", "The client left first"),
+]
 
 
 def table(*rows):
@@ -64,6 +74,14 @@ which hold no conversation text: {", ".join(map(code, KINDS_WITHOUT_TEXT))}.
 
 {table(("Kind", "Meaning", "Remedy"), *kinds)}
 
+## Outcomes and causes
+
+[Metrics and the report](recording.md) give each turn one outcome, and its causes.
+
+{table(("Outcome", "Meaning"), *OUTCOMES)}
+
+{table(("Cause", "Meaning", "What would save it"), *((code(name), *row) for name, row in CAUSES.items()))}
+
 ## Looking into a reply
 
 ```sh
@@ -71,8 +89,9 @@ reasoning-middleware parse raw.txt --model Qwen/Qwen3-8B --tools request.json
 reasoning-middleware explain hosted_vllm/Qwen/Qwen3-8B
 ```
 
-`parse` reads raw model output from a file or standard input, and shows its reasoning, text, calls and diagnostics.
-Attach that to a bug report. `--tools` takes a request or a list of tools; without it no call is read. It also takes
+`parse` reads a model's text, a chat completion or an SSE capture of one, from a file or standard input, and shows its
+reasoning, text, calls and diagnostics. For what a proxy did, follow-ups included, [replay its recording](recording.md).
+`--tools` takes a request or a list of tools; without it no call is read. It also takes
 `--dialect`, `--finish-reason length` and `--json`.
 
 `explain` shows the dialect and thinking controls that a name resolves to, and each change that the defaults may make to
