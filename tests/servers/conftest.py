@@ -1,25 +1,63 @@
-"""vLLM's real front end on loopback, once for each set of its parsers."""
+"""One front end at a time on loopback, for each cell of the matrix."""
 
-from pathlib import Path
+from contextlib import ExitStack
 
+import litellm
 import pytest
 
 from tests.live.conftest import wheel  # noqa: F401
-from tests.live.programs import CACHE
-from tests.support.proxy import free_port, running
 
-from .families import FAMILIES, PARSERS
-
-CONTEXT = 2048
+from .deployments import HTTP, deployed, launcher
+from .matrix import CELLS
+from .ways import WAYS, Client
 
 
-@pytest.fixture(scope="module")
-def vllm(request, tmp_path_factory):
-    port, names = free_port(), [family.name for family in FAMILIES]
-    script = [CACHE / "vllm/bin/python", Path(__file__).with_name("vllm_front.py"), "HuggingFaceTB/SmolLM3-3B"]
-    flags = ["--port", port, "--max-model-len", CONTEXT, "--trust-request-chat-template", "--served-model-name", *names]
-    address = f"http://127.0.0.1:{port}"
-    with running(
-        [*script, *flags, *PARSERS[request.param]], f"{address}/health", tmp_path_factory.mktemp("vllm") / "log"
-    ):
-        yield address
+def pytest_addoption(parser):
+    parser.addoption("--rotate", action="store_true", help="Run each test in each cell by one way in, and not by all.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """From one cell to the next, and from one test to the next, `--rotate` takes the next way."""
+    tests = list(dict.fromkeys(item.originalname for item in items))
+
+    def is_due(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if "client" not in given:
+            return True
+        place = CELLS.index(given["deployment"])
+        # A family has two cells, so a step of one would give all of those with parsers the same half of the ways.
+        return given["client"] == WAYS[(place + place // 2 + place // 4 + tests.index(item.originalname)) % len(WAYS)]
+
+    if config.getoption("--rotate"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_due(item)])
+        items[:] = filter(is_due, items)
+
+
+@pytest.fixture(scope="session")
+def launchers(tmp_path_factory):
+    started = {}
+    with ExitStack() as stack:
+
+        def launcher_of(server):
+            if server not in started:
+                stack.close()
+                started.clear()
+                log = tmp_path_factory.mktemp(server) / "log"
+                started[server] = stack.enter_context(launcher(server, log)), log
+            return started[server]
+
+        yield launcher_of
+
+
+@pytest.fixture(scope="session", params=CELLS, ids=str)
+def deployment(request, launchers, wheel):  # noqa: F811
+    cell = request.param
+    template = wheel.read(f"trl/chat_templates/{cell.family.template}.jinja").decode()
+    with deployed(cell, template, *launchers(cell.server)) as started:
+        yield started
+
+
+@pytest.fixture(params=WAYS, ids=str)
+def client(request, deployment, monkeypatch):
+    monkeypatch.setattr(litellm, "client_session", HTTP)
+    return Client(deployment, request.param)
