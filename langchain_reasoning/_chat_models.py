@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeGuard
 
@@ -43,6 +43,8 @@ class ModelParameters:
 
     def __init__(self, model: BaseChatModel, kwargs: Json) -> None:
         self.kwargs = dict(kwargs)
+        self.on_evidence: Callable[[Json], object] = lambda _: None
+        """Gets what the server sent, where the chat model lets us see it."""
         self._model = model
         self._fields = type(model).model_fields
         self._changed_fields: Json = {}
@@ -139,7 +141,7 @@ class _OpenAI(ModelParameters):
             super().set(key, value)
 
     def model(self) -> BaseChatModel:
-        fields = OpenAIFields()
+        fields = OpenAIFields(self.on_evidence)
         return watched(
             super().model(),
             openai_payload=self._on_payload,

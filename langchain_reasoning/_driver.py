@@ -10,7 +10,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
-from reasoning_middleware.adapter import Done, Json, Options, Step, drivers
+from reasoning_middleware.adapter import Done, Json, Metadata, Options, Step, drivers
 
 from . import _internals
 from ._chat_models import ModelParameters, parameters_of
@@ -113,6 +113,7 @@ class Driver:
 
     def _arguments(self, sent: Json) -> tuple[BaseChatModel, list[BaseMessage], Json]:
         self._parameters = parameters = parameters_of(self._model, self._kwargs)
+        parameters.on_evidence = lambda reply: self._exchange.feed(Metadata(evidence=reply))
         asked, asked_for = self._asked, bool(self._exchange.turn.options.thinking)
         # `extra_body` comes first, since other settings may be added to it.
         for key in sorted((asked.keys() | sent.keys()) - {"messages"}, key="extra_body".__ne__):

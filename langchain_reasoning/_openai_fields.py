@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -16,9 +17,10 @@ _FRAGMENT_KEYS = ("thinking", "text", "summary")
 
 
 class OpenAIFields:
-    """The state of one call."""
+    """The state of one call. `on_evidence` gets the raw reply or its first chunk, whose fields show the server."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_evidence: Callable[[Json], object]) -> None:
+        self._on_evidence = on_evidence
         self._streamed = False
         self._signed: dict[str, list[Json]] = {}
 
@@ -29,12 +31,15 @@ class OpenAIFields:
                 message.additional_kwargs.pop("reasoning_content", None)
             else:
                 choice = _as_dict(choice)
+                self._on_evidence({**_as_dict(response), "choices": [choice]})
                 fields = _as_dict(choice.get("message"))
                 message.additional_kwargs.update({name: fields[name] for name in BLOCK_FIELDS if fields.get(name)})
                 _keep_text(fields, message)
                 _keep_diagnostics(choice, message)
 
     def on_chunk(self, generation: ChatGenerationChunk | None, chunk: Json) -> None:
+        if not self._streamed:
+            self._on_evidence(chunk.get("chunk") or chunk)
         self._streamed = True
         choices = chunk.get("choices") or chunk.get("chunk", {}).get("choices")
         if generation is None or not choices:

@@ -35,6 +35,10 @@ def with_request(kwargs: Json, request: Json) -> Json:
     """The call's arguments as a new dict: a follow-up or a fallback starts from the old one."""
     # For some providers LiteLLM strips schemas in place, and the core has yet to check the reply against them.
     schemas = {name: _copied(request[name]) for name in ("tools", "response_format") if name in request}
+    if "stream_options" in request and kwargs.get("stream_options") is None:
+        # The core wants the usage. LiteLLM would hand it to the client, if it saw the field.
+        extra_body = {"stream_options": request["stream_options"], **dict_at(request, "extra_body")}
+        request = {**without(request, "stream_options"), "extra_body": extra_body}
     return without(kwargs, *REQUEST_FIELDS) | without(request, "model") | schemas
 
 
@@ -53,6 +57,8 @@ def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:
         api_base=api_base_of(kwargs, model),
         caller=(*keys, kwargs.get("api_key")),
         count_tokens=partial(count_tokens, model),
+        # Only for these does `extra_body` reach the server, and `with_request` asks for the usage there.
+        takes_usage=model.partition("/")[0] in ("openai", *litellm.openai_compatible_providers),
         call_id=str(getattr(logging_obj, "litellm_call_id", None) or ""),  # the proxy's `x-litellm-call-id`
         name=model_group_of(kwargs) or "",
         hides_text=partial(_hides_text, logging_obj),

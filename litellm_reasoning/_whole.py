@@ -12,7 +12,8 @@ from reasoning_middleware.adapter import Exchange, Json
 
 from ._chunks import signs_of_server
 
-_CHOICE_FIELDS = {"index", "message", "finish_reason"}
+_CHOICE_FIELDS = {"index", "message", "finish_reason", "provider_specific_fields"}
+"""The last holds those that LiteLLM does not know, which may show the server."""
 
 
 def as_body(response: ModelResponse, upstream_body: str | None) -> Json:

@@ -57,7 +57,8 @@ def examine(endpoint: Endpoint, model: str, long_prompt_tokens: int, announce: C
 
 def _run(check: Check, survey: Survey, options: Json | None) -> Verdict:
     """Each run starts with no memory, as a proxy's first request does."""
-    return check.run(survey.route(options, None if check.needs_thinking else survey.quiet_fields))
+    while_thinking = survey.marker_fields if options is None else None
+    return check.run(survey.route(options, while_thinking if check.needs_thinking else survey.quiet_fields))
 
 
 def _remedy(check: Check, survey: Survey, raw: Verdict) -> Json:

@@ -74,3 +74,4 @@ DEMAND = {**CALL, "messages": [user("Greet the people of Brest.")], "tool_choice
 PROHIBITION = {**CALL, "messages": [user("Is Brest a port? Answer in one word.")], "tool_choice": "none"}
 LONG_SYSTEM = {"messages": [system(f"{FRESH} {PADDING}"), HELLO], "max_tokens": LEAST_ROOM}
 COUNTING = {"messages": [user("Count from 1 to 9, with commas."), assistant(PREFILL)], "max_tokens": 24}
+COUNTING_THOUGHT = "I will count like a sailor."

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 from ..checks import Json
 from ..events import ReasoningEnd
+from ..exchange.forced_answer import prefilled
+from ..exchange.plan import Plan
 from ..fields import without
+from ..options import DEFAULTS
 from ..parsing.choice_parser import split_reasoning
 from ..profiles.continuation import prefill_of
 from ..profiles.errors import overflow_in
@@ -32,6 +35,8 @@ class Survey:
     options: Json = field(default_factory=dict)
     quiet_fields: Json = field(default_factory=dict)
     """Those that were seen to switch thinking off. They keep the other requests short."""
+    marker_fields: Json = field(default_factory=dict)
+    """Those that keep the model's markers in a raw reply."""
     limits: samples.Limits = field(default_factory=samples.Limits)
 
     @property
@@ -64,8 +69,9 @@ class Survey:
         with_tools = self.route().ask(samples.for_counting(samples.HELLO, tools=samples.TOOLS))
         self._identify_server(first, with_tools)
         self._identify_model(first)
+        first = self._with_markers(first)
         self._find_reasoning(first)
-        self._find_prefill()
+        self._find_prefill(first)
         self._find_switch(first)
         if self.target.is_unknown:  # many families show themselves only in a call
             self._identify_model(self.route(fields=self.quiet_fields).ask(samples.CALL))
@@ -85,6 +91,16 @@ class Survey:
         family = self.target.family
         unknown = "parsed by the vendor" if self.target.closed else "not identified; any unmistakable markup is read"
         self.findings["dialect"] = f"{family.dialect} ({family.title})" if family else unknown
+
+    def _with_markers(self, first: Seen) -> Seen:
+        """Where the server has left out markers that are special tokens, reasoning looks like the answer."""
+        if first.reasoning or not self.target.facts.decoding_switches:
+            return first
+        fields = without(self.route(self.options).prepared(samples.SUM), "model", *samples.SUM)
+        if (seen := self.route(fields=fields).ask(samples.SUM)).refusal:
+            return first
+        self.marker_fields = fields
+        return seen
 
     def _inline_reasoning(self, seen: Seen) -> str:
         return split_reasoning(seen.content, base_model=self.name, start_with_reasoning="hold")[0]
@@ -109,9 +125,18 @@ class Survey:
         if starts_open or (is_guessed_open and first.finish_reason != "length"):
             self.options["start_with_reasoning"] = starts_open
 
-    def _find_prefill(self) -> None:
-        prefill = prefill_of(self.target)
-        seen = self.route().ask({**samples.COUNTING, "extra_body": dict(prefill.fields) if prefill else {}})
+    def _find_prefill(self, first: Seen) -> None:
+        prefill, request = prefill_of(self.target), samples.COUNTING
+        began_in_block = self.options.get("start_with_reasoning", is_pre_opened(self.target, None, {}))
+        ours = prefilled(Plan(request, DEFAULTS, began_in_block=began_in_block), self.target, samples.COUNTING_THOUGHT)
+        if self.target.server_profile.prefill and not ours:
+            self.findings["prefill"] = "not sent for this model, so a forced answer takes a further turn"
+            return
+        if ours and prefill and prefill.follows_prompt and self._thinks(first):
+            # Without a closed block before them, its parser would take the next words for reasoning.
+            block = ours.continuation[0]["content"]
+            request = {**request, "messages": [request["messages"][0], samples.assistant(block + samples.PREFILL)]}
+        seen = self.route().ask({**request, "extra_body": dict(prefill.fields) if prefill else {}})
         # A server that leaves reasoning in the content repeats the empty block that it put before the prefill, too.
         text = split_reasoning(seen.content, base_model=self.name, start_with_reasoning=False)[1].strip()
         if seen.refusal:

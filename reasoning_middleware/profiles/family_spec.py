@@ -122,6 +122,8 @@ class FamilyProfile(NamedTuple):
     own_ids: str = ""
     """The models whose call ids, after a refusal, are numbered by function and not cut to nine characters."""
     template_off: tuple[TemplateOff, ...] = ()
+    drops_tools: str = ""
+    """Their template has no place for tools, and its own text is long enough to hide that from a token count."""
     drops_old_calls: str = ""
     """Their template writes an assistant's content, and never its `tool_calls`."""
     rewrites_block: str = ""

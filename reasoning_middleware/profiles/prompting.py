@@ -30,8 +30,10 @@ def template_off(target: Target) -> TemplateOff:
     return first_row((row for profile in OPEN_FAMILIES for row in profile.template_off), target.name) or TemplateOff()
 
 
+@lru_cache(maxsize=1024)
 def lacks_tools(target: Target) -> bool:
-    return HOSTS[target.host].takes_one_prompt
+    is_left_out = _runs_its_template(target) and target.has(lambda profile: profile.drops_tools)
+    return HOSTS[target.host].takes_one_prompt or is_left_out
 
 
 def format_excludes_calls(target: Target) -> bool:
@@ -41,5 +43,8 @@ def format_excludes_calls(target: Target) -> bool:
 
 @lru_cache(maxsize=1024)
 def drops_old_calls(target: Target) -> bool:
-    runs_its_template = not (target.is_hosted or target.server_profile.has_own_templates)
-    return runs_its_template and target.has(lambda profile: profile.drops_old_calls)
+    return _runs_its_template(target) and target.has(lambda profile: profile.drops_old_calls)
+
+
+def _runs_its_template(target: Target) -> bool:
+    return not (target.is_hosted or target.server_profile.has_own_templates)

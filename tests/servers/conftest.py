@@ -60,4 +60,7 @@ def deployment(request, launchers, wheel):  # noqa: F811
 @pytest.fixture(params=WAYS, ids=str)
 def client(request, deployment, monkeypatch):
     monkeypatch.setattr(litellm, "client_session", HTTP)
-    return Client(deployment, request.param)
+    client = Client(deployment, request.param)
+    if deployment.cell.hides_markers:  # until a reply has shown which server this is
+        client.ask(("", "", deployment.says("Hello.")))
+    return client

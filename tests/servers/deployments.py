@@ -27,20 +27,26 @@ class Deployment:
         self.cell, self.name, self.markup = cell, cell.family.name, cell.family.markup
         self.address, self.base_url = address, f"{address}/v1"
 
+    @property
+    def closed_block(self):
+        """A pattern for a prompt after which the model does not think. Every one in Harmony ends as a block does."""
+        return "(?!)" if self.markup.before_answer else rf"{re.escape(self.markup.closer.strip())}\s*\Z"
+
     def says(self, text):
         return self.markup.before_answer + text
 
     def calls(self, *calls):
         return Dialect.load(target_of(self.name).family.dialect).render_calls(calls) + self.markup.after_call
 
-    def script(self, *turns):
+    def script(self, *turns, goes_on=None):
         """Each turn is a pattern for the prompt, a thought and a reply. The first that fits is written.
 
         Like a model, it opens a block unless the prompt has, and does not think once the prompt has closed one.
+        `goes_on` is the end of a prompt, and the words that follow it.
         """
         opener, closer = self.markup.opener, self.markup.closer
-        is_open, is_closed = (rf"{re.escape(marker.strip())}\s*\Z" for marker in (opener, closer))
-        lines = []
+        is_open, is_closed = rf"{re.escape(opener.strip())}\s*\Z", self.closed_block
+        lines = [[rf"{re.escape(goes_on[0])}\Z", goes_on[1]]] if goes_on else []
         for pattern, thought, reply in turns:
             has = rf"\A(?=.*?(?:{pattern}))"
             lines += [[f"{has}.*{is_closed}", reply], [f"{has}.*{is_open}", f"{thought}{closer}{reply}"]]
@@ -75,12 +81,11 @@ def deployed(cell, template, launcher_port, log):
 
 
 def _flags(cell):
-    flags = ["--default-chat-template-kwargs", json.dumps({cell.family.switch: True})] if cell.family.switch else []
-    if cell.has_parsers:
-        reasoning, tools = getattr(cell.family, cell.server).split()
-        flags += ["--reasoning-parser", reasoning, "--tool-call-parser", tools]
-        flags += ["--enable-auto-tool-choice"] if cell.server == "vllm" else []
-    return flags
+    if not cell.has_parsers:
+        return []
+    reasoning, tools = getattr(cell.family, cell.server).split()
+    flags = ["--reasoning-parser", reasoning, "--tool-call-parser", tools]
+    return [*flags, "--enable-auto-tool-choice"] if cell.server == "vllm" else flags
 
 
 def _is_up(deployment):

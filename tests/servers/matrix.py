@@ -18,6 +18,7 @@ class Markup(NamedTuple):
     before_answer: str = ""
     after_call: str = ""
     model_type: str = "llama"
+    """By this SGLang knows to keep the special tokens."""
 
 
 THINK = Markup()
@@ -33,6 +34,7 @@ GEMMA = Markup(
     markers=(),
     special=("<|channel>", "<channel|>", "<|tool_call>", "<tool_call|>", '<|"|>', "<|turn>", "<turn|>", "<|think|>"),
     ends=("<turn|>",),
+    model_type="gemma4",
 )
 MISTRAL = Markup(
     "[THINK]", "[/THINK]", markers=(), special=("[THINK]", "[/THINK]", "[TOOL_CALLS]", "[ARGS]", "</s>"), ends=("</s>",)
@@ -58,7 +60,7 @@ class Family(NamedTuple):
     sglang: str | None
     markup: Markup = THINK
     switch: str = ""
-    """The template's setting that turns thinking on, where it is off by default. The server is started with it."""
+    """The template's setting that turns thinking on, where it is off by default. Each request has it."""
     drops_tools: bool = False
     """Its template has no place for them."""
 
@@ -80,11 +82,17 @@ FAMILIES = (
     Family("gpt-oss-20b", "gptoss", None, "gpt-oss gpt-oss", HARMONY),
     Family("gemma-4-31B-it", "gemma4_v10", "gemma4 gemma4", "gemma4 gemma4", GEMMA, "enable_thinking"),
     Family("Mistral-Large-4", "mistral_large_4", "mistral mistral", "mistral mistral", MISTRAL),
-    Family("Olmo-3-7B-Think", "olmo3_think", "olmo3 olmo3", "", OLMO),
+    Family("Olmo-3-7B-Think", "olmo3_think", "olmo3 olmo3", "", OLMO, drops_tools=True),
 )
 
 
-NO_PREFILL = {}
+_REWRITTEN = "the template would rewrite a prefill's block"
+NO_PREFILL = {
+    **{("vllm", name): _REWRITTEN for name in ("Qwen3.8-27B", "gemma-4-31B-it")},
+    **{("vllm", each.name): _REWRITTEN for each in FAMILIES if each.name.startswith(("GLM", "DeepSeek"))},
+    ("sglang", "gpt-oss-20b"): "Harmony's frames cannot stand in a message",
+}
+"""Where a forced answer takes a further turn, with the reasoning as notes."""
 
 
 class Cell(NamedTuple):
@@ -95,6 +103,11 @@ class Cell(NamedTuple):
     @property
     def continues_prefill(self):
         return (self.server, self.family.name) not in NO_PREFILL
+
+    @property
+    def hides_markers(self):
+        """It does unless it is asked not to, and only a server that is known gets asked."""
+        return bool(self.family.markup.special) and not self.has_parsers
 
     def __str__(self):
         return f"{self.server}-{self.family.name}-{'parsers' if self.has_parsers else 'raw'}"

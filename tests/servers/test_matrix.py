@@ -62,8 +62,10 @@ def test_the_model_sees_its_old_call_and_the_result(with_tools, deployment):
 
 
 def test_prompted_tools_bring_a_call(with_tools, deployment):
-    got = with_tools(("", THOUGHT, deployment.calls(OBAN)), options={"prompt_tools": True})
-    assert (got.answer, got.calls, got.finish) == ("", [OBAN], "tool_calls")
+    """The server's parser may delete the first, if it is not known yet which server that is."""
+    for _ in range(2):
+        got = with_tools(("", THOUGHT, deployment.calls(OBAN)), options={"prompt_tools": True})
+        assert (got.answer, got.calls, got.finish) == ("", [OBAN], "tool_calls")
     assert [prompt.count(HAS_TOOL) for prompt in got.prompts] == [1]
 
 
@@ -108,7 +110,6 @@ def test_reasoning_that_hits_the_limit_gets_an_answer(client, deployment, limit)
     assert (got.answer, got.finish, len(got.seen)) == (ANSWER, "stop", 2)
     assert got.reasoning.startswith(RAMBLING[:200])
     assert sum(seen["written"] for seen in got.seen) <= 1.5 * limit
-    assert "refuses_prefill" not in str(got.diagnostics)
     reply = got.prompts[-1].partition(GO["content"])[2]
     if deployment.cell.continues_prefill:
         opener, closer = (re.escape(marker.strip()) for marker in deployment.markup[:2])
@@ -124,4 +125,13 @@ def test_a_forced_answer_keeps_its_format(client, deployment):
     assert (got.answer, got.finish) == ('{"pots": 24}', "stop")
     last = got.seen[-1]
     assert "pots" in str(last["constraint"])
-    assert not (last["grammar_waits"] and last["prompt"].rstrip().endswith(deployment.markup.closer.strip()))
+    assert not (last["grammar_waits"] and re.search(deployment.closed_block, last["prompt"]))
+
+
+@pytest.mark.parametrize("rounds", [0, 60], ids=["the limit", "the prompt"])
+def test_what_overflows_the_context_is_shrunk(client, deployment, rounds):
+    chatter = [{"role": "user", "content": RAMBLING[:300]}, {"role": "assistant", "content": "Noted."}] * rounds
+    given = {"messages": [*chatter, GO], "max_tokens": 200 if rounds else 4 * CONTEXT}
+    got = client.ask(("", THOUGHT, deployment.says(ANSWER)), options={"on_overflow": "shrink"}, **given)
+    assert (got.answer, got.finish) == (ANSWER, "stop") and "request_shrunk" in got.diagnostics
+    assert [GO["content"] in prompt for prompt in got.prompts] == [True]

@@ -49,6 +49,8 @@ class Client:
 
     def ask(self, *script, messages=(GO,), options=None, **fields):
         self.deployment.script(*script)
+        if switch := self.deployment.cell.family.switch:
+            fields["extra_body"] = {"chat_template_kwargs": {switch: True}}
         send = self._through_langchain if self.way.name == "ChatOpenAI" else self._through_litellm
         reasoning, answer, *rest, diagnostics = send(list(messages), options or {}, fields)
         kinds = [diagnostic["kind"] for diagnostic in diagnostics or ()]
@@ -64,7 +66,7 @@ class Client:
             messages=messages,
             stream=self.way.streams,
             max_retries=0,
-            metadata={"reasoning_middleware": options},
+            model_info={"reasoning_middleware": options},
             **fields,
         )
         parts = [part.model_dump(exclude_none=True) for part in (reply if self.way.streams else [reply])]

@@ -39,7 +39,7 @@ class EmptyReply(Policy):
         if transcript.declines_to_call:
             return Retry("the list of calls was empty", _told(attempt, _WORDS_ONLY)._replace(merge=Merge.WORDS))
         # A `stop` sequence at its very start is an answer too.
-        if transcript.reasoning_length or attempt.plan.continuation or self.turn.request.get("stop"):
+        if transcript.reasoning.strip() or attempt.plan.continuation or self.turn.request.get("stop"):
             return None
         return Retry("the reply was empty", _told(attempt, _WAS_EMPTY))
 

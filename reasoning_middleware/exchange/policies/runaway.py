@@ -63,7 +63,9 @@ class Runaway(Policy):
             return Retry("the prefill was not continued", by_notes(plan, attempt.target), facts)
         if plan.is_cut_at_budget and attempt.has_hit_limit:
             return Retry(_OVER_BUDGET, self._within_limit(attempt))
-        if transcript.is_only_reasoning and (transcript.has_stopped or transcript.finish_reason == "length"):
+        # A server's parser hands on the line break of an empty block, and that reply is an empty one.
+        has_stopped_in_thought = transcript.has_stopped and transcript.reasoning.strip()
+        if transcript.is_only_reasoning and (has_stopped_in_thought or transcript.finish_reason == "length"):
             return Retry("the reply ended in its reasoning", self._forced(attempt))
         is_crowded_out = attempt.has_hit_limit and 2 * transcript.reasoning_length > transcript.length
         if not is_crowded_out or plan.merge is Merge.FILL or (transcript.has_call and not transcript.ends_in_call):

@@ -44,4 +44,5 @@ PROFILE = FamilyProfile(
         ),
     ),
     strictness=(Strictness("deepseek>=4.1", ("developer role",)),),
+    rewrites_block="deepseek>=3.1",
 )

@@ -24,4 +24,5 @@ PROFILE = FamilyProfile(
         Strictness("gemma<4|medgemma !functiongemma", (*ONE_SYSTEM, *ALTERNATION)),
         Strictness("gemma<3", ("system role",)),
     ),
+    rewrites_block="gemma>=4",
 )

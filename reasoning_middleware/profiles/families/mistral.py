@@ -1,7 +1,7 @@
 """Mistral's models."""
 
 from ..family_spec import ALTERNATION, ONE_SYSTEM, PAIRS, Family, FamilyProfile, History, Strictness
-from ..thinking import ALWAYS, OPT_IN_EFFORT
+from ..thinking import ALWAYS, EFFORT, OPT_IN_EFFORT
 
 _MODELS = "mistral|ministral|magistral|devstral|codestral|pixtral|mixtral !hermes !deephermes"
 _NEWER = "mistral-medium>=3.5|mistral-small>=4|mistral-small-2603|mistral-large>=4"
@@ -17,6 +17,7 @@ PROFILE = FamilyProfile(
         OPT_IN_EFFORT.of("mistral-medium=3.5|mistral-small=4|mistral-small-2603|mistral-large=4", efforts=("high",)),
         ALWAYS.of("ministral=3 reasoning"),
     ),
+    thinking_in_template=(EFFORT.of("mistral-large=4", always_on=True),),  # it raises on `none`
     plain="mixtral|mistral-7b|mistral-nemo|codestral|devstral|ministral|pixtral|mistral-large<4|mistral-small<4"
     "|mistral-medium<3.5|mistral-large-2407|mistral-large-2411|mistral-large-2512|mistral-small-2501"
     "|mistral-small-2503|mistral-small-2506",

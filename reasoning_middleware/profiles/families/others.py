@@ -75,5 +75,6 @@ PROFILE = FamilyProfile(
         Strictness("llm-jp>=4", ("result with no call",)),
         Strictness("llm-jp>=4", ONE_SYSTEM, LEAVES_OUT),
     ),
+    drops_tools="olmo=3 think",
     rewrites_block="laguna",
 )

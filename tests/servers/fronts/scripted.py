@@ -17,6 +17,8 @@ from huggingface_hub import hf_hub_download
 from tokenizers import AddedToken, Tokenizer
 
 VOCABULARY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VOCABULARY_SIZE = 8000
+"""Its commonest tokens are enough, and a front end loads and copies its tokenizer many times."""
 SINGLE_TOKENS, STRIDE = 40, 100
 
 SCRIPT: list[list[str]] = []
@@ -57,9 +59,17 @@ async def steps(tokenizer, prompt_ids, limit, stop_ids, **details):
             await asyncio.sleep(0)
 
 
+def small_vocabulary():
+    tokenizer = json.loads(Path(hf_hub_download(VOCABULARY, "tokenizer.json")).read_bytes())
+    model = tokenizer["model"]
+    kept = model["vocab"] = {token: number for token, number in model["vocab"].items() if number < VOCABULARY_SIZE}
+    model["merges"] = [pair for pair in model["merges"] if {*pair.split(" "), pair.replace(" ", "")} <= kept.keys()]
+    return json.dumps(tokenizer)
+
+
 def write_model(folder, model, vocabulary):
     """A small tokenizer with the family's markers and template, beside an architecture that is never built."""
-    tokenizer = Tokenizer.from_file(vocabulary)
+    tokenizer = Tokenizer.from_str(vocabulary)
     tokenizer.add_tokens([AddedToken(marker, normalized=False) for marker in model["markers"]])
     tokenizer.add_special_tokens(model["special"])
     tokenizer.save(str(folder / "tokenizer.json"))
@@ -74,7 +84,7 @@ def write_model(folder, model, vocabulary):
         "generation_config": {"eos_token_id": ends},
         "config": {
             "architectures": ["LlamaForCausalLM"],
-            "model_type": model["model_type"],
+            "model_type": "llama",
             "max_position_embeddings": model["context"],
             "vocab_size": tokenizer.get_vocab_size(),
             "eos_token_id": ends,
@@ -90,7 +100,7 @@ def launch(serve):
 
     A client of the port in `sys.argv` sends one line of JSON. That deployment runs until the client hangs up.
     """
-    vocabulary = hf_hub_download(VOCABULARY, "tokenizer.json")
+    vocabulary = small_vocabulary()
     gc.freeze()
     with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as listener:
         while True:
@@ -101,7 +111,7 @@ def launch(serve):
                     try:
                         model = json.loads(line)
                         write_model(Path(folder), model, vocabulary)
-                        serve(folder, [*model["flags"], "--host", "127.0.0.1"])
+                        serve(folder, [*model["flags"], "--host", "127.0.0.1"], model["model_type"])
                     except BaseException:
                         traceback.print_exc()
                     finally:

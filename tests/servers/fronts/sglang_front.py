@@ -98,12 +98,13 @@ class Scripted(TokenizerManager):
         return params.no_stop_trim or ends_call
 
 
-def serve(folder, flags):
+def serve(folder, flags, model_type):
     args = prepare_server_args(["--model-path", folder, "--device", "cpu", "--skip-server-warmup", *flags])
     args.resolve_once()
     publish(args, role="tokenizer")
     ports = PortArgs.init_new(args)
     manager, templates = engine.init_tokenizer_manager(args, ports, Scripted)
+    manager.model_config.hf_config.model_type = model_type  # any earlier, it would look for that model's own files
     manager.max_req_len = manager.model_config.context_len
     manager.max_req_input_len = manager.max_req_len - 6
     http_server._setup_and_run_http_server(args, manager, templates, ports, [{}], None)

@@ -7,6 +7,7 @@ recorded, but not enforced. It leans on private names of vLLM 0.36.0.
 
 import asyncio
 import os
+from importlib import import_module
 from types import SimpleNamespace
 
 os.environ.update(VLLM_NO_USAGE_STATS="1", DO_NOT_TRACK="1", VLLM_TARGET_DEVICE="cpu", VLLM_USE_RUST_FRONTEND="0")
@@ -22,6 +23,14 @@ from vllm.utils.argparse_utils import FlexibleArgumentParser
 from vllm.v1.engine import EngineCoreOutput, EngineCoreOutputs, FinishReason, async_llm
 
 FINISHES = {"stop": FinishReason.STOP, "length": FinishReason.LENGTH, None: None}
+LATE_IMPORTS = (
+    "model_hosting_container_standards.sagemaker",
+    "transformers.models.auto.processing_auto",
+    "vllm.entrypoints.launchers.api_server.routers",
+    "vllm.model_executor.layers.quantization.compressed_tensors.compressed_tensors",
+    "vllm.model_executor.model_loader",
+)
+"""Each fork would otherwise import these again."""
 PARSER = make_arg_parser(FlexibleArgumentParser())
 
 
@@ -75,7 +84,7 @@ class ScriptedCore:
         pass
 
 
-async def serve(folder, flags):
+async def serve(folder, flags, _model_type):
     args = PARSER.parse_args(["--model", folder, *flags])
     validate_parsed_serve_args(args)
     config = AsyncEngineArgs.from_cli_args(args).create_engine_config()
@@ -86,6 +95,8 @@ async def serve(folder, flags):
 if __name__ == "__main__":
     type(current_platform).check_and_update_config = lambda *_: None  # it sets up kernels, and no model will run
     async_llm.EngineCoreClient = SimpleNamespace(make_async_mp_client=ScriptedCore)
+    for name in LATE_IMPORTS:
+        import_module(name)
     build_app = entry.build_app
     entry.build_app = lambda *args: scripted.add_routes(build_app(*args))
     scripted.launch(lambda *given: uvloop.run(serve(*given)))
