@@ -113,7 +113,7 @@ KINDS = {
         "Compact the conversation, or offer fewer or flatter tools.",
     ),
     "answer_in_reasoning": (
-        "The reasoning was nothing but JSON that fits response_format, and no answer came. It is the answer.",
+        "The server sent the answer as reasoning: JSON that fits response_format, or a forced answer.",
         "None needed.",
     ),
     "request_rerouted": (

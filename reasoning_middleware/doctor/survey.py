@@ -139,6 +139,8 @@ class Survey:
         seen = self.route().ask({**request, "extra_body": dict(prefill.fields) if prefill else {}})
         # A server that leaves reasoning in the content repeats the empty block that it put before the prefill, too.
         text = split_reasoning(seen.content, base_model=self.name, start_with_reasoning=False)[1].strip()
+        if prefill and prefill.misfiles_whole_reply:
+            text = text or seen.reasoning.strip()
         if seen.refusal:
             self.findings["prefill"] = "refused, so a forced answer takes a further turn"
             if prefill:

@@ -25,7 +25,7 @@ from ..request.pipeline import prepare_as_asked, prepare_request
 from ..request.prompted import with_calls_as_text, with_format_in_prompt, with_prompted_tools, wording_of
 from ..request.prompted.escapes import ENTITY
 from ..request.shrinking import with_limit
-from ..request.simpler_forms import with_images_after_results, with_tool_choice
+from ..request.simpler_forms import with_images_after_results, with_tool_choice, with_tool_names
 
 _SYSTEM_AS_USER: tuple[Fault, ...] = ("system role", "same role twice")
 
@@ -43,6 +43,8 @@ class Plan(NamedTuple):
     """The chat template has been seen to refuse any system message."""
     tool_choice_form: str = ""
     """`required` or `auto`, for a server that refuses the client's."""
+    names_tools: bool | None = None
+    """Beside prompted tools, the server's parser is told their names. None until it is known whether it has one."""
     asks_usage: bool = False
     """Of a stream, whose client has not."""
     moves_images: bool = False
@@ -122,6 +124,8 @@ def prepare(plan: Plan, target: Target, note: Note, count_tokens: Callable[[Any]
         lacks_system_role = plan.lacks_system_role or "system role" in faults_to_mend(target, was_refused=False)
         if request is not plain and lacks_system_role:  # the instructions have just brought one in
             request["messages"] = mended(request["messages"], _SYSTEM_AS_USER, lambda *_: None)
+        if plan.names_tools and not plan.keeps_parameters:
+            request = with_tool_names(request, plain.get("tools"), target)
     elif plan.options.prompt_tools == "auto" and drops_old_calls(target) and not plan.keeps_messages:
         request = with_calls_as_text(request, plan.request.get("tool_choice"), wording)
     is_text = request is not plain

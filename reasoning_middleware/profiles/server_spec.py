@@ -106,6 +106,8 @@ class Prefill(NamedTuple):
     """It appends a prefill to the generation prompt, which may have opened the block already."""
     disarms_grammar: bool = False
     """Its grammar waits for the closer that the prefill has spent."""
+    misfiles_whole_reply: bool = False
+    """In a whole reply, some of its parsers wait for the closer that the prefill has spent."""
     goes_through_template: bool = False
     """The model's chat template writes it, and some rewrite a block of ours: see `FamilyProfile.rewrites_block`."""
     closed_for: str = ""
@@ -155,6 +157,8 @@ class Server(NamedTuple):
     switches_on: str = ""
     """The models for which it sets `enable_thinking`, unless the request sets a switch."""
     counts_whole_prompt: bool = True
+    deletes_calls_without_tools: bool = False
+    """Its parser takes a call out of the text, and hands it on only if the request has `tools`."""
 
 
 TEMPLATE_SERVER = HostFacts("", control="template", effort_sets=("enable_thinking",), may_demand_reasoning=False)

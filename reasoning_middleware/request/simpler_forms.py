@@ -6,9 +6,11 @@ from itertools import groupby
 from typing import Any
 
 from ..checks import Json
+from ..fields import set_server_value
 from ..messages.reasoning import is_text_part
 from ..messages.roles import role_of
-from ..messages.tool_choice import allowed_names, demand_in
+from ..messages.tool_choice import allowed_names, demand_in, offered_functions
+from ..profiles.target import Target
 from ..schema import listed
 
 _IMAGE_FOLLOWS = "(The image is in the next message.)"
@@ -53,3 +55,12 @@ def _without_images(result: Json) -> Json:
         return {**result, "content": rest}
     text = "\n".join(part if isinstance(part, str) else part["text"] for part in rest)
     return {**result, "content": text or _IMAGE_FOLLOWS}
+
+
+def with_tool_names(request: Json, tools: object, target: Target) -> Json:
+    """For the server's parser alone. The prompt describes the tools already, and their schemas may be refused."""
+    functions = ({"name": each["name"], "parameters": {"type": "object"}} for each in offered_functions(tools))
+    named = {**request, "tools": [{"type": "function", "function": function} for function in functions]}
+    if not target.has(lambda profile: profile.refuses_template_kwargs):
+        set_server_value(named, ("chat_template_kwargs", "tools"), [])
+    return named

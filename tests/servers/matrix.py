@@ -27,7 +27,7 @@ GLM = TIGHT._replace(markers=(*THINK.markers, "<arg_key>", "</arg_key>", "<arg_v
 _DEEPSEEK_CALLS = (f"<｜tool▁{name}｜>" for name in ("calls▁begin", "calls▁end", "call▁begin", "call▁end", "sep"))
 R1 = Markup(markers=("<think>", "</think>", *_DEEPSEEK_CALLS))
 DEEPSEEK = TIGHT._replace(markers=(*R1.markers, "｜DSML｜"))
-OLMO = Markup("<think>", markers=("<function_calls>", "</function_calls>"))
+OLMO = Markup("<think>", markers=("<function_calls>", "</function_calls>", "Ġ</", "</", "think"))
 GEMMA = Markup(
     "<|channel>thought\n",
     "\n<channel|>",

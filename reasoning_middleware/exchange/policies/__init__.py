@@ -3,7 +3,8 @@
 from .early_stop import EarlyStop
 from .empty_reply import EmptyReply
 from .identity import Identity
-from .misplaced import Misplaced
+from .idle_parser import IdleParser
+from .misplaced import Misfiled, Misplaced
 from .missing_api import MissingApi
 from .missing_switch import MissingSwitch
 from .missing_tools import MissingTools
@@ -16,8 +17,8 @@ from .start_state import StartState
 from .strict_template import StrictTemplate
 
 POLICIES = (
-    *(Identity, StartState, Misplaced, Shrink, FitFollowUp, MissingTools, StrictTemplate, MissingSwitch),
-    *(EmptyReply, RefusedToolChoice, RefusedImage, OwnRequest, RefusedTools, EarlyStop, Runaway, Reask),
-    MissingApi,
+    *(Identity, StartState, Misplaced, Misfiled, Shrink, FitFollowUp, IdleParser, MissingTools, StrictTemplate),
+    *(MissingSwitch, EmptyReply, RefusedToolChoice, RefusedImage, OwnRequest, RefusedTools, EarlyStop, Runaway),
+    *(Reask, MissingApi),
 )
 """They are asked in this order, and the first retry that can be sent is."""

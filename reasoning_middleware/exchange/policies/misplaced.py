@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...fields import answer_schema, dict_at
+from ...profiles.continuation import prefill_of
 from ...reply.filters import WithoutFence
 from ...reply.pieces import Call, Kind, Piece
 from ..attempt import Attempt
@@ -43,3 +44,20 @@ class Misplaced(Policy):
             return None
         is_sound = checker.coerce(call, attempt.context.offered) or not checker.fault_in(call)
         return Piece(Kind.CALL, call=call) if is_sound else None
+
+
+class Misfiled(Policy):
+    """We closed the block in a prefill, so a parser that reads only the reply finds no closer, and no answer."""
+
+    name = "answer_misfiled"
+    cause = "thinking"
+
+    def after_reply(self, attempt: Attempt, progress: Progress) -> Reinterpret | None:
+        transcript, prefill = attempt.transcript, prefill_of(attempt.target)
+        if self.turn.streams or not (attempt.plan.prefill and prefill and prefill.misfiles_whole_reply):
+            return None
+        is_misfiled = transcript.came_in_field and transcript.is_only_reasoning and transcript.has_stopped
+        # With tools or a format, the text may be a call or break the format, and is worth another request.
+        has_demands = self.turn.request.get("tools") or self.turn.request.get("response_format")
+        text = transcript.reasoning.strip()
+        return Reinterpret(Piece(Kind.ANSWER, text)) if is_misfiled and text and not has_demands else None

@@ -53,7 +53,7 @@ class MissingTools(Policy):
         if attempt.is_accepted or not NO_TOOLS.search(failure.text):
             return None
         facts = () if failure.may_quote(NO_TOOLS.search, attempt.sent) else (_REFUSES,)
-        return Retry("the server refuses tools", _prompted(attempt.plan), facts=facts)
+        return Retry("the server refuses tools", _prompted(attempt.plan)._replace(names_tools=False), facts=facts)
 
     def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         if self.turn.streams or not self.turn.has_one_choice or not self._were_dropped(attempt):

@@ -28,8 +28,10 @@ SERVER = Server(
     Prefill(
         "vLLM 0.36.0's front end; run with trl 1.20.0's templates",
         {"continue_final_message": True, "add_generation_prompt": False},
+        misfiles_whole_reply=True,  # `deepseek_r1` does
         goes_through_template=True,
     ),
     providers={"hosted_vllm": WEIGHTS._replace(litellm_filters_effort=False)},
     switches_on="deepseek=4|deepseek-flash",
+    deletes_calls_without_tools=True,  # the parsers that do so under `none`
 )
