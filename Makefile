@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-core test-slow test-live test-servers test-clients lint bench eval fuzz simulate docs
+.PHONY: demo test test-core test-slow test-live test-servers test-vllm test-sglang test-clients lint bench eval fuzz simulate docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -26,15 +26,27 @@ test-slow: $(VENV)/.dev
 test-live: $(VENV)/.dev $(VENV)/.live
 	$(BIN)/python -m pytest -q -o addopts= tests/live $(ARGS)
 
-# vLLM's real front end, with a script in place of the model. It needs Python 3.11 and 2 GB, or 5 with a CUDA build of PyTorch.
-test-servers: $(VENV)/.dev $(VENV)/.live .cache/vllm/.installed
-	$(BIN)/python -m pytest -q -o addopts= tests/servers $(ARGS)
+# vLLM's and SGLang's real front ends, with a script in place of the model. Each test takes one way in, by turns.
+# They need Python 3.11 and 3 GB, or 6 with a CUDA build of PyTorch. ARGS=--all-ways takes six times as long.
+test-servers: test-vllm test-sglang
 
-.cache/vllm/.installed: tests/servers/vllm.txt tests/servers/vllm-no-deps.txt | $(BIN)/uv
+test-vllm test-sglang: test-%: $(VENV)/.dev $(VENV)/.live .cache/%/.installed
+	$(BIN)/python -m pytest -q -o addopts= tests/servers --server $* $(ARGS)
+
+FRONTS := tests/servers/fronts
+.cache/vllm/.installed: $(FRONTS)/vllm.txt $(FRONTS)/vllm-no-deps.txt | $(BIN)/uv
 	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet torch==2.13.0
-	$(BIN)/uv pip install --quiet --python $(@D) --no-deps -r tests/servers/vllm-no-deps.txt
-	$(BIN)/uv pip install --quiet --python $(@D) -r tests/servers/vllm.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps -r $(FRONTS)/vllm-no-deps.txt
+	$(BIN)/uv pip install --quiet --python $(@D) -r $(FRONTS)/vllm.txt
+	@touch $@
+
+# It takes PyTorch and much else from vLLM's environment.
+.cache/sglang/.installed: $(FRONTS)/sglang.txt $(FRONTS)/sglang-no-deps.txt .cache/vllm/.installed
+	$(BIN)/python -m venv $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps -r $(FRONTS)/sglang-no-deps.txt
+	$(BIN)/uv pip install --quiet --python $(@D) -r $(FRONTS)/sglang.txt
+	echo $(CURDIR)/.cache/vllm/lib/python*/site-packages > $$(echo $(@D)/lib/python*/site-packages)/vllm.pth
 	@touch $@
 
 # Codex CLI, opencode and Vercel's AI SDK, from npm, through the proxy. It needs Node.js, and is not part of CI.

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import litellm
+from litellm.constants import openai_compatible_providers
 from pydantic import BaseModel
 
 from reasoning_middleware.adapter import (
@@ -58,7 +59,7 @@ def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:
         caller=(*keys, kwargs.get("api_key")),
         count_tokens=partial(count_tokens, model),
         # Only for these does `extra_body` reach the server, and `with_request` asks for the usage there.
-        takes_usage=model.partition("/")[0] in ("openai", *litellm.openai_compatible_providers),
+        takes_usage=model.partition("/")[0] in ("openai", *openai_compatible_providers),
         call_id=str(getattr(logging_obj, "litellm_call_id", None) or ""),  # the proxy's `x-litellm-call-id`
         name=model_group_of(kwargs) or "",
         hides_text=partial(_hides_text, logging_obj),

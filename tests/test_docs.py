@@ -85,5 +85,6 @@ def test_generated_page_is_current(path):
 @pytest.mark.parametrize("path", [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")], ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", text_of(path)):
-        headings = re.findall(r"^#+ (.*)", text_of(path.parent / target), re.MULTILINE)
+        assert (path.parent / target).is_file(), target
+        headings = re.findall(r"^#+ (.*)", text_of(path.parent / target), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (target, anchor)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import io
+import logging
 import sys
 from collections.abc import Callable, Sequence
 
 from ..profiles.servers import SERVER_NAMES
 from ..recording.format import plugin_version
+from ..report import logger
 from .explain import explain
 from .parse import parse
 from .probe import probe
@@ -20,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = _command_line().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # markers are not ASCII, and not every console is UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
+    level = logger.level
+    logger.setLevel(logging.ERROR)  # each command prints what would be a warning, in its place
     try:
         return int(given.run(given))
     except (ValueError, ImportError) as error:
@@ -28,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     except OSError as error:
         print(f"reasoning-middleware: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+    finally:
+        logger.setLevel(level)
     return int(given.error_status)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import sys
 from argparse import Namespace
 
@@ -13,7 +12,6 @@ from ..doctor.endpoint import Endpoint, Unreachable
 from ..doctor.examination import Examination, examine
 from ..doctor.routes import PREFIX
 from ..keys import explain_unauthorized, read_key
-from ..report import logger
 from .display import GREEN, YELLOW, as_json, row
 
 _NAME_WIDTH, _RESULT_WIDTH = 27, 12
@@ -21,15 +19,11 @@ _NAME_WIDTH, _RESULT_WIDTH = 27, 12
 
 def doctor(given: Namespace) -> int:
     endpoint = Endpoint(given.url, read_key(given.key_env), given.timeout, lambda: _progress("."))
-    level = logger.level
-    logger.setLevel(logging.ERROR)  # the report says the same, and in order
     try:
         found = examine(endpoint, given.model, given.long_prompt, lambda step: _progress(f"\n{step} "))
     except Unreachable as error:
         print(f"\nreasoning-middleware: {endpoint.without_key(str(error))}", file=sys.stderr)
         return 2
-    finally:
-        logger.setLevel(level)
     _progress(f"\n{endpoint.request_count} requests\n\n")
     if given.json:
         if found.is_unauthorized:

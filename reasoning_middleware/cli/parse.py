@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -16,7 +15,6 @@ from ..options import DEFAULTS
 from ..parsing.choice_parser import ChoiceParser
 from ..parsing.parser import plain_context
 from ..recording.folding import folded
-from ..report import logger
 from ..schema import listed, parameters_by_name
 from .captures import captured_reply
 from .display import DIM, GREEN, YELLOW, row
@@ -62,7 +60,6 @@ def _of_text(text: str, request: Json, given: Namespace) -> Read:
 
 def _of_reply(reply: Json | list[Json], request: Json, given: Namespace) -> Read:
     """As the plugin reads it, with the capture's own chunk borders and finish reason."""
-    logger.setLevel(logging.CRITICAL)  # the diagnostics are printed
     found: list[Diagnostic] = []
     normalizer = Normalizer(dialect=given.dialect, on_diagnostic=found.append)
     first = reply if isinstance(reply, dict) else next(iter(reply), {})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import os
 import sys
 import time
@@ -28,7 +27,6 @@ _COLOURS = {"reasoning": DIM, "call": GREEN, "verdict": YELLOW, "diagnostic": YE
 
 def replay(given: Namespace) -> int:
     config = Config(given.config and Path(given.config))
-    logging.getLogger("reasoning_middleware").setLevel(logging.CRITICAL)  # each turn would warn as it once did
     found = replayed = differing = 0
     for line in _lines(given.path):
         if given.id and not _is_meant(line.fields["id"], given.id):

@@ -73,5 +73,8 @@ RESULT = {**CALL, "messages": [TIDE, *tool_turn("Brest")]}
 DEMAND = {**CALL, "messages": [user("Greet the people of Brest.")], "tool_choice": "required"}
 PROHIBITION = {**CALL, "messages": [user("Is Brest a port? Answer in one word.")], "tool_choice": "none"}
 LONG_SYSTEM = {"messages": [system(f"{FRESH} {PADDING}"), HELLO], "max_tokens": LEAST_ROOM}
-COUNTING = {"messages": [user("Count from 1 to 9, with commas."), assistant(PREFILL)], "max_tokens": 24}
 COUNTING_THOUGHT = "I will count like a sailor."
+
+
+def counting(after: str = "") -> Json:
+    return {"messages": [user("Count from 1 to 9, with commas."), assistant(after + PREFILL)], "max_tokens": 24}

@@ -126,7 +126,7 @@ class Survey:
             self.options["start_with_reasoning"] = starts_open
 
     def _find_prefill(self, first: Seen) -> None:
-        prefill, request = prefill_of(self.target), samples.COUNTING
+        prefill, request = prefill_of(self.target), samples.counting()
         began_in_block = self.options.get("start_with_reasoning", is_pre_opened(self.target, None, {}))
         ours = prefilled(Plan(request, DEFAULTS, began_in_block=began_in_block), self.target, samples.COUNTING_THOUGHT)
         if self.target.server_profile.prefill and not ours:
@@ -134,8 +134,7 @@ class Survey:
             return
         if ours and prefill and prefill.follows_prompt and self._thinks(first):
             # Without a closed block before them, its parser would take the next words for reasoning.
-            block = ours.continuation[0]["content"]
-            request = {**request, "messages": [request["messages"][0], samples.assistant(block + samples.PREFILL)]}
+            request = samples.counting(after=ours.continuation[0]["content"])
         seen = self.route().ask({**request, "extra_body": dict(prefill.fields) if prefill else {}})
         # A server that leaves reasoning in the content repeats the empty block that it put before the prefill, too.
         text = split_reasoning(seen.content, base_model=self.name, start_with_reasoning=False)[1].strip()

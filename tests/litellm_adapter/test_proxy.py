@@ -144,7 +144,8 @@ def test_counters_are_served(proxy, server):
     grown = {name: value - before.get(name, 0) for name, value in counts().items() if value != before.get(name)}
     plain = ("blocks_extracted", "calls_recovered", "calls_repaired", "history_changes")
     diagnostics = f'diagnostics_total{{kind="call_repaired",model="{QWEN}"}}'
-    assert grown == dict.fromkeys([diagnostics, *(f'{name}_total{{model="{QWEN}"}}' for name in plain)], 1)
+    turns = f'turns_total{{dry_run="false",model="{QWEN}",model_name="vllm",outcome="rescued"}}'
+    assert grown == dict.fromkeys([diagnostics, turns, *(f'{name}_total{{model="{QWEN}"}}' for name in plain)], 1)
 
 
 def endless_thought():

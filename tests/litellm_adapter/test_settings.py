@@ -83,7 +83,7 @@ def test_openai_is_rerouted_only_with_an_address_of_ones_own(monkeypatch):
 def test_model_labels_are_bounded(monkeypatch):
     monkeypatch.setattr(_metrics, "_models", set())
     for number in range(_metrics.MOST_MODELS + 3):
-        _metrics.observer_for(f"wild/{number}")("diagnostics", "bounded", 1)
+        _metrics.observer_for(f"wild/{number}")("diagnostics", ("bounded",), 1)
     labels = {"model": "other", "kind": "bounded"}
     assert REGISTRY.get_sample_value("reasoning_middleware_diagnostics_total", labels) == 3
 

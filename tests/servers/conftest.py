@@ -8,29 +8,31 @@ import pytest
 from tests.live.conftest import wheel  # noqa: F401
 
 from .deployments import HTTP, deployed, launcher
-from .matrix import CELLS
+from .matrix import CELLS, SERVERS
 from .ways import WAYS, Client
 
 
 def pytest_addoption(parser):
-    parser.addoption("--rotate", action="store_true", help="Run each test in each cell by one way in, and not by all.")
+    parser.addoption("--server", choices=SERVERS, help="Run only this server's cells.")
+    parser.addoption("--all-ways", action="store_true", help="Run each test in each cell by every way in.")
 
 
 def pytest_collection_modifyitems(config, items):
-    """From one cell to the next, and from one test to the next, `--rotate` takes the next way."""
+    """From one cell to the next, and from one test to the next, the next way in has its turn."""
     tests = list(dict.fromkeys(item.originalname for item in items))
 
     def is_due(item):
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        if "client" not in given:
+        if "deployment" in given and config.getoption("--server") not in (None, given["deployment"].server):
+            return False
+        if "client" not in given or config.getoption("--all-ways"):
             return True
         place = CELLS.index(given["deployment"])
         # A family has two cells, so a step of one would give all of those with parsers the same half of the ways.
         return given["client"] == WAYS[(place + place // 2 + place // 4 + tests.index(item.originalname)) % len(WAYS)]
 
-    if config.getoption("--rotate"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_due(item)])
-        items[:] = filter(is_due, items)
+    config.hook.pytest_deselected(items=[item for item in items if not is_due(item)])
+    items[:] = filter(is_due, items)
 
 
 @pytest.fixture(scope="session")
