@@ -56,6 +56,8 @@ class Misfiled(Policy):
         transcript, prefill = attempt.transcript, prefill_of(attempt.target)
         if self.turn.streams or not (attempt.plan.prefill and prefill and prefill.misfiles_whole_reply):
             return None
+        if not attempt.plan.began_in_block:  # a model that opens its own block may really have thought again
+            return None
         is_misfiled = transcript.came_in_field and transcript.is_only_reasoning and transcript.has_stopped
         # With tools or a format, the text may be a call or break the format, and is worth another request.
         has_demands = self.turn.request.get("tools") or self.turn.request.get("response_format")

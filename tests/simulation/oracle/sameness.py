@@ -61,6 +61,5 @@ def _may_differ(turn, whole, streamed):
     if _ask_differently(whole, streamed):
         return True
     # A whole reply is asked for again where a stream's answer, once begun, has to stand.
-    if any(reply.answer and (reply.is_cut or reply.intent.habit == "ignores the format") for reply in replies):
-        return len(whole.attempts) > 1
-    return _differ_in_room(whole, streamed)
+    is_faulty = any(reply.answer and (reply.is_cut or reply.intent.habit == "ignores the format") for reply in replies)
+    return (is_faulty and len(whole.attempts) > 1) or _differ_in_room(whole, streamed)
