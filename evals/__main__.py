@@ -11,6 +11,7 @@ from tests.support.proxy import StartFailed, free_port
 from . import runner
 from .arguments import parse_arguments
 from .cache import cache_folder
+from .model.models import MODELS
 from .model.servers import SERVERS, exit_on_sigterm
 from .plan import Plan, Sample
 from .relay.server import Relay
@@ -44,7 +45,7 @@ def _run(plans: Sequence[Plan], setting: Setting, arguments: Namespace) -> None:
 def _model_server(arguments: Namespace) -> AbstractContextManager[str]:
     if arguments.url:
         return nullcontext(arguments.url)
-    return SERVERS[arguments.server](free_port(), arguments.jobs)
+    return SERVERS[arguments.server](MODELS[arguments.model], free_port(), arguments.jobs)
 
 
 def _rows(plans: Sequence[Plan], setting: Setting, sample: Sample) -> Iterator[str]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from reasoning_middleware.keys import read_key
 
 from .arms import BUILT_IN, parse_arm
-from .model.servers import MODEL, SERVERS, SLOTS
+from .model.models import DEFAULT, MODELS
+from .model.servers import SERVERS, SLOTS
 from .suites import SUITES
 
 
@@ -19,13 +20,15 @@ def parse_arguments(words: Sequence[str] | None) -> Namespace:
         if not arguments.model:
             parser.error("a server of your own needs --model")
         arguments.url = arguments.server
+    elif arguments.model not in (None, *MODELS):
+        parser.error(f"on {arguments.server}, --model takes {' or '.join(MODELS)}")
     if arguments.offset < 0:
         parser.error("--offset cannot be negative")
     try:
         read_key(arguments.key_env)
     except ValueError as error:
         parser.error(str(error))
-    arguments.model = arguments.model or MODEL
+    arguments.model = arguments.model or DEFAULT
     arguments.prefix = arguments.prefix or ("ollama_chat" if arguments.server == "ollama" else "openai")
     arguments.arms = arguments.arms or [BUILT_IN["plain"], BUILT_IN["plugin"]]
     arguments.suites = list(dict.fromkeys(arguments.suites or SUITES))
@@ -38,7 +41,7 @@ def _parser() -> ArgumentParser:
     server = parser.add_argument_group("server").add_argument
     server("--server", default="llama.cpp", help="llama.cpp (default), ollama, or the URL of your own")
     server("--url", help="where `python -m evals.model` already serves that server")
-    server("--model", help="the model's name on your own server")
+    server("--model", help=f"{DEFAULT} (default), another of {', '.join(MODELS)}, or its name on your own server")
     server("--key-env", metavar="VARIABLE", help="the variable that holds its key. Without it no key is sent")
     server("--prefix", help="LiteLLM's provider (default: ollama_chat for ollama, otherwise openai)")
 

@@ -1,10 +1,11 @@
 """Which tasks each arm is to run, and how far it has come."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .arms import Arm
+from .model.models import system_for
 from .results import Result, Results
 from .setting import Setting
 from .suites import SUITES
@@ -25,7 +26,7 @@ class Plan:
     def __init__(self, arm: Arm, setting: Setting, sample: Sample, results_folder: Path) -> None:
         self.arm = arm
         self.results = Results(results_folder, setting, arm)
-        self._tasks = {suite: self._pick(suite, sample) for suite in sample.suites}
+        self._tasks = {suite: self._pick(suite, sample, setting.model) for suite in sample.suites}
 
     def to_do(self) -> list[Task]:
         return [task for tasks in self._tasks.values() for task in tasks if self.results.get(task) is None]
@@ -38,6 +39,6 @@ class Plan:
             for task in tasks:
                 self.results.forget(task)
 
-    def _pick(self, suite: str, sample: Sample) -> list[Task]:
+    def _pick(self, suite: str, sample: Sample, model: str) -> list[Task]:
         tasks = SUITES[suite](sample.seed)[sample.offset :][: sample.count]
-        return [task for task in tasks if self.arm.can_run(task)]
+        return [replace(task, system=system_for(model, task.system)) for task in tasks if self.arm.can_run(task)]

@@ -1,1 +1,1 @@
-"""Fetches SmolLM3-3B, a model that reasons and calls tools, and serves it on loopback."""
+"""Fetches a small model that calls tools, and serves it on loopback."""

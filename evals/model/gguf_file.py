@@ -1,4 +1,4 @@
-"""Writes a SmolLM2 or SmolLM3 checkpoint from the model hub as a GGUF file that llama.cpp can load."""
+"""Writes a SmolLM2, SmolLM3 or Granite 3 checkpoint from the model hub as a GGUF file that llama.cpp can load."""
 
 import json
 import struct
@@ -13,7 +13,11 @@ from numpy.typing import NDArray
 
 Tensor = NDArray[np.float32]
 # By `model_type`: llama.cpp's architecture, and its name for the tokenizer's splitting rule.
-ARCHITECTURES = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
+ARCHITECTURES = {
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
+}
 
 
 def write_gguf(repo: str, out: Path, precision: Literal["float16", "float32"]) -> None:
@@ -60,6 +64,11 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
+    if config["model_type"] == "granite":
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _add_vocabulary(writer: gguf.GGUFWriter, tokenizer: dict[str, Any]) -> None:

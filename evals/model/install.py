@@ -7,7 +7,8 @@ from pathlib import Path
 
 from evals.cache import cache_folder, pip_download, run
 
-REPO = "HuggingFaceTB/SmolLM3-3B"
+from .models import Model
+
 LLAMA_BINDINGS = "0.3.38"  # this release of llama-cpp-python holds llama.cpp's source whole
 OPTIMISED_PARTS = {"ggml-cpu": "-O3", "ggml-base": "-O2", "llama": "-O1"}  # only these, to keep the build short
 UNUSED_FEATURES = [
@@ -20,14 +21,14 @@ UNUSED_FEATURES = [
 ]
 
 
-def weights() -> Path:
-    quantized = cache_folder() / "smollm3.gguf"
+def weights(model: Model) -> Path:
+    quantized = cache_folder() / f"{model.name}.gguf"
     if not quantized.exists():
         from .gguf_file import write_gguf  # its packages are needed on the first run only
 
         quantize = _conda_program("llama", "llama.cpp", "llama-quantize")
         full, partial = quantized.with_suffix(".f16.gguf"), quantized.with_suffix(".partial")
-        write_gguf(REPO, full, "float16")
+        write_gguf(model.repo, full, "float16")
         run(quantize, full, partial, "Q4_0")
         partial.rename(quantized)
         full.unlink()

@@ -10,46 +10,38 @@ from evals.cache import cache_folder, run
 from tests.support.proxy import running
 
 from . import install
+from .models import Model
 
-MODEL = "smollm3"
 SLOTS = 8
 """Requests that a server works on at once. A batch reads the weights once, so it raises the throughput."""
 CONTEXT_PER_SLOT = 4096
 THREADS = os.cpu_count() or 1  # both servers would otherwise count physical cores only
-# Plain ChatML, as an imported GGUF usually has, so Ollama refuses tools. A final assistant message is left open.
-CHATML = (
-    "{{- range $i, $m := .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}"
-    '{{ if or (ne .Role "assistant") (gt (len (slice $.Messages $i)) 1) }}<|im_end|>\n{{ end }}'
-    '{{ if and (ne .Role "assistant") (eq (len (slice $.Messages $i)) 1) }}<|im_start|>assistant\n{{ end }}{{ end }}'
-)
-# For requests with no system message. Without its own template's header the model writes an empty block, /think or not.
-DEFAULT_SYSTEM = "Think step by step inside <think> </think> first, then answer."
 
 
 @contextmanager
-def llama_cpp(port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
+def llama_cpp(model: Model, port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
     """Yields the server's URL. It uses the model's own chat template."""
     url = f"http://127.0.0.1:{port}"
-    model = ["--model", install.weights(), "--alias", MODEL]
+    weights = ["--model", install.weights(model), "--alias", model.name]
     address = ["--host", "127.0.0.1", "--port", port, "--offline"]
     capacity = ["--parallel", slots, "--ctx-size", slots * CONTEXT_PER_SLOT, "--threads", threads, "--poll", 0]
     # The server notices a cancelled request only between batches, and the default batch takes minutes on a CPU.
     capacity += ["--batch-size", 256]
-    command = [install.llama_server(), *model, *address, *capacity, *flags]
+    command = [install.llama_server(), *weights, *address, *capacity, *flags]
     with running(command, f"{url}/health", cache_folder() / "llama.cpp.log"):
         yield url
 
 
 @contextmanager
-def ollama(port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
+def ollama(model: Model, port: int, slots: int, flags: Sequence[str] = (), threads: int = THREADS) -> Iterator[str]:
     """Yields the server's URL."""
     url = f"http://127.0.0.1:{port}"
     recipe = cache_folder() / "Modelfile"
     recipe.write_text(
-        f"FROM {install.weights()}\n"
-        f'TEMPLATE """{CHATML}"""\n'
-        f'SYSTEM "{DEFAULT_SYSTEM}"\n'
-        "PARAMETER stop <|im_end|>\n"
+        f"FROM {install.weights(model)}\n"
+        f'TEMPLATE """{_plain_template(model)}"""\n'
+        f'SYSTEM "{model.default_system}"\n'
+        f"PARAMETER stop {model.turn_closer}\n"
         f"PARAMETER num_thread {threads}\n"
         f"PARAMETER num_ctx {CONTEXT_PER_SLOT}\n"
     )
@@ -62,8 +54,19 @@ def ollama(port: int, slots: int, flags: Sequence[str] = (), threads: int = THRE
     }
     command = [install.ollama(), "serve", *flags]
     with running(command, f"{url}/api/version", cache_folder() / "ollama.log", env):
-        run(install.ollama(), "create", MODEL, "-f", recipe, env=env)
+        run(install.ollama(), "create", model.name, "-f", recipe, env=env)
         yield url
+
+
+def _plain_template(model: Model) -> str:
+    """Turns alone, as an imported GGUF usually has, so Ollama refuses tools. A final assistant message is left open."""
+    is_prompt, rest = '(ne .Role "assistant")', "(len (slice $.Messages $i))"
+    return (
+        "{{- range $i, $m := .Messages }}" + model.turn_opener.replace("ROLE", "{{ .Role }}") + "{{ .Content }}"
+        f"{{{{ if or {is_prompt} (gt {rest} 1) }}}}{model.turn_closer}\n{{{{ end }}}}"
+        f"{{{{ if and {is_prompt} (eq {rest} 1) }}}}{model.turn_opener.replace('ROLE', 'assistant')}{{{{ end }}}}"
+        "{{ end }}"
+    )
 
 
 SERVERS = {"llama.cpp": llama_cpp, "ollama": ollama}
