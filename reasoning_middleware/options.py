@@ -22,9 +22,11 @@ Check = Callable[[str, Any], Any]
 
 Switch = bool | Literal["true", "false", "on", "off"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
-Cause = Literal["refusal", "thinking", "calls"]
+Cause = Literal["refusal", "thinking", "calls", "stalls"]
 
 CAUSES: tuple[Cause, ...] = get_args(Cause)
+DEFAULT_CAUSES: tuple[Cause, ...] = ("refusal", "thinking", "calls")
+"""What `auto` and `true` stand for. Stalls are left out until they are shown to rescue more than they spoil."""
 MOST_ATTEMPTS = 10
 
 
@@ -184,7 +186,7 @@ def _causes(name: str, value: Any) -> Any:
     setting = _SWITCH_WORDS.get(value) if isinstance(value, str) else value
     if not isinstance(setting, bool):
         raise bad_value(name, value, f"auto, true, false or a list of {', '.join(CAUSES)}")
-    return CAUSES if setting else ()
+    return DEFAULT_CAUSES if setting else ()
 
 
 def _folder(name: str, value: Any) -> str:

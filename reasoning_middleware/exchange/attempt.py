@@ -87,17 +87,23 @@ class Attempt:
     @property
     def terms(self) -> Terms:
         turn, plan = self._turn, self.plan
-        may_ask_again = "thinking" in turn.causes and turn.can_go_on
         return Terms(
             self.context,
             plan.merge,
             goes_on_thinking=bool(plan.continuation or plan.turns),
             allows_one_call=plan.request.get("parallel_tool_calls") is False and self.context.manages_calls,
             holds_answer=turn.checks_calls and (turn.checker.demand.needs_call or self.lacks_format),
-            holds_calls_after=turn.limit / 2 if turn.limit and may_ask_again else math.inf,
+            holds_calls_after=self._reasoning_that_holds_calls,
             is_cut_by_us=plan.is_cut_at_budget,
             allowed_names=lambda: turn.checker.allowed,
         )
+
+    @property
+    def _reasoning_that_holds_calls(self) -> float:
+        turn = self._turn
+        if "stalls" in turn.causes and turn.can_go_on:  # only all of a reply's calls show a stall
+            return 0
+        return turn.limit / 2 if turn.limit and "thinking" in turn.causes and turn.can_go_on else math.inf
 
     @property
     def lacks_format(self) -> bool:

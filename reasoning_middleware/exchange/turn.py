@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.roles import role_of
-from ..options import CAUSES, Options
+from ..options import DEFAULT_CAUSES, Options
 from ..parsing.context import main_dialect
 from ..profiles.target import NativeApi, Target, target_of
 from ..reply.checking import Checker
@@ -105,7 +105,7 @@ class Turn:
     @property
     def checks_calls(self) -> bool:
         """To raise, it must be known whether a call is valid, even if it is not asked for again."""
-        is_wanted = "calls" in self.causes or (self.options.on_failure == "raise" and not self.excess)
+        is_wanted = bool(self.causes & {"calls", "stalls"}) or (self.options.on_failure == "raise" and not self.excess)
         return is_wanted and self.has_one_choice and bool(self.request.get("tools"))
 
     @property
@@ -125,7 +125,7 @@ class Turn:
         if self.options.recover != "auto":
             causes = set[str](self.options.recover)
         elif self.surface.owns_call:
-            causes = {"refusal"} if self.target.closed else set(CAUSES)
+            causes = {"refusal"} if self.target.closed else set(DEFAULT_CAUSES)
         else:
             causes = set()
         causes = causes & {"refusal"} if self.surface.stores_reply else causes

@@ -29,8 +29,14 @@ class Merge(Enum):
     """The same, and bring no call."""
     CALLS = auto()
     """Take the place of all of its calls."""
+    OTHER_CALLS = auto()
+    """The same, be they fewer."""
     FILL = auto()
     """Take the place of its faulty calls, and add nothing."""
+
+    @property
+    def takes_only_calls(self) -> bool:
+        return self in (Merge.CALLS, Merge.OTHER_CALLS)
 
 
 class Terms(NamedTuple):
@@ -124,7 +130,7 @@ class Outbox:
 
     def can_take(self, merge: Merge) -> bool:
         """What has gone out cannot be replaced."""
-        return merge is Merge.FILL or not (self.has_sent_call or (self.has_sent_answer and merge is not Merge.CALLS))
+        return merge is Merge.FILL or not (self.has_sent_call or (self.has_sent_answer and not merge.takes_only_calls))
 
     # One attempt
 
@@ -229,7 +235,7 @@ class Outbox:
         is_in_place_of_call = terms.holds_answer and not (self.has_sent_answer or standing.calls)
         if not (standing.has_answer and standing.is_worth_keeping) or is_in_place_of_call:
             return False
-        return terms.merge is Merge.CALLS or (standing.finish_reason == "length" and not reply.has_answer)
+        return terms.merge.takes_only_calls or (standing.finish_reason == "length" and not reply.has_answer)
 
     def _is_better(self, reply: _Reply, is_sound: bool) -> bool:
         has_call = bool(reply.calls) or any(piece.kind is Kind.ENTRY for piece in reply.held)
@@ -239,8 +245,9 @@ class Outbox:
         is_complete = is_sound and reply.finish_reason in (None, "stop", "tool_calls")
         if self._terms.merge is Merge.FILL:  # words are better than markup, but not than a call or other words
             return is_complete and reply.has_answer and not has_call and not self._standing.is_worth_keeping
-        has_result = has_call or (reply.has_answer and self._terms.merge is not Merge.CALLS)
-        loses_calls = len(reply.calls) < sum(call.is_sound for call in self._standing.calls)
+        has_result = has_call or (reply.has_answer and not self._terms.merge.takes_only_calls)
+        has_fewer = len(reply.calls) < sum(call.is_sound for call in self._standing.calls)
+        loses_calls = has_fewer and self._terms.merge is not Merge.OTHER_CALLS
         return is_complete and has_result and not loses_calls and all(call.is_sound for call in reply.calls)
 
     def _admit_reasoning(self, piece: Piece, kept: list[Piece]) -> None:

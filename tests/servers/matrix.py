@@ -56,7 +56,7 @@ class Family(NamedTuple):
     template: str
     """In trl's wheel."""
     vllm: str | None
-    """Its reasoning parser and its tool parser. None if the front end cannot be run with this family."""
+    """Its reasoning and tool parsers, if it has them. None if the front end cannot be run with this family."""
     sglang: str | None
     markup: Markup = THINK
     switch: str = ""
@@ -101,7 +101,7 @@ FAMILIES = (
 )
 
 
-_REWRITTEN = "the template would rewrite a prefill's block"
+_REWRITTEN = "the template rewrites it"
 NO_PREFILL = {
     **{("vllm", name): _REWRITTEN for name in ("Qwen3.8-27B", "gemma-4-31B-it")},
     **{("vllm", each.name): _REWRITTEN for each in FAMILIES if each.name.startswith(("GLM", "DeepSeek"))},

@@ -7,6 +7,7 @@ from reasoning_middleware.cli.display import start_of
 from reasoning_middleware.diagnostics import KINDS, KINDS_WITHOUT_TEXT
 from reasoning_middleware.dialects.sections import written
 from reasoning_middleware.profiles.families import FAMILIES
+from tests.servers import matrix
 from tests.support.soup import DIALECTS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -99,7 +100,53 @@ its requests, with the source. `--server` stands for the option of that name.
 """
 
 
-PAGES = {DOCS / "models.md": NOTICE + models(), DOCS / "diagnostics.md": NOTICE + diagnostics()}
+def front_end(server, family):
+    cells = [cell for cell in matrix.CELLS if (cell.server, cell.family) == (server, family)]
+    if not cells:
+        return "Source"
+    notes = [
+        "" if any(cell.has_parsers for cell in cells) else "run without parsers only",
+        "" if cells[0].continues_prefill else f"no prefill: {matrix.NO_PREFILL[server, family.name]}",
+    ]
+    return "; ".join(filter(None, ["Front end", *notes]))
+
+
+def servers():
+    def row(family):
+        name = f"{family.name} (its template drops tools)" if family.drops_tools else family.name
+        return name, *(front_end(server, family) for server in matrix.SERVERS), "Source", "Source"
+
+    real = [(name, "Source", "Source", "Model", "Model") for name in ("SmolLM3-3B", "Granite 3.3 2B")]
+    others = ("Kimi, MiniMax and [all others](models.md)", *["Source"] * 4)
+    return f"""# Servers
+
+| Word | Meaning |
+|---|---|
+| Model | The real model has run on the real server: see [evaluation](evaluation.md) |
+| Front end | The server's own code has run with the family's real chat template, and a script in place of the model |
+| Source | Read from source and docs, and tested against a scripted server. So are LM Studio and hosted providers |
+
+{table(("Family", *matrix.SERVERS.values(), "llama.cpp", "Ollama"), *real, *map(row, matrix.FAMILIES), others)}
+
+Where there is no prefill, a [forced answer](follow-ups.md#forced-answers) takes a further turn. Where a template drops
+tools, they are [prompted](prompted-tools.md).
+
+`make test-servers` runs vLLM 0.36.0 and SGLang 1.0.1 with trl 1.20.0's templates, which include none for Kimi, MiniMax
+or Granite. vLLM does not render gpt-oss from a template. SGLang has no parsers for Olmo, and those for DeepSeek V4.1
+need a package that we could not install. Other families run with the server's parsers on and off.
+The tests check the prompt that the engine got and the reply that the client got, for plain turns and follow-ups, and
+what the [doctor](doctor.md) says.
+They go by turns through `hosted_vllm/`, `openai/` and `ChatOpenAI`, whole and streamed;
+`ARGS=--all-ways` runs each through all six. The tokenizer is a small stand-in with the family's markers. A grammar is
+validated and recorded, but holds no model.
+"""
+
+
+PAGES = {
+    DOCS / "servers.md": NOTICE + servers(),
+    DOCS / "models.md": NOTICE + models(),
+    DOCS / "diagnostics.md": NOTICE + diagnostics(),
+}
 
 if __name__ == "__main__":
     for path, text in PAGES.items():

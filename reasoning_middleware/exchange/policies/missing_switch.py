@@ -8,7 +8,7 @@ from ...messages.roles import field_of, role_of
 from ...profiles.capabilities import thinking_of
 from ...profiles.errors import NO_THINKING_SWITCH, overflow_in
 from ...profiles.prompting import template_off
-from ...request.thinking.wish import from_client
+from ...request.thinking.wish import from_client, is_off_in_template
 from ...schema import listed
 from ..attempt import Attempt
 from ..forced_answer import REFUSES_PREFILL, prefilled, refusal_of_prefill, with_empty_block
@@ -20,6 +20,7 @@ from ..turn import Turn
 
 _REFUSED = Fact("refuses_thinking_on", True, "its server refuses to switch thinking on, so the model decides")
 _IGNORED = Fact("ignores_thinking_off", True, "its thinking switch does nothing, so off is sent as an empty block")
+_KWARGS_IGNORED = Fact("ignores_off_kwargs", True, "it ignores chat_template_kwargs, so off is sent as an empty block")
 _PHRASE_IGNORED = Fact("ignores_off_phrase", True, "it thinks though told not to, so it gets an empty block")
 
 
@@ -78,6 +79,8 @@ def _fact_if_it_thinks(turn: Turn) -> Fact | None:
         return _IGNORED if turn.options.thinking == "off" else None
     if wish := from_client(turn.request):
         return None if wish.on else _IGNORED
+    if is_off_in_template(turn.request):
+        return _KWARGS_IGNORED
     return _PHRASE_IGNORED if _has_off_phrase(turn) else None
 
 

@@ -13,7 +13,7 @@ from ...report import Note
 from ...schema import listed
 from .claude import set_claude_off, set_claude_on
 from .on_fields import ON_FIELDS, has_template_switch, least_for_gemini
-from .wish import CLIENT_FIELDS, Wish, from_client, from_option
+from .wish import CLIENT_FIELDS, Wish, from_client, from_option, is_off_in_template
 
 _HOSTS_SWITCHES = ("think", "thinkingConfig", "enable_thinking")
 _ALL_CONTROLS = (*CLIENT_FIELDS, *_HOSTS_SWITCHES, "output_config", "reasoning", "chat_template_kwargs")
@@ -54,6 +54,9 @@ def control_thinking(request: Json, target: Target, options: Options, note: Note
 def _correct_client(request: Json, target: Target, model: Thinking, note: Note) -> None:
     wish = from_client(request)
     if wish is None:
+        is_unread = control_of(target) == "think" and is_off_in_template(request)
+        if is_unread and not (model.always_on or _hosts_switches(request)):
+            _apply(request, Wish(False), target, model)
         return
     if model is UNKNOWN and not wish.on and takes_usual_switch(target):
         _add_usual_off(request)

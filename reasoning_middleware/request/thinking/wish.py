@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...checks import Json
-from ...fields import dict_at
-from ...profiles.thinking import BUDGETS, EFFORTS, Thinking
+from ...fields import dict_at, template_kwargs
+from ...profiles.thinking import BUDGETS, EFFORTS, USUAL_SWITCHES, Thinking
 
 CLIENT_FIELDS = ("thinking", "reasoning_effort")
 _OFF_EFFORTS = ("none", "disable")
@@ -41,6 +41,11 @@ def from_option(option: str | int) -> Wish:
     if isinstance(option, int):
         return Wish(True, budget=option)
     return Wish(option != "off", effort=option if option in EFFORTS else None)
+
+
+def is_off_in_template(request: Json) -> bool:
+    """Whether the client has switched thinking off in `chat_template_kwargs`, which not every server reads."""
+    return any(template_kwargs(request).get(key) is off for key, _, off in USUAL_SWITCHES)
 
 
 def from_client(request: Json) -> Wish | None:

@@ -65,6 +65,34 @@ def test_where_the_switch_does_nothing_off_becomes_an_empty_block(stream):
     assert [sent["messages"] for sent in model.requests] == [request["messages"]]
 
 
+def switched(name, **switches):
+    return request_to(name, extra_body={"chat_template_kwargs": switches})
+
+
+def test_a_clients_template_switch_holds_on_a_server_that_ignores_it(stream):
+    model, request = Model(stream), switched("ollama_chat/qwen3", enable_thinking=False)
+    as_option = Model(stream, thinking="off")
+    as_option.ask(request, THINKS)
+    model.ask(request, THINKS)
+    assert model.requests == as_option.requests
+    model.ask(request, PLAIN)
+    assert [sent["messages"][-1] for sent in model.requests] == [EMPTY_BLOCK]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        switched("ollama_chat/qwen3", enable_thinking=True),
+        switched("ollama_chat/qwq", enable_thinking=False),
+    ],
+)
+def test_a_switch_that_is_on_or_that_the_model_lacks_changes_nothing(stream, request_):
+    model = Model(stream)
+    for _ in range(2):
+        model.ask(request_, THINKS)
+    assert [{key: sent[key] for key in sent if not key.startswith("stream")} for sent in model.requests] == [request_]
+
+
 def test_an_empty_block_that_llama_cpp_closes_is_not_sent_again(stream):
     model, request = Model(stream, thinking="off", server="llama.cpp"), request_to("openai/qwen3")
     model.ask(request, THINKS)
