@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 from ._hook import ReasoningHook
 from ._hook import default_hook as _default_hook
-from ._sync import completion
+from ._sdk import completion, install, uninstall
 
-__all__ = ["ReasoningHook", "completion", "handler"]
+__all__ = ["ReasoningHook", "completion", "handler", "install", "uninstall"]
 
 handler: ReasoningHook
 """A hook with no options of its own. It is made when it is first asked for, since making one patches LiteLLM."""

@@ -68,6 +68,11 @@ class Call:
             model = model_of(kwargs)
             Exchange(self.options, {"model": model}, Surface(api_base=api_base_of(kwargs, model))).start()
 
+    def take_over_from(self, outer: Call | None) -> None:
+        """A Responses call has been rerouted, and this is its chat call."""
+        if outer and outer.native:
+            self.left_out, outer.left_out = outer.left_out, None
+
     def _begin(self, kwargs: Json) -> Driver | DryRun:
         """LiteLLM's own `num_retries` comes here again, and each of its tries is an exchange of its own."""
         request = request_in(kwargs)
@@ -90,6 +95,8 @@ class Call:
 
         def run(completion: Any, inner_kwargs: Json) -> Any:
             _internals.leave_call(inner_kwargs["litellm_logging_obj"], self)
+            if not self.is_chat:
+                return completion(**inner_kwargs)
             log_diagnostics_of_stream(inner_kwargs)
             reply = self._begin(inner_kwargs).run(completion)
             log_summary(inner_kwargs["litellm_logging_obj"])

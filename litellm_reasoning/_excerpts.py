@@ -10,7 +10,7 @@ from typing import Any
 
 from reasoning_middleware.adapter import KINDS_WITHOUT_TEXT, Json, data_of, field_of, listed, updated, without
 
-from ._native.endpoints import DIAGNOSTICS
+from ._settings import DIAGNOSTICS
 
 _IN_FRAME = f'"{DIAGNOSTICS}"'.encode()
 _PROVIDERS = "provider_specific_fields"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -19,28 +19,27 @@ from reasoning_middleware.adapter import (
     SettingError,
     Switch,
     ThinkingOffUnsupported,
-    drop_from_reply,
     drop_from_stream,
-    warn_once,
     whole_events,
 )
 
-from . import _internals
+from . import _internals, _sync
 from ._cache import with_cache_namespace
 from ._call import Call, send_chat
 from ._excerpts import without_excerpts
 from ._guardrails.scope import must_stay_raw, note_deployment
 from ._guardrails.screen import Screen
 from ._heartbeat import pulse_for, with_heartbeat
-from ._internals import responses
+from ._internals import entries, responses
 from ._layers import Layers
 from ._logs import log_diagnostics_of_stream, log_summary, redact_excerpts, show_summary
 from ._metrics import observer_for
-from ._native.endpoints import add_diagnostics, event_with_diagnostics, prepare_messages, prepare_responses
+from ._native.endpoints import amend_reply, event_with_diagnostics, prepare_messages, prepare_responses
 from ._native.request import prepare_if_native
 from ._native.responses import send as send_responses
+from ._registry import Registry
 from ._settings import Settings, without_request_options
-from ._setup_warnings import is_missed_sync_call, name_stray_sections
+from ._setup_warnings import name_rust_gateway, name_stray_sections, warn_of_missed_call
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,7 +54,7 @@ class HookArguments(OptionArguments, total=False):
 
 
 class ReasoningHook(CustomLogger):
-    """Prepares each async call for the deployment that gets it, and normalizes the reply.
+    """Prepares each call for the deployment that gets it, and normalizes the reply.
 
     Takes the options of `Normalizer`, plus `reroute` and `allow_request_options`. Of several hooks, the first acts.
     """
@@ -65,10 +64,12 @@ class ReasoningHook(CustomLogger):
         self._layers = Layers(dict(options))
         self._layers.check_config(_internals.configured_deployments())
         name_stray_sections(_internals.proxy_config())
+        name_rust_gateway()
         self._memory = Memory()
         if _internals.is_supported():
             _internals.install(send_chat)
             responses.wrap(send_responses)
+            entries.wrap(_enter)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -79,7 +80,7 @@ class ReasoningHook(CustomLogger):
     async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: CallTypes | None) -> Json | None:
         if not _internals.is_supported():
             return None
-        is_first_hook = registered_hook() in (self, None)
+        is_first_hook = registry.hook in (self, None)
         if call_type in _GEMINI_CALL_TYPES:
             must_stay_raw(kwargs)  # for the chat call that LiteLLM may make of it
         if call_type not in _CALL_TYPES or not is_first_hook:
@@ -93,7 +94,7 @@ class ReasoningHook(CustomLogger):
             note_deployment(kwargs, call_type, settings)
             if call_type is CallTypes.acompletion:
                 return _leave_chat_call(kwargs, settings, self._memory)
-            if "model" not in kwargs:  # passed by position, where we cannot see it
+            if "model" not in kwargs:  # passed by position to a function that is not LiteLLM's public one
                 return kwargs
             if call_type is CallTypes.aresponses:
                 return await prepare_if_native("responses", prepare_responses(kwargs, settings), settings, self._memory)
@@ -108,18 +109,16 @@ class ReasoningHook(CustomLogger):
     async def async_post_call_success_deployment_hook(
         self, request_data: Json, response: Any, call_type: CallTypes | None
     ) -> Any:
-        log_summary(logging_obj := request_data.get("litellm_logging_obj"))
-        call = _internals.find_call(logging_obj)
-        if call and call_type in (CallTypes.aresponses, CallTypes.anthropic_messages):
-            if call.owes_drop:
-                drop_from_reply(response)
-            if call.diagnostics:
-                add_diagnostics(response, call.diagnostics)
+        logging_obj = request_data.get("litellm_logging_obj")
+        if call_type in (CallTypes.aresponses, CallTypes.anthropic_messages):
+            amend_reply(response, logging_obj)
+        else:
+            log_summary(logging_obj)
         return response
 
     async def async_post_call_success_hook(self, data: Json, user_api_key_dict: Any, response: Any) -> Any:
         """The proxy runs it after the guardrails, for a whole reply."""
-        if registered_hook() in (self, None) and (screen := Screen.of(data, user_api_key_dict, streams=False)):
+        if registry.hook in (self, None) and (screen := Screen.of(data, user_api_key_dict, streams=False)):
             await screen.reply(response)
         return without_excerpts(response)
 
@@ -130,7 +129,7 @@ class ReasoningHook(CustomLogger):
         call = _internals.find_call(logging_obj)
         if call and (call.bridged or call.native):
             response = _with_options_and_diagnostics(response, call, logging_obj)
-        is_first_hook = registered_hook() in (self, None)
+        is_first_hook = registry.hook in (self, None)
         if is_first_hook and (screen := Screen.of(request_data, user_api_key_dict, streams=True)):
             response = screen.stream(response)
         pulse = pulse_for(logging_obj) if call and call.has_exchange and call.options.acts else None
@@ -141,14 +140,6 @@ class ReasoningHook(CustomLogger):
         async with aclosing(with_heartbeat(response, pulse)) as events:
             async for event in events:
                 yield without_excerpts(event)
-
-    def log_pre_api_call(self, model: str, messages: Any, kwargs: Json) -> None:
-        """The one hook that LiteLLM runs for a sync call. It cannot change the reply."""
-        if is_missed_sync_call(kwargs) and _internals.is_supported() and self._layers.is_enabled:
-            warn_once(
-                "A sync LiteLLM call was not normalized, since LiteLLM runs no hook for those. "
-                "Use litellm_reasoning.completion, or an async call."
-            )
 
     def logging_hook(self, kwargs: Json, result: Any, call_type: str) -> tuple[Json, Any]:
         show_summary(kwargs)
@@ -172,8 +163,42 @@ async def _with_options_and_diagnostics(events: Any, call: Call, logging_obj: An
         yield event_with_diagnostics(event, diagnostics) if diagnostics else event
 
 
-def registered_hook() -> ReasoningHook | None:
-    return next((each for each in litellm.callbacks if isinstance(each, ReasoningHook)), None)
+registry = Registry(ReasoningHook)
+
+
+def _enter(api: entries.Api, is_async: bool, kwargs: Json) -> Callable[[Callable[..., Any]], Any] | None:
+    """What to do with LiteLLM's own function, for a call that has just been made."""
+    if not _internals.is_supported() or (not is_async and _is_part_of_chat_call(api, kwargs)):
+        return None
+    if (hook := registry.hook) is None:
+        if not registry.was_uninstalled:
+            warn_of_missed_call(kwargs)
+        return None
+    registry.restore()
+    if is_async:  # the hook sees only what is passed by name
+        return lambda stock: stock(**kwargs)
+    if kwargs.get("fallbacks") or kwargs.get("model_list"):  # LiteLLM makes a call of its own for each model
+        return None
+    try:
+        settings = hook._layers.of_call(kwargs)
+    except SettingError as error:
+        raise _refusal(error, kwargs) from None
+    except Exception as error:
+        Reporter(str(kwargs["model"])).failure(error)
+        return None
+    if must_stay_raw(kwargs) and not settings.options.dry_run:
+        return None
+    if api == "messages":
+        return lambda stock: _sync.message(stock, kwargs, settings)
+    return lambda _: (_sync.chat if api == "completion" else _sync.respond)(kwargs, settings, hook._memory)
+
+
+def _is_part_of_chat_call(api: entries.Api, kwargs: Json) -> bool:
+    """LiteLLM tries a chat call again, sends one by the Responses API, or makes one of a text completion."""
+    logging_obj = kwargs.get("litellm_logging_obj")
+    if (call := _internals.find_call(logging_obj)) and not call.native:
+        return api == "responses" or not call.bridged
+    return _internals.is_quiet(logging_obj) or bool(kwargs.get("text_completion"))
 
 
 @cache
@@ -191,8 +216,7 @@ def _leave_chat_call(kwargs: Json, settings: Settings, memory: Memory) -> Json:
     positional = {name: getattr(logging_obj, name) for name in ("model", "messages") if name not in kwargs}
     call = Call(settings.options, memory, bridged=logging_obj.call_type != CallTypes.acompletion.value)
     call.check(kwargs | positional)
-    if (outer := _internals.find_call(logging_obj)) and outer.native:
-        call.left_out, outer.left_out = outer.left_out, None
+    call.take_over_from(_internals.find_call(logging_obj))
     _internals.leave_call(logging_obj, call)
     return kwargs
 

@@ -11,8 +11,15 @@ from reasoning_middleware.adapter import Json, dict_at, field_of, listed
 from . import _internals
 from ._excerpts import blanked
 from ._internals import records
-from ._native.endpoints import DIAGNOSTICS, add_diagnostics
-from ._settings import KEY
+from ._settings import DIAGNOSTICS, KEY
+
+
+def add_diagnostics(reply: Any, diagnostics: list[Json]) -> None:
+    """Messages and Responses have no choices, so the diagnostics go at the top level."""
+    if isinstance(reply, dict):
+        reply[DIAGNOSTICS] = diagnostics
+    else:
+        setattr(reply, DIAGNOSTICS, diagnostics)
 
 
 def log_summary(logging_obj: Any) -> None:

@@ -23,6 +23,7 @@ from reasoning_middleware.adapter import (
 )
 
 KEY = "reasoning_middleware"
+DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
 _ADAPTER_OPTIONS = ("reroute", "allow_request_options")
 _OPERATORS_OWN = ("on_diagnostic", *RECORDING_OPTIONS)
 """They change no reply, and no client may set them."""

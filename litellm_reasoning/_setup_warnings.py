@@ -1,23 +1,20 @@
-"""Two slips after which the plugin would do less than its user thinks, in silence. Neither is worth an error."""
+"""Slips after which the plugin would do less than its user thinks, in silence. None is worth an error."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import os
 from difflib import SequenceMatcher
 
 import litellm
 
-from reasoning_middleware.adapter import DEFAULTS, Json, dict_at, listed, warn_once
+from reasoning_middleware.adapter import DEFAULTS, Json, listed, warn_once
 
 from ._deployment import target_of_call
 from ._settings import KEY
 
 _OTHER_NAMES = ("litellm_reasoning", "reasoning_hook", "reasoninghook", "reasoning")
 _LEAST_LIKENESS = 0.8
-_SYNC_CALL_TYPES = ("completion", "responses")
-_is_handled: ContextVar[bool] = ContextVar(f"{KEY}_sync", default=False)
+_OFF = ("", "0", "false", "no", "off")
 
 
 def name_stray_sections(config: Json) -> None:
@@ -45,19 +42,18 @@ def _looks_like_ours(name: str, place: str) -> bool:
     return is_other_name or SequenceMatcher(None, name.lower(), KEY).ratio() >= _LEAST_LIKENESS
 
 
-@contextmanager
-def handling_sync_call() -> Iterator[None]:
-    token = _is_handled.set(True)
-    try:
-        yield
-    finally:
-        _is_handled.reset(token)
+def warn_of_missed_call(kwargs: Json) -> None:
+    """A closed model's reply has nothing to lose."""
+    if not (kwargs.get("mock_response") or target_of_call(kwargs, DEFAULTS).closed):
+        warn_once(
+            "A LiteLLM call was not normalized: litellm.callbacks holds no ReasoningHook. Some frameworks replace "
+            "that list. litellm_reasoning.install() covers every call."
+        )
 
 
-def is_missed_sync_call(details: Json) -> bool:
-    """`details` are those of LiteLLM's logging object. A closed model's reply has nothing to lose."""
-    params = dict_at(details, "litellm_params")
-    if details.get("call_type") not in _SYNC_CALL_TYPES or _is_handled.get() or params.get("mock_response"):
-        return False
-    call = {name: details.get(name) for name in ("model", "custom_llm_provider")}
-    return not target_of_call({**call, "api_base": params.get("api_base")}, DEFAULTS).closed
+def name_rust_gateway() -> None:
+    if os.getenv("LITELLM_RUST_FIRST", "").strip().lower() not in _OFF:
+        warn_once(
+            "LITELLM_RUST_FIRST is set. A request that LiteLLM's Rust gateway answers itself, with the header "
+            "x-litellm-gateway: rust, never reaches the reasoning plugin."
+        )

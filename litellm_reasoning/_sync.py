@@ -1,62 +1,58 @@
-"""Sync calls, for which LiteLLM has no hook."""
+"""Sync calls, for which LiteLLM runs no hook. Each gets what the hook gives its async twin."""
 
 from __future__ import annotations
 
-from inspect import signature
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
-import litellm
+from reasoning_middleware.adapter import Json, Memory
 
-from reasoning_middleware.adapter import Json, logger, target_of
-
+from . import _internals
+from ._blocking import finish, in_this_thread
 from ._cache import with_cache_namespace
 from ._call import Call
-from ._deployment import model_of
-from ._hook import default_hook, registered_hook
-from ._internals import is_supported
-from ._setup_warnings import handling_sync_call
+from ._internals import responses
+from ._logs import add_diagnostics, log_diagnostics_of_stream
+from ._native.endpoints import amend_reply, prepare_messages, prepare_responses
+from ._native.request import prepare_if_native
+from ._native.responses import send_sync
+from ._settings import Settings
 
-_PROVIDERS_OWN = ("api_key", "api_base", "base_url", "api_version", "custom_llm_provider")
-
-
-def completion(model: str, messages: list[Any] | None = None, *args: Any, **kwargs: Any) -> Any:
-    """`litellm.completion`, prepared and normalized.
-
-    Options are those of the `ReasoningHook` in `litellm.callbacks`, if there is one,
-    and then `model_info={"reasoning_middleware": {...}}`.
-    """
-    if args:
-        kwargs |= zip(list(signature(litellm.main.completion).parameters)[2:], args, strict=False)
-    fallbacks = kwargs.pop("fallbacks", None) or ()
-    first = {"model": model, "messages": messages or [], **kwargs}
-    *earlier, last = (
-        first,
-        *(_fallback(first, each if isinstance(each, dict) else {"model": each}) for each in fallbacks),
-    )
-    for call in earlier:
-        try:
-            with handling_sync_call():
-                return _complete(call)
-        except Exception as error:
-            logger.warning("Model %r raised %s; trying the next fallback", call["model"], type(error).__name__)
-    with handling_sync_call():
-        return _complete(last)
+# A sync Messages call has no logging object on which its chat call could be left.
+_for_messages: ContextVar[list[Call] | None] = ContextVar("reasoning_middleware_messages", default=None)
 
 
-def _fallback(first: Json, given: Json) -> Json:
-    """A key and an address carry over only to the same provider, or to another model on one's own server."""
-    model = model_of(given if "model" in given else first)
-    is_same_provider = model.partition("/")[0] == model_of(first).partition("/")[0]
-    if is_same_provider or (first.get("api_base") and target_of(model).self_hosted):
-        return first | given
-    return {name: value for name, value in first.items() if name not in _PROVIDERS_OWN} | given
-
-
-def _complete(kwargs: Json) -> Any:
-    hook = registered_hook() or default_hook()
-    settings = hook._layers.of_call(kwargs)
-    if not (settings.options.enabled and is_supported()):
-        return litellm.main.completion(**kwargs)
-    call = Call(settings.options, hook._memory)
+def chat(kwargs: Json, settings: Settings, memory: Memory) -> Any:
+    logging_obj, made = kwargs.get("litellm_logging_obj"), _for_messages.get()
+    is_bridged = made is not None or getattr(logging_obj, "call_type", "completion") != "completion"
+    call = Call(settings.options, memory, bridged=is_bridged)
     call.check(kwargs)
+    call.take_over_from(_internals.find_call(logging_obj))
+    if made is not None:
+        made.append(call)
     return call.run_sync(with_cache_namespace(kwargs, settings))
+
+
+def respond(kwargs: Json, settings: Settings, memory: Memory) -> Any:
+    def run(stock: Callable[..., Any], inner: Json) -> Any:
+        log_diagnostics_of_stream(inner)
+        inner = finish(prepare_if_native("responses", inner, settings, memory, in_this_thread))
+        reply = send_sync(stock, inner)
+        amend_reply(reply, inner["litellm_logging_obj"])
+        return reply
+
+    Call(settings.options).check(kwargs)
+    return responses.client(run)(**prepare_responses(with_cache_namespace(kwargs, settings), settings))
+
+
+def message(stock: Callable[..., Any], kwargs: Json, settings: Settings) -> Any:
+    made: list[Call] = []
+    token = _for_messages.set(made)
+    try:
+        reply = stock(**prepare_messages(kwargs, settings))
+    finally:
+        _for_messages.reset(token)
+    if made and made[-1].diagnostics and not kwargs.get("stream"):
+        add_diagnostics(reply, made[-1].diagnostics)
+    return reply

@@ -29,7 +29,7 @@ from . import streams
 
 Completion = Callable[..., Any]
 
-_CALLS, _BODY = f"_{KEY}_calls", f"_{KEY}_body"
+_CALLS, _BODY, _QUIET = f"_{KEY}_calls", f"_{KEY}_body", f"_{KEY}_quiet"
 
 # One logging object serves all of a proxy request's retries and fallbacks, and they may run side by side.
 _own_call: ContextVar[int] = ContextVar(KEY, default=0)
@@ -85,8 +85,13 @@ def quiet_logging(kwargs: Json) -> Any:
         dict.fromkeys(("success_handler", "failure_handler"), lambda *_, **__: None),
         **dict.fromkeys(("async_success_handler", "async_failure_handler", "dispatch_failure_handlers"), ignore),
     )
+    setattr(logging_obj, _QUIET, True)
     _keep_upstream_body(logging_obj)
     return logging_obj
+
+
+def is_quiet(logging_obj: Any) -> bool:
+    return hasattr(logging_obj, _QUIET)
 
 
 def upstream_body(logging_obj: Any) -> str | None:

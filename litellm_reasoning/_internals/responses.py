@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
-from functools import cache, partial, wraps
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack
+from functools import cache, wraps
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from pydantic import ValidationError
 
 from reasoning_middleware.adapter import Events, Json, arguments_in, warn_once
 
+from .._blocking import as_async, as_sync
 from .._settings import KEY
 
 _EVENTS = f"_{KEY}_events"
@@ -67,6 +68,16 @@ def wrap(send: Callable[[Callable[..., Any], Json], Any]) -> bool:
     return True
 
 
+def client(run: Callable[[Callable[..., Any], Json], Any]) -> Callable[..., Any]:
+    """A sync `responses` with LiteLLM's logging and cache around `run`, which gets the bare function to send with."""
+
+    def responses(**kwargs: Any) -> Any:  # LiteLLM takes the call type from this name
+        return run(inspect.unwrap(import_module("litellm.responses.main").responses), kwargs)
+
+    decorate: Callable[[Callable[..., Any]], Callable[..., Any]] = litellm.utils.client
+    return decorate(responses)
+
+
 def is_translated(stream: Any) -> bool:
     """Whether LiteLLM makes this stream's events out of chat chunks."""
     return (parts := _parts()) is not None and isinstance(stream, parts.translated_stream)
@@ -87,32 +98,28 @@ def as_event(fields: Json) -> Any:
         return kind.model_construct(**fields)
 
 
-def take_over(stream: Any, output: Callable[[AsyncIterator[Any]], AsyncIterator[Any]]) -> None:
+def take_over(stream: Any, output: Callable[[AsyncIterator[Any]], AsyncIterator[Any]], is_async: bool) -> None:
     """From now on, whoever iterates `stream` gets what `output` makes of its events."""
     if _EVENTS in vars(stream):  # a call inside this one has done so
         return
-    pull = partial(type(stream).__anext__, stream)
+    stock = type(stream)
 
     async def events() -> AsyncIterator[Any]:
         while True:
             try:
-                event = await pull()
-            except StopAsyncIteration:
+                event = await stock.__anext__(stream) if is_async else stock.__next__(stream)
+            except (StopIteration, StopAsyncIteration):
                 return
             yield event
 
-    vars(stream)[_EVENTS] = output(events())
-    stream.__class__ = _subclass_of(stream.__class__)
+    vars(stream)[_EVENTS] = output(events()) if is_async else as_sync(output(events()))
+    stream.__class__ = _subclass_of(stream.__class__, is_async)
 
 
 @cache
-def _subclass_of(stock: Any) -> type:
-    class Stream(stock):  # type: ignore[misc]
-        def __anext__(self) -> Any:
-            return anext(vars(self)[_EVENTS])
-
-    Stream.__name__ = Stream.__qualname__ = stock.__name__
-    return Stream
+def _subclass_of(stock: Any, is_async: bool) -> type:
+    name, step = ("__anext__", anext) if is_async else ("__next__", next)
+    return type(stock.__name__, (stock,), {name: lambda self: step(vars(self)[_EVENTS])})
 
 
 def as_items(output: list[Json]) -> list[Any]:
@@ -152,7 +159,8 @@ def amend(reply: Any, changes: Json) -> None:
 def convert_on_arrival(stream: Any, convert: Callable[[Events], Events]) -> None:
     """A server's own events are converted before LiteLLM sees them, so that it logs and caches what the client gets."""
     converted = convert(events_of(stream, stream))
-    stream.stream_iterator = (SimpleNamespace(data=json.dumps(event)) async for event in converted)
+    frames = (SimpleNamespace(data=json.dumps(event)) async for event in converted)
+    stream.stream_iterator = as_sync(frames) if isinstance(stream.stream_iterator, Iterator) else frames
 
 
 def events_of(stream: Any, clients_stream: Any) -> Events:
@@ -161,8 +169,12 @@ def events_of(stream: Any, clients_stream: Any) -> Events:
     clients_stream.response = response
 
     async def events() -> Events:
-        async with aclosing(response):
-            async for frame in frames:
+        async with AsyncExitStack() as stack:
+            if is_sync := isinstance(frames, Iterator):
+                stack.callback(response.close)
+            else:
+                stack.push_async_callback(response.aclose)
+            async for frame in as_async(frames) if is_sync else frames:
                 if (event := arguments_in(frame.data)) is not None:
                     yield event
 

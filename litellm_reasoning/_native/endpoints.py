@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from reasoning_middleware.adapter import LAST_EVENTS, Json, Options, dict_at, for_chat, listed
+from reasoning_middleware.adapter import LAST_EVENTS, Json, Options, dict_at, drop_from_reply, for_chat, listed
 
 from .. import _internals
 from .._deployment import model_of, should_reroute, target_of_call
-from .._settings import KEY, Settings, request_options, without_request_options
+from .._logs import add_diagnostics, log_summary
+from .._settings import DIAGNOSTICS, KEY, Settings, request_options, without_request_options
 
-DIAGNOSTICS = "reasoning_diagnostics"  # Anthropic's message has a `diagnostics` of its own
 _MESSAGE_DELTA = b"event: message_delta\ndata: {"
 
 
@@ -49,12 +49,14 @@ def prepare_responses(kwargs: Json, settings: Settings) -> Json:
     return kwargs
 
 
-def add_diagnostics(reply: Any, diagnostics: list[Json]) -> None:
-    """These formats have no choices, so the diagnostics go at the top level."""
-    if isinstance(reply, dict):
-        reply[DIAGNOSTICS] = diagnostics
-    else:
-        setattr(reply, DIAGNOSTICS, diagnostics)
+def amend_reply(reply: Any, logging_obj: Any) -> None:
+    """A whole one, once LiteLLM has it in the client's format."""
+    log_summary(logging_obj)
+    if call := _internals.find_call(logging_obj):
+        if call.owes_drop:
+            drop_from_reply(reply)
+        if call.diagnostics:
+            add_diagnostics(reply, call.diagnostics)
 
 
 def event_with_diagnostics(event: Any, diagnostics: list[Json]) -> Any:

@@ -17,6 +17,7 @@ from reasoning_middleware.adapter import (
 )
 
 from .. import _internals
+from .._blocking import Offload
 from .._call import Call
 from .._deployment import may_reroute, model_of, target_of_call
 from .._internals.responses import really_streams
@@ -25,7 +26,9 @@ from .._request import request_in, surface_of, with_request
 from .._settings import Settings
 
 
-async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, memory: Memory) -> Json:
+async def prepare_if_native(
+    api: NativeApi, kwargs: Json, settings: Settings, memory: Memory, offload: Offload = asyncio.to_thread
+) -> Json:
     if kwargs.get("acompletion"):  # a chat call that LiteLLM sends by the Responses API is prepared already
         return kwargs
     logging_obj, options = kwargs["litellm_logging_obj"], settings.options
@@ -41,7 +44,7 @@ async def prepare_if_native(api: NativeApi, kwargs: Json, settings: Settings, me
         call.check(kwargs)
         call.begin_native = partial(_exchange_for, options, memory, may_reroute(kwargs, settings))
     else:  # counting the tokens of a long history would stall every other stream
-        prepared = await asyncio.to_thread(_with_options, api, call, kwargs)
+        prepared = await offload(_with_options, api, call, kwargs)
         kwargs = kwargs if options.dry_run else prepared
     _internals.leave_call(logging_obj, call)
     return kwargs

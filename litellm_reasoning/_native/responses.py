@@ -1,9 +1,9 @@
-"""One call to `aresponses`, inside LiteLLM's logging: an open model's exchange, or a translated chat reply."""
+"""One Responses call, inside LiteLLM's logging: an open model's exchange, or a translated chat reply."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 from functools import partial
 from inspect import isawaitable
@@ -30,6 +30,7 @@ from reasoning_middleware.adapter import (
 
 from .. import _internals
 from .._billing import Bill
+from .._blocking import Offload, finish, in_this_thread
 from .._call import Call
 from .._deployment import model_of, target_of_call
 from .._errors import as_litellm_error
@@ -40,23 +41,41 @@ from .translated import add_summaries, mended
 
 def send(stock: Callable[..., Any], kwargs: Json) -> Any:
     """In a worker thread of `aresponses`, which awaits what this returns."""
-    call, driver = _internals.find_call(kwargs.get("litellm_logging_obj")), None
+    call = _internals.find_call(kwargs.get("litellm_logging_obj"))
+    driver = _driver_for(call, stock, kwargs, is_async=True)
+    pending = driver.run() if driver else stock(**kwargs)
+
+    async def reply() -> Any:
+        return _mended(call, await pending, kwargs, is_async=True)
+
+    return reply() if isawaitable(pending) else pending
+
+
+def send_sync(stock: Callable[..., Any], kwargs: Json) -> Any:
+    call = _internals.find_call(kwargs["litellm_logging_obj"])
+    driver = _driver_for(call, stock, kwargs, is_async=False)
+    return _mended(call, finish(driver.run()) if driver else stock(**kwargs), kwargs, is_async=False)
+
+
+def _driver_for(call: Call | None, stock: Callable[..., Any], kwargs: Json, is_async: bool) -> _Driver | None:
     try:
-        if call and call.begin_native:
-            driver = _Driver(call, call.begin_native(kwargs), stock, kwargs)
+        return _Driver(call, call.begin_native(kwargs), stock, kwargs, is_async) if call and call.begin_native else None
     except Exception as error:
         Reporter(model_of(kwargs), observer=observer_for(model_of(kwargs))).failure(error)
-    pending = driver.run() if driver else stock(**kwargs)
-    return _mended(call, pending, kwargs) if isawaitable(pending) else pending
+        return None
 
 
 class _Driver:
     """The client keeps the object of LiteLLM's first reply, whole or streamed."""
 
-    def __init__(self, call: Call, exchange: ResponsesExchange, stock: Callable[..., Any], kwargs: Json) -> None:
+    def __init__(
+        self, call: Call, exchange: ResponsesExchange, stock: Callable[..., Any], kwargs: Json, is_async: bool
+    ) -> None:
         call.exchange = self._exchange = exchange
         self._call = call
         self._stock = stock
+        self._is_async = is_async
+        self._offload: Offload = asyncio.to_thread if is_async else in_this_thread
         self._kwargs = kwargs
         self._first_step = exchange.start()
         self._bill = Bill(exchange, kwargs)
@@ -88,8 +107,8 @@ class _Driver:
             kwargs["litellm_logging_obj"] = _internals.quiet_logging(kwargs | {"messages": []})
             self._bill.on_follow_up()
         try:
-            pending = await asyncio.to_thread(self._stock, **kwargs)
-            return await pending if isawaitable(pending) else pending
+            pending = await self._offload(self._stock, **kwargs)
+            return await pending if self._is_async and isawaitable(pending) else pending
         except Exception:
             self._exchange.feed(Metadata(is_last_attempt=self._has_inner_call))
             raise
@@ -110,7 +129,7 @@ class _Driver:
                 self._exchange.reporter.failure(error)
         elif not is_read and responses.is_native(reply):
             responses.convert_on_arrival(reply, self._converted)
-            responses.take_over(reply, partial(_noting_opening, self._call))
+            responses.take_over(reply, partial(_noting_opening, self._call), self._is_async)
         return Done()
 
     async def _converted(self, first: Events) -> Events:
@@ -134,8 +153,7 @@ class _Driver:
         return as_litellm_error(error, self._exchange.turn.streams) if isinstance(error, NoUsableReply) else error
 
 
-async def _mended(call: Call | None, pending: Awaitable[Any], kwargs: Json) -> Any:
-    reply = await pending
+def _mended(call: Call | None, reply: Any, kwargs: Json, is_async: bool) -> Any:
     last, model = _internals.find_call(kwargs.get("litellm_logging_obj")), model_of(kwargs)
     if not (last and last.is_chat and last.options.acts) or last is call or target_of_call(kwargs, last.options).closed:
         return reply
@@ -143,7 +161,7 @@ async def _mended(call: Call | None, pending: Awaitable[Any], kwargs: Json) -> A
         add_summaries(reply.output)
     elif responses.is_translated(reply):
         reporter = Reporter(model, last.options.on_diagnostic, observer_for(model))
-        responses.take_over(reply, lambda events: _noting_opening(last, mended(events, reporter)))
+        responses.take_over(reply, lambda events: _noting_opening(last, mended(events, reporter)), is_async)
     return reply
 
 

@@ -93,6 +93,7 @@ class Attempt:
             goes_on_thinking=bool(plan.continuation or plan.turns),
             allows_one_call=plan.request.get("parallel_tool_calls") is False and self.context.manages_calls,
             holds_answer=turn.checks_calls and (turn.checker.demand.needs_call or self.lacks_format),
+            holds_prose=plan.checks_format,
             holds_calls_after=self._reasoning_that_holds_calls,
             is_cut_by_us=plan.is_cut_at_budget,
             allowed_names=lambda: turn.checker.allowed,

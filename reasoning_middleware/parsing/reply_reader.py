@@ -74,6 +74,15 @@ class ReplyReader:
             yield from self.blocks.read_guessed(reading.lexicon.usual_block)
         elif (yield from source.at(reading.lexicon.first_headers)):
             yield from self._messages.read()
+        elif reading.context.wants_json and reading.may_be_open:
+            yield from self._wait_unless_json()
+
+    def _wait_unless_json(self) -> Reads[None]:
+        """Words where JSON is due are of no use to the client yet, and may be reasoning whose closer is to come."""
+        with self.source.lookahead():
+            character = yield from self.source.skip_space()
+        if character.isalpha() and self.reading.may_be_open and not self._emitter.withholding:
+            self.reading.withhold()
 
     def _read_answer(self) -> Reads[bool]:
         """Read to the end of the turn, and say whether it ends where the model invents a tool's result."""

@@ -13,6 +13,10 @@ _CLOSING_FENCE = re.compile(r"\r?\n[ \t]*```(?=\s)")
 _LONGEST_FENCE = 256
 
 
+def begins_as_json(answer: str) -> bool:
+    return answer.lstrip().startswith(("{", "[", '"'))
+
+
 class TextFilter:
     ends_turn = False
     """Nothing that the model writes after this counts."""

@@ -16,6 +16,7 @@ from ..options import Options
 from ..parsing.context import Context
 from ..report import Reporter
 from .call_writer import CallWriter
+from .filters import begins_as_json
 from .pieces import Call, Kind, Piece, text_of
 from .slots import MOST_CALLS, corrections, is_copy, is_slot
 
@@ -49,6 +50,8 @@ class Terms(NamedTuple):
     allows_one_call: bool = False
     holds_answer: bool = False
     """Text may be asked for again, so it waits until a call has come."""
+    holds_prose: bool = False
+    """The same for an answer that should be JSON, and does not begin as such."""
     holds_calls_after: float = math.inf
     """After this many characters of reasoning the limit may crowd calls out, and all would be asked for again."""
     is_cut_by_us: bool = False
@@ -67,6 +70,7 @@ class _Reply:
     surplus: list[Call] = field(default_factory=list)
     """Those past the one that the client allows."""
     has_answer: bool = False
+    begins_as_json: bool = False
     finish_reason: str | None = None
     is_worth_keeping: bool = False
 
@@ -148,7 +152,8 @@ class Outbox:
         ready: list[Piece] = []
         reply, is_live = self._current, self._streams and not self.is_challenged
         for piece in pieces:
-            reply.has_answer = reply.has_answer or piece.is_answer
+            if not reply.has_answer and piece.is_answer:
+                reply.has_answer, reply.begins_as_json = True, begins_as_json(piece.text)
             if piece.kind is Kind.ANSWER:  # once the answer has begun, more of it waits only behind a call
                 (ready if is_live and self.has_sent_answer and not reply.held else reply.held).append(piece)
             elif piece.kind is Kind.REASONING:
@@ -308,7 +313,7 @@ class Outbox:
     def _send_held(self, ready: list[Piece]) -> None:
         reply, terms = self._current, self._terms
         held = reply.held
-        if terms.holds_answer and not self.has_sent_call:
+        if (terms.holds_answer or (terms.holds_prose and not reply.begins_as_json)) and not self.has_sent_call:
             last = held[-1]
             if not (last.kind is Kind.ENTRY or (last.call and last.call.is_sound)):
                 return

@@ -1,13 +1,12 @@
 """One proxy for all the clients, with the config from the docs."""
 
-import socketserver
-import threading
 from collections.abc import Iterator
 from itertools import count
 
 import pytest
 import yaml
 
+from tests.support.dead_end import dead_end
 from tests.support.proxy import running_proxy
 
 from .programs import Place, snippet
@@ -33,20 +32,10 @@ def proxy(model_server):
         yield started
 
 
-class DeadEnd(socketserver.StreamRequestHandler):
-    def handle(self):
-        self.server.asked.append(self.rfile.readline().decode(errors="replace").strip())
-        self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
-
-
 @pytest.fixture
 def place(proxy, tmp_path) -> Iterator[Place]:
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), DeadEnd) as dead_end:
-        dead_end.asked = []
-        threading.Thread(target=dead_end.serve_forever, args=(0.05,), daemon=True).start()
-        made = Place(tmp_path, proxy, f"qwen-{next(_numbers)}", f"http://127.0.0.1:{dead_end.server_address[1]}")
+    with dead_end() as proxies:
+        made = Place(tmp_path, proxy, f"qwen-{next(_numbers)}", proxies)
         made.project.mkdir()
         made.notes.write_text("Nothing yet.\n", encoding="utf-8")
         yield made
-        dead_end.shutdown()
-    assert dead_end.asked == [], "the client asked for another host than the proxy"

@@ -34,7 +34,7 @@ class Place:
     home: Path
     proxy: Proxy
     model: str
-    dead_end: str
+    dead_end: dict[str, str]
     may_fail: bool = False
 
     @property
@@ -49,10 +49,8 @@ class Place:
         return snippet(language).replace("http://localhost:4000", self.proxy.url).replace("qwen", self.model)
 
     def run(self, *command: object, **variables: str) -> str:
-        names = ("http_proxy", "https_proxy", "all_proxy")
-        proxies = dict.fromkeys((*names, *map(str.upper, names)), self.dead_end)
         own = {"PATH": os.environ["PATH"], "HOME": str(self.home), "PWD": str(self.project), "DO_NOT_TRACK": "1"}
-        env = {**own, **proxies, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", "LITELLM_API_KEY": self.proxy.key}
+        env = {**own, **self.dead_end, "LITELLM_API_KEY": self.proxy.key}
         log = self.home / "output.log"
         with log.open("wb") as output:
             process = subprocess.Popen(

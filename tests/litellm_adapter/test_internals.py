@@ -144,8 +144,9 @@ def test_nothing_is_patched_until_the_handler_is_used():
     result = run_python("""
 import litellm
 from litellm.caching.caching_handler import LLMCachingHandler
+owners = litellm.CustomStreamWrapper, LLMCachingHandler, litellm.chat_completions.dispatch
 def names():
-    return [dict(vars(owner)) for owner in (litellm.CustomStreamWrapper, LLMCachingHandler)], litellm.main.completion
+    return [dict(vars(owner)) for owner in owners], litellm.main.completion, list(litellm.callbacks)
 before = names()
 import litellm_reasoning
 print(names() == before)

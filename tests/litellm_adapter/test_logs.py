@@ -138,12 +138,26 @@ def test_litellms_own_keys_are_not_taken_for_ours(monkeypatch, warnings):
     assert warnings() == []
 
 
-async def test_a_sync_call_that_passes_us_by_is_warned_of_once(hook, server, warnings):
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_call_that_passes_us_by_is_warned_of_once(hook, server, warnings, is_async):
     await ask(server)
+    litellm.completion(**call_to(server))
+    litellm.callbacks.clear()
+    server.script(Reply(""), Reply("Hello."))
     litellm_reasoning.completion(**call_to(server))
     litellm.completion(**call_to(server, "openai/gpt-4o"))
-    assert warnings() == []
+    assert len(server.requests) == 3 and not any("not normalized" in warning for warning in warnings())
     for _ in range(2):
-        litellm.completion(**call_to(server))
+        await ask(server) if is_async else litellm.completion(**call_to(server))
+    [warning] = [warning for warning in warnings() if "not normalized" in warning]
+    assert "litellm_reasoning.install()" in warning
+
+
+def test_the_rust_gateway_is_named_at_start_up(monkeypatch, warnings):
+    monkeypatch.setenv("LITELLM_RUST_FIRST", "false")
+    ReasoningHook()
+    assert warnings() == []
+    monkeypatch.setenv("LITELLM_RUST_FIRST", "true")
+    ReasoningHook()
     [warning] = warnings()
-    assert "Use litellm_reasoning.completion" in warning
+    assert "never reaches the reasoning plugin" in warning

@@ -224,6 +224,7 @@ async def test_a_sync_router_works_through_a_rebound_completion(server, monkeypa
 async def test_the_cache_keeps_a_callers_namespace_and_ignores_entries_made_without_us(server):
     litellm.cache = litellm.Cache()
     server.script(Reply(f" {THINKS}"))
+    litellm.callbacks.clear()
     litellm.completion(**call_to(server, cache={"namespace": "a"}))
     for namespace in "aba":
         assert sync_turn(**call_to(server, cache={"namespace": namespace})) == Turn(THOUGHT, ANSWER)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...messages.roles import NO_ANSWER
 from ...parsing.context import main_dialect
 from ...profiles.capabilities import takes_grammar
+from ...reply.filters import begins_as_json
 from ...reply.outbox import Merge
 from ...reply.pieces import Call
 from ...reply.slots import MOST_CALLS, is_slot
@@ -49,7 +50,7 @@ class Reask(Policy):
         if (
             is_finished
             and answer.strip()
-            and (attempt.lacks_format or not self.turn.streams)
+            and (attempt.lacks_format or not (self.turn.streams and begins_as_json(answer)))
             and (problems := checker.problems_in_answer(answer))
         ):
             advice = _BAD_ANSWER.format(problems=self.turn.wording.inert("; ".join(problems)))

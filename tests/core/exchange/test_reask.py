@@ -151,7 +151,7 @@ def test_backticks_inside_fenced_json_stay(stream):
 @pytest.mark.parametrize("first", ["24 pots.", '{"pots": "many"}'])
 def test_an_answer_that_breaks_its_format_is_asked_for_again_unless_it_has_gone_out(stream, first):
     assert Model(stream).ask(AS_JSON, Reply(first), Reply('{"pots": 24}')).content == (
-        first if stream else '{"pots": 24}'
+        first if stream and first.startswith("{") else '{"pots": 24}'
     )
 
 
@@ -248,3 +248,25 @@ def test_an_answer_with_a_number_that_json_lacks_is_asked_for_again(number):
     model = Model(False)
     outcome = model.ask(AS_JSON, Reply(f'{{"pots": 24, "kg": [{number}]}}'), Reply('{"pots": 24, "kg": [1.5e3]}'))
     assert (outcome.content, len(model.requests)) == ('{"pots": 24, "kg": [1.5e3]}', 2)
+
+
+PROSE_AND_FENCE = 'Here it is:\n```json\n{"pots": 24}\n```'
+
+
+@pytest.mark.parametrize(("second", "answer"), [('{"pots": 24}', '{"pots": 24}'), ("No.", PROSE_AND_FENCE)])
+def test_json_after_prose_is_asked_for_again_in_a_stream_too(stream, second, answer):
+    assert Model(stream).ask(AS_JSON, Reply(PROSE_AND_FENCE), Reply(second)).content == answer
+
+
+def test_words_before_a_closer_are_reasoning_where_json_is_due(stream):
+    model = Model(stream)
+    outcome = model.ask({**AS_JSON, "model": "openai/house-model"}, Reply('Three trays.\n</think>\n\n{"pots": 24}'))
+    assert (outcome.reasoning, outcome.content, len(model.requests)) == ("Three trays.", '{"pots": 24}', 1)
+
+
+def test_json_streams_as_it_comes():
+    def send(_):
+        yield {"choices": [{"index": 0, "delta": {"content": '\n{"po'}}]}
+        pytest.fail("The stream was read on before its first words went out.")
+
+    assert '{"po' in next(Normalizer(recover=True).wrap_stream(send, AS_JSON))["choices"][0]["delta"]["content"]

@@ -72,7 +72,8 @@ def _allowed(turn, outcome):
             yield "", None
         if number and (not reply.is_trusted or reply.has_faulty_call):
             continue  # such a follow-up may be thrown away
-        if is_held or not outcome.is_streamed or not reply.answer:
+        is_prose_for_json = "response_format" in request and reply.intent.habit == "ignores the format"
+        if is_held or is_prose_for_json or not outcome.is_streamed or not reply.answer:
             stands = not reply.is_cut and any(call.is_readable for call in reply.calls)
             for other in replies[number + 1 :]:
                 is_complete = other.answer == other.intent.answer or not reply.answer
