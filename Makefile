@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PYTEST := $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-core test-slow test-live test-servers test-vllm test-sglang test-clients test-frameworks lint bench eval fuzz simulate docs
+.PHONY: demo test test-core test-slow test-live test-servers test-vllm test-sglang test-clients test-frameworks test-litellm lint bench eval fuzz simulate docs
 
 # With your own server: make demo ARGS="--server http://localhost:8000/v1 --model Qwen/Qwen3-8B"
 demo: $(VENV)/.demo
@@ -57,12 +57,18 @@ tests/clients/node_modules/.installed: tests/clients/package.json
 	cd tests/clients && npm install --no-package-lock --no-audit --no-fund
 	@touch $@
 
-# The recipes for agent frameworks, from a wheel that is installed beside them outside the checkout. Not part of CI.
+# The docs' recipes, from a wheel that is installed outside the checkout. Not part of CI.
 test-frameworks: $(VENV)/.dev
-	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
-	$(BIN)/uv build --quiet --wheel --out-dir $$folder && $(BIN)/uv venv --quiet --python $(BIN)/python $$folder/env && \
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $$folder/env $$folder/*.whl -r tests/frameworks/requirements.txt && \
-	FRAMEWORKS_PYTHON=$$folder/env/bin/python $(PYTEST) --dist load -o addopts= tests/frameworks $(ARGS)
+	$(PYTEST) -o addopts= tests/frameworks $(ARGS)
+
+OLDEST ?= 'litellm[proxy]==1.108.22'
+NEWEST ?= 'litellm[proxy]'
+test-litellm: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .cache/litellm
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .cache/litellm -e '.[dev]' $(OLDEST)
+	.cache/litellm/bin/python -m pytest -q --numprocesses 2 --dist loadfile tests/litellm_adapter $(ARGS)
+	$(BIN)/uv pip install --compile-bytecode --python .cache/litellm --upgrade-package litellm $(NEWEST)
+	.cache/litellm/bin/python -m pytest -q --numprocesses 2 --dist loadfile tests/litellm_adapter $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -168,10 +168,11 @@ registry = Registry(ReasoningHook)
 
 def _enter(api: entries.Api, is_async: bool, kwargs: Json) -> Callable[[Callable[..., Any]], Any] | None:
     """What to do with LiteLLM's own function, for a call that has just been made."""
-    if not _internals.is_supported() or (not is_async and _is_part_of_chat_call(api, kwargs)):
+    if not _internals.is_supported() or (not is_async and _is_inside_another_call(api, kwargs)):
         return None
     if (hook := registry.hook) is None:
-        if not registry.was_uninstalled:
+        # LiteLLM's retry of a call through `litellm_reasoning.completion` is normalized further in.
+        if not (registry.was_uninstalled or _internals.find_call(kwargs.get("litellm_logging_obj"))):
             warn_of_missed_call(kwargs)
         return None
     registry.restore()
@@ -193,12 +194,12 @@ def _enter(api: entries.Api, is_async: bool, kwargs: Json) -> Callable[[Callable
     return lambda _: (_sync.chat if api == "completion" else _sync.respond)(kwargs, settings, hook._memory)
 
 
-def _is_part_of_chat_call(api: entries.Api, kwargs: Json) -> bool:
-    """LiteLLM tries a chat call again, sends one by the Responses API, or makes one of a text completion."""
+def _is_inside_another_call(api: entries.Api, kwargs: Json) -> bool:
+    """LiteLLM sends a chat call by the Responses API, or makes one of a text completion."""
     logging_obj = kwargs.get("litellm_logging_obj")
-    if (call := _internals.find_call(logging_obj)) and not call.native:
-        return api == "responses" or not call.bridged
-    return _internals.is_quiet(logging_obj) or bool(kwargs.get("text_completion"))
+    call = _internals.find_call(logging_obj)
+    is_of_chat_call = (call and not call.native) or _internals.is_quiet(logging_obj)
+    return bool(is_of_chat_call if api == "responses" else kwargs.get("text_completion"))
 
 
 @cache

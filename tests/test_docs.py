@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import litellm_reasoning
 from reasoning_middleware import Dialect, capabilities
 from reasoning_middleware.dialects.file_format import keys_of
 from reasoning_middleware.dialects.sections import Calls, Messages, Prompt, Region, Start, Switch
@@ -36,7 +37,10 @@ def snippets(path, language, server):
 @pytest.mark.parametrize("path", PRINTED, ids=lambda path: path.name)
 def test_python_snippets(server, capsys, path):
     server.script(Reply('Hm.\n</think>\n\n{"pots": 24}'))
-    exec("\n".join(snippets(path, "python", server)), {})
+    try:
+        exec("\n".join(snippets(path, "python", server)), {})
+    finally:
+        litellm_reasoning.uninstall()
     assert capsys.readouterr().out == PRINTED[path]
 
 

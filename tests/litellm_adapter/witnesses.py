@@ -38,7 +38,9 @@ class LatencyProbe(CustomLogger):
         from litellm.proxy.proxy_server import llm_router
 
         known = llm_router.cache.get_cache(f"{data['model']}_map") or {}
-        _note(asked=data.get("messages"), latencies=[each for kept in known.values() for each in kept["latency"]])
+        _note(
+            asked=data.get("messages"), latencies=[each for kept in known.values() for each in kept.get("latency", ())]
+        )
 
 
 latency_probe = LatencyProbe()
