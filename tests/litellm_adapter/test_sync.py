@@ -199,3 +199,41 @@ def test_an_install_with_a_bad_option_leaves_the_last_one_standing(installed, se
         litellm_reasoning.install(reasoning_output="loud")
     server.script(Reply(THINKS))
     assert said(litellm.completion(**call_to(server))) == ("", ANSWER, [])
+
+
+def without_messages(**call):
+    del call["messages"]
+    return litellm.completion(**call)
+
+
+def in_a_batch(messages, **call):
+    return litellm.batch_completion(messages=[messages], **call)[0]
+
+
+@pytest.mark.parametrize("model", [QWEN, "openai/gpt-4o"])
+@pytest.mark.parametrize(
+    ("complete", "fields"),
+    [
+        (imported_early, {"mock_response": "Mocked."}),
+        (imported_early, {"mock_response": "Mocked.", "stream": True}),
+        (imported_early, {"stream": True, "complete_response": True}),
+        (imported_early, {"n": 2, "acompletion": False}),
+        (imported_early, {"messages": [litellm.Message(role="user", content="Hi.")]}),
+        (imported_early, {"model": "no-such-provider/model"}),
+        (imported_early, {"model": None}),
+        (without_messages, {}),
+        (in_a_batch, {}),
+        (litellm.completion_with_retries, {"num_retries": 1}),
+    ],
+)
+def test_an_unusual_sync_call_ends_as_it_does_without_us(server, model, complete, fields):
+    def outcome():
+        server.script(Reply(ANSWER))
+        try:
+            return said(complete(**{**call_to(server, model), **fields})), server.bodies
+        except Exception as error:
+            return type(error), server.bodies
+
+    with_us = outcome()
+    litellm.callbacks.clear()
+    assert with_us == outcome()
