@@ -18,7 +18,7 @@ from .relay.server import Relay
 from .relay.store import ReplyStore
 from .results import file_name
 from .setting import Setting
-from .table import row, table
+from .table import compared, comparison, row, table
 
 
 def main(words: Sequence[str] | None = None) -> None:
@@ -33,6 +33,8 @@ def main(words: Sequence[str] | None = None) -> None:
     if has_work and not arguments.report:
         _run(plans, setting, arguments)
     print(table(_rows(plans, setting, sample)))
+    if arguments.compare:
+        print(f"\n{comparison(_comparisons(plans, sample))}")
 
 
 def _run(plans: Sequence[Plan], setting: Setting, arguments: Namespace) -> None:
@@ -54,6 +56,14 @@ def _rows(plans: Sequence[Plan], setting: Setting, sample: Sample) -> Iterator[s
         for plan in plans:
             if results := plan.done(suite):
                 yield row(server, suite, plan.arm.label, results)
+
+
+def _comparisons(plans: Sequence[Plan], sample: Sample) -> Iterator[str]:
+    first, *others = plans
+    for suite in sample.suites:
+        for plan in others:
+            if pairs := plan.beside(first, suite):
+                yield compared(suite, plan.arm.label, first.arm.label, pairs)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,7 @@ def _parser() -> ArgumentParser:
     arms = f"{', '.join(BUILT_IN)}, or LABEL=JSON (default: plain plugin)"
     run("--arm", dest="arms", nargs="+", action="extend", type=parse_arm, metavar="ARM", help=arms)
     run("--stream", action="store_true", help="stream the replies")
+    run("--compare", action="store_true", help="also print what each arm rescues and spoils, against the first")
     run("--jobs", type=_positive, default=SLOTS, help="items to run at once (default: %(default)s)")
     run("--relay-port", type=int, default=0, help="a fixed port for the relay, to point a peer at")
 

@@ -29,8 +29,8 @@ class Arm:
         return {"temperature": 0, "max_tokens": task.max_tokens, **self.request}
 
     def can_run(self, task: Task) -> bool:
-        """An agent runs the calls that it gets, so it needs tools with code."""
-        return bool(task.functions) or not self.langchain
+        """The LangChain agent is built for the errands: it needs tools with code, and runs one call at a time."""
+        return (bool(task.functions) and not task.runs_every_call) or not self.langchain
 
 
 BUILT_IN = {

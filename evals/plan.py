@@ -34,6 +34,12 @@ class Plan:
     def done(self, suite: str) -> list[Result]:
         return [result for task in self._tasks[suite] if (result := self.results.get(task))]
 
+    def beside(self, other: "Plan", suite: str) -> list[tuple[Result, Result]]:
+        """The results of each task that both have finished."""
+        theirs = {task.id: other.results.get(task) for task in other._tasks[suite]}
+        pairs = ((self.results.get(task), theirs.get(task.id)) for task in self._tasks[suite])
+        return [(own, their) for own, their in pairs if own and their]
+
     def start_over(self) -> None:
         for tasks in self._tasks.values():
             for task in tasks:

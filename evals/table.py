@@ -29,3 +29,23 @@ def row(server: str, suite: str, arm: str, results: Sequence[Result]) -> str:
         f"{sum(result.completion_tokens for result in results):,}",
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def comparison(rows: Iterable[str]) -> str:
+    titles = "| Suite | Arm | Against | Tasks | Rescued | Spoilt | Extra requests | Extra tokens |"
+    return "\n".join([titles, "|---|---|---|--:|--:|--:|--:|--:|", *rows])
+
+
+def compared(suite: str, arm: str, other: str, pairs: Sequence[tuple[Result, Result]]) -> str:
+    counts = [
+        len(pairs),
+        sum(own.right and not their.right for own, their in pairs),
+        sum(their.right and not own.right for own, their in pairs),
+        sum(own.requests - their.requests for own, their in pairs),
+        sum(_tokens(own) - _tokens(their) for own, their in pairs),
+    ]
+    return f"| {' | '.join([suite, arm, other, *(f'{count:,}' for count in counts)])} |"
+
+
+def _tokens(result: Result) -> int:
+    return result.prompt_tokens + result.completion_tokens

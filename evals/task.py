@@ -42,12 +42,16 @@ class Task:
     """Gets the last turn, unless that is an error."""
     max_tokens: int
     system: str | None = None
+    history: Sequence[Json] = ()
+    """The messages before the question."""
     tools: Sequence[Json] = ()
     functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     """The tools' code, by name. With any, each turn's first call is run and the conversation goes on.
 
-    Its further calls are dropped: a small model writes a whole chain at once, with ids that it cannot know yet.
+    Unless `runs_every_call`, its further calls are dropped: a small model writes a whole chain at once,
+    with ids that it cannot know yet.
     """
+    runs_every_call: bool = False
     max_turns: int = 1
 
     def run_call(self, name: str, arguments: Json | None) -> str:
@@ -57,6 +61,7 @@ class Task:
         if arguments is None:
             return "Error: the arguments are not a JSON object."
         try:
-            return json.dumps(self.functions[name](**arguments))
+            result = self.functions[name](**arguments)
         except (TypeError, ValueError) as error:
             return f"Error: {error}"
+        return result if isinstance(result, str) else json.dumps(result)

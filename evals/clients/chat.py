@@ -1,5 +1,7 @@
 """Takes a task through a chat completions endpoint, as a plain agent loop on OpenAI's SDK would."""
 
+from collections.abc import Sequence
+
 from openai import APIError, AsyncOpenAI
 
 from evals.arms import Arm
@@ -15,7 +17,7 @@ def connect(base_url: str, key: str) -> AsyncOpenAI:
 
 
 async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) -> list[Turn]:
-    messages: list[Json] = [{"role": "user", "content": task.question}]
+    messages: list[Json] = [*task.history, {"role": "user", "content": task.question}]
     if system := arm.system_for(task):
         messages.insert(0, {"role": "system", "content": system})
     request: Json = {"model": setting.model, "messages": messages, "extra_body": arm.settings_for(task)}
@@ -28,10 +30,11 @@ async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) 
         turns.append(turn)
         if not turn.calls or not task.functions:
             break
-        call = turn.calls[0]  # see `Task.functions`
-        result = task.run_call(call.name, call.parsed_arguments())
-        messages.append(_as_message(turn.content, call))
-        messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        calls = turn.calls if task.runs_every_call else turn.calls[:1]
+        messages.append(_as_message(turn.content, calls))
+        for call in calls:
+            result = task.run_call(call.name, call.parsed_arguments())
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
     return turns
 
 
@@ -57,7 +60,9 @@ def _as_turn(choice: Json) -> Turn:
     return Turn(message.get("content") or "", message.get("reasoning_content") or "", calls, choice["finish_reason"])
 
 
-def _as_message(content: str, call: Call) -> Json:
-    function = {"name": call.name, "arguments": call.arguments}
-    calls = [{"id": call.id, "type": "function", "function": function}]
-    return {"role": "assistant", "content": content, "tool_calls": calls}
+def _as_message(content: str, calls: Sequence[Call]) -> Json:
+    made = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in calls
+    ]
+    return {"role": "assistant", "content": content, "tool_calls": made}

@@ -35,7 +35,8 @@ class Ledger:
 
     def meter_for(self, body: Any) -> Meter:
         meter, text = Meter(), json.dumps(body)
-        owner = next((mark for mark in self._accounts if mark in text), None)
+        # A history may hold another running item's question.
+        owner = max((mark for mark in self._accounts if mark in text), key=text.rfind, default=None)
         if owner is None:
             self.strays += 1
         else:

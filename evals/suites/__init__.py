@@ -4,6 +4,11 @@ from collections.abc import Callable
 
 from evals.task import Task
 
-from . import agent, calls, sums
+from . import agent, calls, sums, turns
 
-SUITES: dict[str, Callable[[int], list[Task]]] = {"sums": sums.tasks, "agent": agent.tasks, "calls": calls.tasks}
+SUITES: dict[str, Callable[[int], list[Task]]] = {
+    "sums": sums.tasks,
+    "agent": agent.tasks,
+    "calls": calls.tasks,
+    "turns": turns.tasks,
+}

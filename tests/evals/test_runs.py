@@ -5,6 +5,8 @@ import json
 import pytest
 
 from evals.__main__ import main
+from evals.suites import sums
+from evals.task import Turn
 from tests.support.model_server import Reply
 from tests.support.proxy import free_port
 
@@ -70,6 +72,23 @@ def test_a_run_resumes_and_an_arm_can_be_redone(server, run, direct):
 
     server.script(Reply("<think>Hm."))
     assert run(*sampled, "--count", "3", "--redo")[0][2] == "3 of 3"
+
+
+def test_an_arm_is_compared_with_the_first(server, run, direct):
+    first, second, third = sums.tasks(0)[:3]
+    right = {
+        task.question: next(n for n in range(100_000) if task.judge(Turn(str(n)))) for task in (first, second, third)
+    }
+
+    def answer(body):
+        question = body["messages"][-1]["content"]
+        is_right = (question == first.question) == (body["max_tokens"] == 1)
+        return Reply(str(right[question] if is_right else -1), usage=(5, body["max_tokens"]))
+
+    server.script(answer)
+    *words, before = direct(request={"max_tokens": 1, "temperature": 1})
+    after = direct(request={"max_tokens": 11, "temperature": 1})[-1].replace("direct=", "longer=")
+    assert run(*words, before, after, "--count", "3", "--compare")[-1] == ["direct", "3", "2", "1", "0", "30"]
 
 
 def test_an_offset_gives_other_items_and_an_arm_changes_the_request(server, run, direct):
