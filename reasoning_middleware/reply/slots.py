@@ -44,12 +44,18 @@ def corrections(
             for other in others
         )
 
+    def mends_a_sent_call(candidate: Call, slot: Call) -> bool:
+        """A long call may have streamed with its fault. What the model adds to it may look like the slot's."""
+        sent = (words[call] for call in standing if call.fault and call.name == candidate.name)
+        return any(other <= words[candidate] and other - words[slot] for other in sent)
+
     filled: dict[Call, Call] = {}
     pairs = [(slot, each) for slot in slots for each in candidates if _may_be_same_tool(each, slot, offered)]
     for slot, candidate in sorted(pairs, key=likeness, reverse=True):
         is_free = slot not in filled and candidate not in filled.values()
         is_spare = any(call.name == candidate.name for call in standing) and not words[candidate]
-        if is_free and not is_repeat(candidate, slot) and not (is_spare and candidate.name not in str(slot)):
+        is_old = is_free and (is_repeat(candidate, slot) or mends_a_sent_call(candidate, slot))
+        if is_free and not is_old and not (is_spare and candidate.name not in str(slot)):
             filled[slot] = candidate
     return filled
 

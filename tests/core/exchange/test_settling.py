@@ -173,3 +173,9 @@ def test_a_request_past_a_limit_goes_on_untouched(excess):
     reply = Normalizer(recover=True, prompt_tools=True).wrap_generate(lambda given: sent.append(given) or body, request)
     assert [found["kind"] for found in reply["choices"][0]["diagnostics"]] == ["request_too_large"]
     assert all(sent[0][key] is request[key] for key in request)
+
+
+def test_a_faulty_call_that_has_streamed_does_not_come_again_in_anothers_slot():
+    sent, slot = ("mail", {"body": LONG, "to": ["Bo"]}), ("mail", {"to": "Ann", "body": ["Hello"]})
+    outcome = Model(True).ask(ASKED, as_native(sent, slot), as_native(mail("Ann", f"Bo: {LONG}")))
+    assert outcome.calls == [sent, slot]

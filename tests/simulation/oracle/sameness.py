@@ -47,9 +47,8 @@ def _differ_in_room(one, other):
     is_tight = len(limits[0]) != len(limits[1]) or any(reply.is_cut for o in (one, other) for reply in o.replies[1:])
     has_loop = any(reply.intent.habit == "circles" for reply in replies)
     is_refused = any(attempt.error for outcome in (one, other) for attempt in outcome.attempts[1:])
-    return (has_loop and (is_tight or is_refused)) or (
-        is_estimated and is_tight and any(limits[0]) and limits[0] != limits[1]
-    )
+    has_other_limits = is_estimated and any(limits[0]) and limits[0] != limits[1]
+    return (has_loop or has_other_limits) and (is_tight or is_refused)
 
 
 def _may_differ(turn, whole, streamed):
