@@ -116,7 +116,7 @@ def servers():
         name = f"{family.name} (its template drops tools)" if family.drops_tools else family.name
         return name, *(front_end(server, family) for server in matrix.SERVERS), "Source", "Source"
 
-    real = [(name, "Source", "Source", "Model", "Model") for name in ("SmolLM3-3B", "Granite 3.3 2B")]
+    real = [("SmolLM3-3B", "Source", "Source", "Model", "Model"), ("Granite 3.3 2B", *["Source"] * 3, "Model")]
     others = ("Kimi, MiniMax and [all others](models.md)", *["Source"] * 4)
     return f"""# Servers
 

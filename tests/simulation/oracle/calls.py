@@ -77,7 +77,8 @@ def _may_fix_the_calls(replies):
     yield start
     if _had_no_room(first) or (start and (not first.is_trusted or first.has_faulty_call)):
         for number, reply in enumerate(replies[start + 1 :], start + 1):
-            if (reply.calls and not reply.is_cut) or len(reply.calls) >= len(first.calls):
+            is_as_good = (reply.calls and not reply.is_cut) or len(reply.calls) >= len(first.calls)
+            if is_as_good or (reply.calls and first.prefill == "closes"):  # that one was a new turn, and is never read
                 yield number
 
 
