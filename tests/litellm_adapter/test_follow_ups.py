@@ -364,7 +364,8 @@ WORDS = " ".join(f"word{number}" for number in range(150))
 )
 async def test_where_the_server_gives_no_count_litellm_counts_what_the_model_wrote(ledger, server, reply, options):
     server.script(reply)
-    call = call_to(server, tools=TOOLS, stream=True, model_info={"reasoning_middleware": options})
+    fields = {"stream_options": {"include_usage": False}, "model_info": {"reasoning_middleware": options}}
+    call = call_to(server, tools=TOOLS, stream=True, **fields)  # or we would ask, to learn whether tools arrive
     assert [chunk async for chunk in await litellm.acompletion(**call)]
     prompt, completion = await ledger.only_record()
     assert prompt > 0 and completion == litellm.token_counter(QWEN, text=reply.content)

@@ -129,7 +129,7 @@ async def test_a_clients_field_means_what_it_means_to_the_host(check, model, fie
         ("xai/grok-4.3", "minimal", effort("low")),
         ("xai/grok-4.3", "max", effort("xhigh")),
         ("hosted_vllm/Ministral-3-14B-Reasoning-2512", "on", {KWARGS: None}),
-        ("hosted_vllm/Mistral-Large-4", "on", {KWARGS: None, **effort("high")}),
+        ("hosted_vllm/Mistral-Large-4", "on", {KWARGS: None, **effort(None)}),  # its template's default is high
         ("hosted_vllm/Mistral-Large-4", "minimal", {KWARGS: None, **effort("low")}),
         ("hosted_vllm/Mistral-Medium-3.5", "off", {KWARGS: None, **NONE}),
         (
