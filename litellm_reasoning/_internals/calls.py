@@ -141,6 +141,11 @@ def _is_in_our_namespace(kwargs: Json) -> bool:
     return KEY in str(kwargs.get("cache"))
 
 
+def _reply_in(stored: Any) -> Any:
+    """LiteLLM 1.115 hands the cache a wrapper."""
+    return stored.response if type(stored).__name__ == "SerializedResponse" else stored
+
+
 def _wrap_cache_writes() -> None:
     """A turn with no answer would be served again to each retry. Every endpoint stores through these two."""
     add: Callable[..., Any] = Cache.add_cache
@@ -148,12 +153,12 @@ def _wrap_cache_writes() -> None:
 
     @wraps(add)
     def add_cache(self: Any, result: Any, *args: Any, **kwargs: Any) -> None:
-        if not _is_in_our_namespace(kwargs) or has_answer(result):
+        if not _is_in_our_namespace(kwargs) or has_answer(_reply_in(result)):
             add(self, result, *args, **kwargs)
 
     @wraps(async_add)
     async def async_add_cache(self: Any, result: Any, *args: Any, **kwargs: Any) -> None:
-        if not _is_in_our_namespace(kwargs) or has_answer(result):
+        if not _is_in_our_namespace(kwargs) or has_answer(_reply_in(result)):
             await async_add(self, result, *args, **kwargs)
 
     for method in (add_cache, async_add_cache):

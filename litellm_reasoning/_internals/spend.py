@@ -115,6 +115,10 @@ def _subclass_of(stock: Any) -> type:
         async def async_success_handler(self, result: Any = None, *args: Any, **kwargs: Any) -> Any:
             return await super().async_success_handler(_with_extra(self, result), *args, **kwargs)
 
+        def stream_end_success_handler(self, result: Any, *args: Any, **kwargs: Any) -> Any:
+            """LiteLLM 1.115 logs a sync stream by this."""
+            return super().stream_end_success_handler(_with_extra(self, result), *args, **kwargs)
+
         def record_assembled_response_for_failure(self, assembled: Any) -> Any:
             """A guardrail has blocked the reply."""
             return super().record_assembled_response_for_failure(_with_extra(self, assembled))
@@ -145,6 +149,8 @@ def _with_extra(logging_obj: Any, result: Any) -> Any:
     if logging_obj.stream:
         copy._hidden_params.pop("response_cost", None)  # after a hang-up it was priced before the extra was known
         logging_obj.model_call_details.pop("combined_usage_object", None)  # a failure's, which would be logged instead
+    elif getattr(logging_obj, "prepared_cost", None):  # LiteLLM 1.115 has noted the reply's own usage there
+        logging_obj.model_call_details.pop("combined_usage_object", None)
     # With a price of its own, the copy is not priced again by its larger usage.
     copy._hidden_params["response_cost"] = logging_obj.response_cost_calculator(copy)
     setattr(copy, "usage", _usage_with(result, extra.usages))  # noqa: B010 (it is not a declared field)
