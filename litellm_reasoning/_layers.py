@@ -32,10 +32,6 @@ class Layers:
         self._own = own
         self._merged = lru_cache(1024)(self._merge)
 
-    @property
-    def is_enabled(self) -> bool:
-        return self._of_deployment("", {}).options.enabled
-
     def check_config(self, deployments: Iterable[Json]) -> None:
         self._of_deployment("", {})
         for deployment in deployments:

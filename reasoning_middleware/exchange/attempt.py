@@ -13,7 +13,7 @@ from ..messages.tool_choice import allowed_names
 from ..parsing.context import Context, Opening, context_for
 from ..profiles.continuation import hides_cut, prefill_of
 from ..profiles.target import Target
-from ..reply.outbox import Terms
+from ..reply.outbox import Merge, Terms
 from ..reply.reader import Setup
 from ..reply.server_calls import CallStreaming
 from ..reply.transcript import Transcript
@@ -132,6 +132,12 @@ class Attempt:
     @property
     def has_hit_limit(self) -> bool:
         return self.transcript.finish_reason == "length" and not self.was_closed
+
+    def told(self, said: str, advice: str, merge: Merge) -> Plan:
+        """The plan that shows the model what it wrote, and what to do about it."""
+        plan = self.plan.with_exchange(said, advice)._replace(merge=merge)
+        has_had_its_thinking = self.plan.continuation or isinstance(plan.options.thinking, int)
+        return plan.without_thinking(self.target) if has_had_its_thinking else plan
 
     def true_finish(self, finish_reason: str | None, ends_in_server_call: bool) -> str | None:
         """Only the usage shows a cut where the server reports the call that it closed, or never reports one."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.roles import role_of
+from ..messages.tool_choice import offered_functions
 from ..options import DEFAULT_CAUSES, Options
 from ..parsing.context import main_dialect
 from ..profiles.target import NativeApi, Target, target_of
@@ -101,6 +102,10 @@ class Turn:
         """Whether a further message can follow the reply: it is the only one, and continues none of the client's."""
         messages = listed(self.request.get("messages"))
         return self.has_one_choice and bool(messages) and role_of(messages[-1]) != "assistant"
+
+    @property
+    def may_call(self) -> bool:
+        return bool(offered_functions(self.request.get("tools"))) and not self.checker.demand.forbids_calls
 
     @property
     def checks_calls(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ...messages.tool_choice import offered_functions
 from ...profiles.errors import NO_TOOLS
 from ..attempt import Attempt
 from ..forced_answer import REFUSES_PREFILL, forced_answer
@@ -24,8 +23,7 @@ class IdleParser(Policy):
 
     @classmethod
     def applies(cls, turn: Turn) -> bool:
-        has_tools = super().applies(turn) and bool(offered_functions(turn.request.get("tools")))
-        return has_tools and turn.can_go_on and not turn.checker.demand.forbids_calls
+        return super().applies(turn) and turn.can_go_on and turn.may_call
 
     def first_plan(self, plan: Plan) -> Plan:
         return plan._replace(names_tools=self.turn.facts.get(_HAS_PARSER.name))

@@ -83,9 +83,7 @@ class Reask(Policy):
         """In plain text turns: every template takes them, and a broken call has no other form."""
         calls = (call for call in self._counted(attempt) if not (call.markup and call.is_withheld))
         said = "\n".join(filter(None, [attempt.transcript.answer.strip(), *map(self._as_written, calls)]))
-        plan = attempt.plan.with_exchange(said or NO_ANSWER, advice)._replace(merge=merge)
-        if attempt.plan.continuation or isinstance(plan.options.thinking, int):  # its thinking has had its share
-            plan = plan.without_thinking(attempt.target)
+        plan = attempt.told(said or NO_ANSWER, advice, merge)
         has_grammar = self.turn.checker.demand.needs_call and takes_grammar(attempt.target)
         return plan.with_options(enforce_tool_calls=True) if has_grammar else plan
 

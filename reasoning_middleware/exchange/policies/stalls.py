@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ...messages.stalls import Made, almost_called, announces_call, repeats, ungiven_id
-from ...messages.tool_choice import offered_functions
 from ...reply.outbox import Merge
 from ...reply.slots import MOST_CALLS
 from ...schema import listed
@@ -26,8 +25,7 @@ class _Stall(Policy):
 
     @classmethod
     def applies(cls, turn: Turn) -> bool:
-        has_tools = super().applies(turn) and bool(offered_functions(turn.request.get("tools")))
-        return has_tools and turn.can_go_on and not turn.checker.demand.forbids_calls
+        return super().applies(turn) and turn.can_go_on and turn.may_call
 
     def after_reply(self, attempt: Attempt, progress: Progress) -> Retry | None:
         transcript, calls = attempt.transcript, attempt.transcript.calls
@@ -39,9 +37,7 @@ class _Stall(Policy):
         if len(made) < len(calls) or not (advice := self.advice(attempt, made)):
             return None
         said = "\n".join(filter(None, [transcript.answer.strip(), self.turn.wording.old_calls(made) if made else ""]))
-        plan = attempt.plan.with_exchange(said, advice)._replace(merge=Merge.OTHER_CALLS)
-        is_done_thinking = attempt.plan.continuation or isinstance(plan.options.thinking, int)
-        return Retry(self.name.replace("_", " "), plan.without_thinking(attempt.target) if is_done_thinking else plan)
+        return Retry(self.name.replace("_", " "), attempt.told(said, advice, Merge.OTHER_CALLS))
 
     def advice(self, attempt: Attempt, made: list[Made]) -> str | None:
         """What the model is told, if its reply is this kind of stall."""
