@@ -55,6 +55,8 @@ def add_to_failure(logging_obj: Any, usages: list[Json]) -> None:
     else:
         total = _sum([Usage(**usage) for usage in usages])
         logging_obj.record_partial_usage_for_failure(total, _price(logging_obj, usages))
+        if hasattr(logging_obj, "_stash_owed_on_success"):  # LiteLLM 1.115 hands it on only if this is set
+            logging_obj._stash_owed_on_success = True
 
 
 def take_reported_cost(logging_obj: Any, reply: ModelResponse) -> None:
