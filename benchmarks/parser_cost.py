@@ -13,9 +13,8 @@ from pydantic_ai.models import ModelRequestParameters
 from transformers.utils.chat_parsing import ResponseParser
 from transformers.utils.chat_parsing.response_templates import load_response_template
 
-from reasoning_middleware import Normalizer, Parser
-from tests.support.cases import as_body
-from tests.support.replies import TOOLS, request_to, summary
+from reasoning_middleware import Parser
+from tests.support.replies import TOOLS, summary
 
 from .texts import MARKDOWN, THINKING
 
@@ -23,17 +22,13 @@ ROUNDS = 21
 MODEL = "hosted_vllm/Qwen/Qwen3-8B"
 
 
-def template(call_opener):
-    fields = {
-        "reasoning": {"open": "<think>", "close": "</think>", "content": "text"},
-        "calls": {**call_opener, "close": "</tool_call>", "content": "json", "repeats": True},
-        "content": {"content": "text"},
-    }
-    return load_response_template({"start_anchor": "<|im_start|>assistant\n", "fields": fields})
-
-
-# Literal markers are the fastest way to set transformers up. Its own template for Qwen has a pattern.
-LITERAL, STOCK = template({"open": "<tool_call>"}), template({"open_pattern": r"\s*<tool_call>"})
+# Literal markers are the fastest way to set transformers up.
+FIELDS = {
+    "reasoning": {"open": "<think>", "close": "</think>", "content": "text"},
+    "calls": {"open": "<tool_call>", "close": "</tool_call>", "content": "json", "repeats": True},
+    "content": {"content": "text"},
+}
+TEMPLATE = load_response_template({"start_anchor": "<|im_start|>assistant\n", "fields": FIELDS})
 
 
 def sized(text, size):
@@ -63,24 +58,13 @@ def ours(chunks, take):
     return result
 
 
-def ours_whole(chunks, _):
-    body = as_body({"content": chunks[0], "finish_reason": "stop"})
-    message = Normalizer().wrap_generate(lambda _: body, request_to(MODEL, tools=TOOLS))["choices"][0]["message"]
-    arguments = (json.loads(call["function"]["arguments"]) for call in message["tool_calls"])
-    return lambda _: (message["reasoning_content"], message["content"].strip(), list(arguments))
-
-
-def transformers(chunks, take, spec=LITERAL):
-    parser = ResponseParser(spec, prefix="", tools=TOOLS)
+def transformers(chunks, take):
+    parser = ResponseParser(TEMPLATE, prefix="", tools=TOOLS)
     for chunk in chunks:
         take(parser.feed(chunk))
     message, _ = parser.finalize()
     arguments = (call["arguments"] for call in message.get("calls", ()))
     return lambda _: (message.get("reasoning", ""), message.get("content", ""), list(arguments))
-
-
-def transformers_stock(chunks, take):
-    return transformers(chunks, take, STOCK)
 
 
 def pydantic_ai(chunks, take):
@@ -103,7 +87,7 @@ def race(title, chunks, expected, contestants):
             contestant(chunks, len)  # as in a server, events are not kept
             seconds[contestant].append(time.process_time() - start)
     own = seconds.pop(contestants[0])
-    each = f"{median(own) / len(chunks) * 1e9:,.0f} ns a chunk" if len(chunks) > 1 else f"{median(own) * 1e3:.2f} ms"
+    each = f"{median(own) / len(chunks) * 1e9:,.0f} ns a chunk"
     ratios = {peer.__name__: median(map(truediv, spent, own)) for peer, spent in seconds.items()}
     speeds = [f"{ratio:.1f} times the speed of {peer}" for peer, ratio in ratios.items()]
     print(f"{title}: {each}; {'; '.join(speeds)}")
@@ -121,9 +105,6 @@ def main():
 
     text, expected = reply_of("", "Saving.", {"path": "a.md", "text": sized(MARKDOWN, 80_000)})
     race("One 80 KB argument, streamed", in_fours(text), expected, [ours, transformers])
-
-    text, expected = reply_of(sized(THINKING, 500_000), sized(MARKDOWN, 450_000), {"text": sized(MARKDOWN, 50_000)})
-    race("A whole 1 MB reply", [text], expected, [ours_whole, transformers, transformers_stock])
 
 
 if __name__ == "__main__":

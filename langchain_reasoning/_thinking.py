@@ -14,7 +14,7 @@ from reasoning_middleware.adapter import DEFAULTS, Json, SettingError, warn_once
 
 def _as_option(value: Any) -> str | int | None:
     """None for a provider's own form, such as Anthropic's dict. Raises `SettingError` for a word that is not ours."""
-    return DEFAULTS.updated({"thinking": value}).thinking if isinstance(value, str | int) else None
+    return DEFAULTS.updated({"thinking": value}).thinking if isinstance(value, (str, int)) else None
 
 
 def thinking_in_arguments(kwargs: Json, model: BaseChatModel) -> str | int | None:

@@ -30,6 +30,7 @@ class Bill:
             spend.before_logging(self._logging_obj, self._add_follow_ups)
 
     def on_reply(self, whole: ModelResponse | None = None) -> None:
+        self._is_settled |= not self._exchange.owns_usage  # LiteLLM has billed the only attempt
         with self._settling() as usages:
             if usages[1:]:
                 spend.add(self._logging_obj, list(map(_prompt_only, usages[1:])))

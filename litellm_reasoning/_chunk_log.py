@@ -14,7 +14,7 @@ from litellm.types.utils import ModelResponseStream, Usage
 
 from reasoning_middleware.adapter import Exchange, Json, dict_at
 
-from ._chunks import TEXT_FIELDS, Chunks, as_dict, chunk_like
+from ._chunks import TEXT_FIELDS, Chunks, as_dict, chunk_like, only_content
 
 
 class ChunkLog:
@@ -93,6 +93,8 @@ def _only_text(chunk: ModelResponseStream) -> dict[str, str] | None:
     """The delta of a chunk that holds text for choice 0, and nothing else."""
     if len(chunk.choices) != 1 or chunk.provider_specific_fields or (chunk.model_extra or {}).get("usage"):
         return None
+    if text := only_content(chunk):
+        return {"content": text}
     choice = chunk.choices[0].model_extra or {}
     if any(value for name, value in choice.items() if name != "delta"):
         return None

@@ -32,6 +32,9 @@ class Converter:
         if self._has_failed or not isinstance(chunk, ModelResponseStream) or not chunk.choices:
             return [chunk]
         try:
+            if not self._inlines_reasoning and (text := only_content(chunk)) and self._dicts.lets_pass(text):
+                self._latest = chunk
+                return [chunk]
             view = _view_of(chunk, is_first=self._latest is None)
             self._latest = chunk
             converted = self._dicts.convert(view)
@@ -71,6 +74,17 @@ class Converter:
                 self._in_block.remove(index)
             inlined.append({**choice, "delta": delta})
         return [*closers, inlined]
+
+
+def only_content(chunk: ModelResponseStream) -> str:
+    """The content of a chunk that has nothing else for its one choice, the first. Else empty."""
+    choices = chunk.choices
+    choice = choices[0].__pydantic_extra__ if len(choices) == 1 else None
+    if not choice or sum(map(bool, choice.values())) != 1 or not (delta := choice.get("delta")):
+        return ""
+    fields = (*delta.__dict__.values(), *delta.__pydantic_extra__.values())
+    text = delta.__pydantic_extra__.get("content")
+    return text if type(text) is str and fields.count(None) == len(fields) - 1 else ""
 
 
 def _view_of(chunk: ModelResponseStream, is_first: bool) -> Json:

@@ -8,6 +8,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from litellm.types.utils import ModelResponseStream
+
 from reasoning_middleware.adapter import KINDS_WITHOUT_TEXT, Json, data_of, field_of, listed, updated, without
 
 from ._settings import DIAGNOSTICS
@@ -23,6 +25,8 @@ def blanked(diagnostics: list[Any]) -> list[Json]:
 
 def without_excerpts(reply: Any) -> Any:
     """Of a reply or an event, in any endpoint's format."""
+    if type(reply) is ModelResponseStream and len(reply.choices) == 1 and not _may_have_diagnostics(reply.choices[0]):
+        return reply  # nearly every chunk
     if isinstance(reply, bytes):
         if _IN_FRAME not in reply or DIAGNOSTICS not in (data := data_of(reply)):
             return reply
@@ -33,6 +37,11 @@ def without_excerpts(reply: Any) -> Any:
     if field_of(response := field_of(reply, "response"), DIAGNOSTICS):
         return updated(reply, response=_without_own(response, DIAGNOSTICS))
     return _without_own(reply, DIAGNOSTICS)
+
+
+def _may_have_diagnostics(choice: Any) -> bool:
+    extras = getattr(choice, "__pydantic_extra__", None)
+    return extras is None or "diagnostics" in extras or _PROVIDERS in extras or _PROVIDERS in choice.__dict__
 
 
 def _with_cached(choice: Any) -> Any:

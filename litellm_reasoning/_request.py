@@ -27,8 +27,8 @@ from ._internals import records
 
 def request_in(kwargs: Json) -> Json:
     request = {name: kwargs[name] for name in REQUEST_FIELDS if kwargs.get(name) is not None}
-    if isinstance(messages := request.get("messages"), list | tuple):
-        request["messages"] = [_plain(message) for message in messages]
+    if isinstance(messages := request.get("messages"), (list, tuple)):
+        request["messages"] = [message if type(message) is dict else _plain(message) for message in messages]
     return {**request, "model": model_of(kwargs)}
 
 
@@ -45,8 +45,12 @@ def with_request(kwargs: Json, request: Json) -> Json:
 
 def _copied(value: Any) -> Any:
     if type(value) is dict:
-        return {key: _copied(member) for key, member in value.items()}
-    return list(map(_copied, value)) if type(value) is list else value
+        value = value.copy()
+        for key, member in value.items():
+            if type(member) is dict or type(member) is list:
+                value[key] = _copied(member)
+        return value
+    return [each if type(each) is str else _copied(each) for each in value] if type(value) is list else value
 
 
 def surface_of(kwargs: Json, model: str, memory: Memory | None) -> Surface:

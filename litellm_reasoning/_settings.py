@@ -104,7 +104,7 @@ def value_at(value: Any, *path: str) -> Any:
 
 
 def _check_allowed(names: Any) -> tuple[str, ...]:
-    if not isinstance(names, list | tuple):
+    if not isinstance(names, (list, tuple)):
         raise bad_value("allow_request_options", names, "a list of option names")
     refuse_unknown(names, _REQUEST_OPTIONS, "name in allow_request_options")
     return tuple(names)

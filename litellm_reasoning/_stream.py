@@ -108,9 +108,14 @@ class StreamDriver:
 
     async def _aread(self, upstream: Upstream) -> AsyncGenerator[ModelResponseStream, None]:
         try:
-            while not self._is_over(upstream):
-                if (chunk := await upstream.apull()) is None or self._has_broken_off(upstream):
+            is_over = self._is_over(upstream)
+            while not is_over:
+                if (chunk := await upstream.apull()) is None:
                     return
+                if upstream.is_finished:
+                    if self._has_broken_off(upstream):
+                        return
+                    is_over = self._is_over(upstream)
                 yield chunk
             await upstream.aread_ahead()
             if self._exchange.owns_usage:

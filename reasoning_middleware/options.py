@@ -163,7 +163,7 @@ def _is_tag_name(value: Any) -> bool:
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(item, str) and item.strip() for item in value):
+    if not isinstance(value, (list, tuple)) or not all(isinstance(item, str) and item.strip() for item in value):
         raise bad_value(name, value, "a list of model names")
     return tuple(value)
 
@@ -178,7 +178,7 @@ def _thinking(name: str, value: Any) -> Any:
 
 
 def _causes(name: str, value: Any) -> Any:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         refuse_unknown(value, CAUSES, f"cause in {name}:")
         return tuple(cause for cause in CAUSES if cause in value)
     if value == "auto":
@@ -190,7 +190,7 @@ def _causes(name: str, value: Any) -> Any:
 
 
 def _folder(name: str, value: Any) -> str:
-    if not isinstance(value, str | PathLike) or not fspath(value).strip():
+    if not isinstance(value, (str, PathLike)) or not fspath(value).strip():
         raise bad_value(name, value, "the path of a folder")
     return fspath(value)
 

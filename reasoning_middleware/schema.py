@@ -8,10 +8,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 from urllib.parse import unquote
 
 Node = Mapping[str, Any]
+MAPPINGS: Final = (dict, Mapping)
+"""For `isinstance`, which is ten times as slow if it has to ask the abstract class."""
 
 TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _TYPE_OF = {bool: "boolean", str: "string", int: "integer", float: "number", Mapping: "object", Iterable: "array"}
@@ -37,12 +39,12 @@ def json_type(value: object) -> str:
 
 
 def listed(value: object) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+    return list(value) if isinstance(value, (list, tuple)) else [] if value is None else [value]
 
 
 def properties_of(node: Node) -> Node:
     declared = node.get("properties")
-    return declared if isinstance(declared, Mapping) else {}
+    return declared if isinstance(declared, MAPPINGS) else {}
 
 
 def alternatives(schema: object, root: object) -> list[Node]:
@@ -50,7 +52,7 @@ def alternatives(schema: object, root: object) -> list[Node]:
 
     Each has one name as its `type`, or None if it allows any. A `const` has become an `enum`.
     """
-    if isinstance(schema, Mapping) and schema.get("type") in TYPES and _ALTERING_KEYS.isdisjoint(schema):
+    if isinstance(schema, MAPPINGS) and schema.get("type") in TYPES and _ALTERING_KEYS.isdisjoint(schema):
         return [schema]  # most are plain already
     found: list[Node] = []
     # Each entry is an alternative so far, the nodes that are still to be laid over it, and the references followed.
@@ -225,8 +227,8 @@ def parameters_by_name(tools: object) -> dict[str, object]:
     """Each function's parameter schema, from tools in the chat, Responses or Anthropic shape."""
     found = {}
     for tool in listed(tools):
-        function = tool.get("function", tool) if isinstance(tool, Mapping) else None
-        if isinstance(function, Mapping) and isinstance(function.get("name"), str):
+        function = tool.get("function", tool) if isinstance(tool, MAPPINGS) else None
+        if isinstance(function, MAPPINGS) and isinstance(function.get("name"), str):
             found[function["name"]] = function.get("parameters") or function.get("input_schema")
     return found
 

@@ -140,7 +140,7 @@ def _with_extra(logging_obj: Any, result: Any) -> Any:
     """A copy for the loggers and the rate limiter. The client and the cache keep the reply's own usage."""
     if isinstance(getattr(result, "response", None), ResponsesAPIResponse):  # the last event of a stream
         return result.model_copy(update={"response": _with_extra(logging_obj, result.response)})
-    if not isinstance(result, ModelResponse | ResponsesAPIResponse):
+    if not isinstance(result, (ModelResponse, ResponsesAPIResponse)):
         return result
     extra = _extra_of(logging_obj)
     extra.before_logging()

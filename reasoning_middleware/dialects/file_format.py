@@ -84,7 +84,7 @@ def _value(annotation: str, path: str, value: Any) -> Any:
     if annotation == "str":
         return _text(path, value)
     if annotation == "tuple[Switch, ...]":
-        if not isinstance(value, list | tuple):
+        if not isinstance(value, (list, tuple)):
             raise bad_value(path, value, "a list")
         return tuple(_section(Switch, path, item) for item in value)
     if annotation == "tuple[tuple[str, str], ...]":
@@ -97,7 +97,7 @@ def _value(annotation: str, path: str, value: Any) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def _text(path: str, value: object) -> str:

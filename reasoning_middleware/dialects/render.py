@@ -75,7 +75,7 @@ def _json(value: Any) -> str:
 def render_literal(value: Any, quote: str) -> str:
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key}:{render_literal(member, quote)}" for key, member in value.items()) + "}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return "[" + ",".join(render_literal(item, quote) for item in value) + "]"
     return quote + value + quote if isinstance(value, str) else _json(value)
 
@@ -84,7 +84,7 @@ def render_raw(calls: Calls, value: Any) -> str:
     """A value as it stands between its tags."""
     if calls.body == "xml" and isinstance(value, Mapping):
         return "".join(_argument(calls, *member) for member in value.items())
-    if calls.body == "xml" and isinstance(value, list | tuple):
+    if calls.body == "xml" and isinstance(value, (list, tuple)):
         return "".join(_argument(calls, calls.item_key, item) for item in value)
     return value if isinstance(value, str) else _json(value)
 

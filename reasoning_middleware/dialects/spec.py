@@ -51,7 +51,7 @@ def load_dialect(source: object) -> Dialect:
             return from_mapping(Dialect, source, built_in)
         except SettingError as error:
             raise SettingError(f"dialect: {error}") from None
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, (str, os.PathLike)):
         raise bad_value("dialect", source, "auto, a built-in name, a file's path or a mapping")
     path = os.path.expanduser(source)
     if path in built_in_files() or not (os.path.exists(path) or os.path.dirname(path) or path.endswith(".json")):

@@ -71,9 +71,12 @@ class Exchange(Machine):
         judged = self._judge_alone(given) if self.is_dry else output
         if self._tape:
             self._tape.add_output(given, judged)
-        if isinstance(judged, Done | Raise) or (self.is_dry and isinstance(judged, Send)):
+        if isinstance(judged, (Done, Raise)) or (self.is_dry and isinstance(judged, Send)):
             self._end_turn(judged)
         return output
+
+    def lets_pass(self, text: str) -> bool:
+        return not self._is_watched and super().lets_pass(text)
 
     def abandon(self) -> None:
         """The client has left. After the turn's end this does nothing."""

@@ -97,6 +97,16 @@ class Machine:
         self.attempts.budget.exhaust()
         return self._finish_readers("error")
 
+    def lets_pass(self, text: str) -> bool:
+        """Takes a chunk of the first choice that has this content and nothing else, if it can go out as it is.
+
+        Most of a stream is such chunks. Any other is to be fed.
+        """
+        reader = self._readers.get(0)
+        if reader is None or self._next or reader.transcript.reasoning_tokens >= self._next_look:
+            return False
+        return self._is_reading and self._outboxes[0].answer_flows and reader.lets_pass(text)
+
     def sending(self) -> AbstractContextManager[None]:
         """Around an upstream request, so that an exchange inside it shares this one's attempts."""
         return self.attempts.budget.sending()
@@ -181,6 +191,9 @@ class Machine:
         if not self._is_reading:
             return None
         delta, finish_reason, index, is_last = given
+        text = delta.get("content") if len(delta) == 1 and not (finish_reason or index or is_last) else None
+        if text and type(text) is str and Machine.lets_pass(self, text):
+            return None
         try:
             reader, outbox = self._reader(index), self._outboxes[index]
         except Exception as error:  # once it exists, a reader guards itself

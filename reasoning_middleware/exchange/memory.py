@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from ..checks import Json
-from ..fields import server_field
+from ..fields import dict_at, server_field
 from ..report import logger
 
 LIFETIME_SECONDS = 3600
@@ -20,10 +20,10 @@ GRACE_SECONDS = 300
 SECONDS_BETWEEN_TRIALS = 10
 MOST_DEPLOYMENTS = 4096
 _MOST_FACTS = 64
-_CONSTRAINTS = (
+_CONSTRAINTS = {
     *("guided_choice", "guided_json", "guided_regex", "guided_grammar", "structured_outputs", "grammar", "json_schema"),
     *("ebnf", "regex", "logit_bias", "allowed_token_ids", "stop", "stop_token_ids", "provider", "response_format"),
-)
+}
 
 
 class Fact(NamedTuple):
@@ -63,7 +63,8 @@ def unconfirmed(name: str) -> str:
 
 def constraints_in(request: Json) -> str:
     """Empty for a plain request. A constraint, a `stop` or a pinned provider changes how a model and server behave."""
-    names = [name for name in _CONSTRAINTS if server_field(request, name) not in (None, [], {}, {"type": "text"})]
+    given = sorted(_CONSTRAINTS.intersection([*request, *dict_at(request, "extra_body")]))
+    names = [name for name in given if server_field(request, name) not in (None, [], {}, {"type": "text"})]
     return f"{names} {server_field(request, 'provider')}" if names else ""
 
 

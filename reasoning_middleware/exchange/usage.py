@@ -41,6 +41,6 @@ def total_usage(attempts: Sequence[Attempt]) -> Json:
 def _sum(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return {key: _sum(first.get(key), second.get(key)) for key in first | second}
-    if isinstance(first, int | float) and isinstance(second, int | float):
+    if isinstance(first, (int, float)) and isinstance(second, (int, float)):
         return first + second
     return second if first is None else first

@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..checks import Json
-from ..schema import listed
+from ..schema import MAPPINGS, listed
 from .reasoning import BLOCK_FIELDS
 
 NO_ANSWER = "(no answer)"
@@ -17,18 +18,22 @@ NO_ANSWER = "(no answer)"
 SOURCE_KEY = "_source"
 """Under this key an adapter may keep the object that a message or a call was made from. The core never reads it."""
 
+_USUAL_ROLES = ("assistant", "tool", "user", "system")
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _CALL_BLOCKS = ("tool_use", "tool_call", "function_call", "invalid_tool_call")
 _CALL_LISTS = ("tool_calls", "invalid_tool_calls")
+_OTHER_OUTPUT = ("audio", "refusal", *BLOCK_FIELDS)
 _NOT_A_PAIR: Any = object()
 
 
 def field_of(message: Any, name: str) -> Any:
-    return message.get(name) if isinstance(message, dict | Mapping) else getattr(message, name, None)
+    return message.get(name) if isinstance(message, MAPPINGS) else getattr(message, name, None)
 
 
 def role_of(message: Any) -> str:
     """`system`, `user`, `assistant` or `tool`. Any other word is passed on."""
+    if type(message) is dict and (usual := message.get("role")) in _USUAL_ROLES:
+        return str(usual)
     if isinstance(message, str):  # LangChain also takes a bare string, or a role and a text
         return "user"
     role = (
@@ -65,10 +70,15 @@ def call_ids(message: Any) -> list[Any]:
     if role_of(message) != "assistant":
         return []
     # A LangChain message lists its calls and may hold them as blocks too.
-    listed_calls = [_entry_id(call) for name in _CALL_LISTS for call in listed(field_of(message, name))]
-    if field_of(message, "function_call"):
+    field = message.get if isinstance(message, MAPPINGS) else partial(field_of, message)
+    listed_calls = [field_of(call, "id") for calls in filter(None, map(field, _CALL_LISTS)) for call in listed(calls)]
+    if field("function_call"):
         listed_calls.append(None)
     return listed_calls or [found for found in map(_call_id, _blocks(message)) if found is not _NOT_A_PAIR]
+
+
+def has_calls(message: Json) -> bool:
+    return (message.get("role") == "assistant" and bool(message.get("tool_calls"))) or bool(call_ids(message))
 
 
 def result_ids(message: Any) -> list[Any]:
@@ -101,8 +111,7 @@ def is_blank(content: Any) -> bool:
 
 
 def has_no_answer(message: Json) -> bool:
-    has_other_output = any(map(message.get, ("audio", "refusal", *BLOCK_FIELDS)))
-    return is_blank(message.get("content")) and not has_other_output and not call_ids(message)
+    return is_blank(message.get("content")) and not any(map(message.get, _OTHER_OUTPUT)) and not has_calls(message)
 
 
 def is_run_by_provider(call_id: object) -> bool:

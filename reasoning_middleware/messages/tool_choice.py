@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..checks import Json
-from ..schema import listed
+from ..schema import MAPPINGS, listed
 
 IS_ALIAS = "_is_alias"
 """Marks a tool that is only another name for one: it may be called, and is not shown."""
@@ -19,7 +19,12 @@ class Demand(NamedTuple):
     """The one tool that may be called, if there is one."""
 
 
+_NO_DEMAND = Demand()
+
+
 def demand_in(tool_choice: object) -> Demand:
+    if tool_choice is None:
+        return _NO_DEMAND
     if not isinstance(tool_choice, Mapping):
         return Demand(forbids_calls=tool_choice == "none", needs_call=tool_choice in ("required", "any"))
     function = tool_choice.get("function", tool_choice)
@@ -32,6 +37,8 @@ def demand_in(tool_choice: object) -> Demand:
 
 def allowed_names(tool_choice: object) -> list[str]:
     """Of the only tools that may be called. Empty if any may."""
+    if tool_choice is None:
+        return []
     if not isinstance(tool_choice, Mapping) or tool_choice.get("type") != "allowed_tools":
         return list(filter(None, [demand_in(tool_choice).name]))
     holder = tool_choice.get("allowed_tools", tool_choice)  # the Responses API has no inner object
@@ -41,10 +48,10 @@ def allowed_names(tool_choice: object) -> list[str]:
 
 def is_function(tool: Any) -> bool:
     """The others are run by the provider, or take free text."""
-    if not isinstance(tool, Mapping) or tool.get("type") not in (None, "function"):
+    if not isinstance(tool, MAPPINGS) or tool.get("type") not in (None, "function"):
         return False
     function = tool.get("function", tool)
-    return isinstance(function, Mapping) and isinstance(function.get("name"), str)
+    return isinstance(function, MAPPINGS) and isinstance(function.get("name"), str)
 
 
 def offered_functions(tools: object) -> list[Json]:

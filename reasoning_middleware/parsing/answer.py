@@ -13,7 +13,7 @@ from .calls.reader import CallReader, Outcome
 from .markdown import Prose
 from .quotations import Quotations
 from .reading import Reading
-from .scan.markers import LONG_TEXT, Markers
+from .scan.markers import Markers
 from .scan.source import AFTER_MENTION, QUOTE_MARKS, Flow, Reads
 
 REACH = 8192
@@ -59,16 +59,6 @@ class Answer:
         if not self.is_plain:
             self.prose.add(text)
             self._quotations.add(text)
-
-    def pass_long_plain_text(self) -> None:
-        """Most of a long whole reply holds neither markers nor residue, which one search can show."""
-        source = self._source
-        if len(source.text) - source.position > LONG_TEXT:
-            end, _ = self._reading.lexicon.in_answer_or_residue.find(source.text, source.position, ended=False)
-            text = source.take_until(end)
-            self.prose.add_plain(text)
-            self._quotations.add(text)
-            self._emitter.text(text)
 
     def pass_verbatim(self) -> Reads[None]:
         """Pass the rest of the reply as text, with no look at it."""

@@ -9,7 +9,7 @@ from ..options import DEFAULTS, OptionArguments
 from .calls.reader import OpenCall
 from .context import Context
 from .emitter import Emitter
-from .parser import Parser, plain_context
+from .parser import MOST_BYPASSED_CHUNKS, Parser, plain_context
 from .reading import Reading
 from .reasoning import BlockReader
 from .scan.markers import Wake
@@ -89,6 +89,16 @@ class ChoiceParser(Parser):
     def text_of(self, call: OpenCall) -> str:
         self._catch_up()
         return self._reader.source.arrived_from(call.start)
+
+    def lets_pass(self, text: str) -> bool:
+        """Takes this text if `feed` would give it back as it is, as more of the answer."""
+        shortcut = self._shortcut
+        if shortcut is None or not shortcut.is_answer or shortcut.undecided:
+            return False
+        if len(shortcut.passed) > MOST_BYPASSED_CHUNKS or shortcut.regex.search(text):
+            return False
+        shortcut.passed.append(text)
+        return True
 
     def note_field(self) -> None:
         """The server has separated the reasoning itself, so the content does not start in it."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Container, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Container
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ..checks import Json
@@ -18,7 +18,7 @@ from ..messages.roles import role_of
 from ..options import Options
 from ..profiles.start import can_be_pre_opened, is_pre_opened, is_switched_on
 from ..profiles.target import Target
-from ..schema import Toolbox, listed
+from ..schema import MAPPINGS, Toolbox, listed
 from .clients_tags import ClientsTags
 from .scan.lexicon import Lexicon, lexicon_of
 
@@ -50,6 +50,22 @@ class Opening(NamedTuple):
     """A stream is held until it shows, where it would otherwise go by the guess."""
 
 
+class OldCalls:
+    """Some models number their calls through the conversation, whose start may have been trimmed away."""
+
+    def __init__(self, messages: object) -> None:
+        self._messages = messages
+
+    @cached_property
+    def next_index(self) -> int:
+        index = 0
+        for message in listed(self._messages):
+            for call in listed(message.get("tool_calls")) if isinstance(message, dict) else ():
+                number = str(call.get("id")).rpartition(":")[2] if isinstance(call, dict) else ""
+                index = max(index, int(number) if number.isdecimal() and len(number) < 9 else 0) + 1
+        return index
+
+
 class Context(NamedTuple):
     options: Options
     model: str
@@ -65,7 +81,7 @@ class Context(NamedTuple):
     has_stop: bool
     """A `stop` sequence may end the reply where the model would have gone on."""
     wants_json: bool
-    first_call_index: int
+    old_calls: OldCalls
     marks_broken_calls: bool = False
     """An unreadable call comes as `BrokenCall` and not as `Text`, and an invented result as `InventedResult`."""
     random_bytes: Callable[[int], bytes] = os.urandom
@@ -85,7 +101,7 @@ class Context(NamedTuple):
         """An id that the model accepts back. Under an alias, the markup shows which model it is."""
         formats = (dialect.calls for dialect in (*self.lexicon.own, written_in) if dialect and dialect.calls)
         template = _RANDOM_SLOT.sub(self._random_text, next((calls.id for calls in formats), USUAL_ID))
-        return fill(template, name=name, index=self.first_call_index + index) if "{" in template else template
+        return fill(template, name=name, index=self.old_calls.next_index + index) if "{" in template else template
 
     def _random_text(self, slot: re.Match[str]) -> str:
         return self.random_bytes(int(slot[1])).translate(_ID_CHARACTERS).decode()
@@ -123,7 +139,7 @@ def context_for(
         not target.closed or options.dialect is not None if options.tool_calls == "auto" else options.tool_calls
     )
     choice = asked.get("tool_choice")
-    forbidden = (choice.get("type") if isinstance(choice, Mapping) else choice) == "none"
+    forbidden = (choice.get("type") if isinstance(choice, MAPPINGS) else choice) == "none"
     offered = Toolbox(asked.get("tools"))
     tools = offered if reads_calls and not forbidden else Toolbox(None)
     response_format = asked.get("response_format")
@@ -142,7 +158,7 @@ def context_for(
         clients_tags=ClientsTags(asked.get("messages"), target, options, lexicon),
         has_stop=bool(sent.get("stop")),
         wants_json=wants_json,
-        first_call_index=_next_call_index(asked.get("messages")) if tools else 0,
+        old_calls=OldCalls(asked.get("messages") if tools else None),
     )
 
 
@@ -176,13 +192,3 @@ def _prefills_opener(sent: Json, lexicon: Lexicon) -> bool:
     text = "".join(map(text_in, listed(last.get("content"))))
     region = lexicon.openers.get(lexicon.block_starts.at(text.lstrip(), 0))
     return region is not None and not any(closer in text for closer in region.close)
-
-
-def _next_call_index(messages: object) -> int:
-    """Some models number their calls through the conversation, whose start may have been trimmed away."""
-    index = 0
-    for message in listed(messages):
-        for call in listed(message.get("tool_calls")) if isinstance(message, dict) else ():
-            number = str(call.get("id")).rpartition(":")[2] if isinstance(call, dict) else ""
-            index = max(index, int(number) if number.isdecimal() and len(number) < 9 else 0) + 1
-    return index

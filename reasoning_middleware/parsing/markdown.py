@@ -13,10 +13,7 @@ from .scan.markers import Markers
 _BATCH = 8192
 _LINE_HEAD = 256
 _LONGEST_RUN = 16
-_USUAL_FENCE = "```"
-_NAMED_FENCE = re.compile(rf"\n{_USUAL_FENCE}\w[^`\n]*\n")
 _FENCE_MARK = re.compile("(?:```|~~~).*")
-_TICK_MARK = re.compile("```.*")  # one first character: several times as fast
 _FENCE_OPEN = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)", re.DOTALL)
 _FENCE_CLOSE = re.compile(r"[ \t>]*(`{3,}|~{3,})\s*")
 _BLOCKQUOTE = re.compile(r"[ \t]*(?:[-*+] +|\d+[.)] +)?>")
@@ -37,7 +34,8 @@ class _JsonStrings:
         self._depth = 0
         self._escaped = False
 
-    def read(self, text: str, at: int) -> None:
+    def read(self, text: str) -> None:
+        at = 0
         while self.possible and at < len(text):
             if self._escaped:
                 self._escaped = False
@@ -101,15 +99,6 @@ class Prose:
             self.catch_up()
         self._batch.append(text)
         self._batch_size += len(text)
-
-    def add_plain(self, text: str) -> None:
-        """Add text in which no known marker begins. Only its start, where one may end, is searched."""
-        width = self._known_markup.width
-        self.add(text[:width])
-        if len(text) > width:
-            self.catch_up()
-            self._read(text, width)
-            self._tail = ""
 
     def catch_up(self, last: bool = False) -> None:
         """Look at the text added so far. Nobody will ask where we are after the `last` of it."""
@@ -176,16 +165,15 @@ class Prose:
         self._fence = _fence_after(self._fence, self._head)
         self._start_line()
 
-    def _read(self, text: str, start: int = 0) -> None:
-        self._json.read(text, start)
-        near_end = max(start, len(text) - _LINE_HEAD)  # which spares a long text the copy
-        self.last_visible = (text[near_end:].rstrip() or text[start:near_end].rstrip())[-1:] or self.last_visible
-        first, last = text.find("\n", start), text.rfind("\n", start)
+    def _read(self, text: str) -> None:
+        self._json.read(text)
+        self.last_visible = text.rstrip()[-1:] or self.last_visible
+        first, last = text.find("\n"), text.rfind("\n")
         if first >= 0:
-            self._head += text[start : min(first, start + _LINE_HEAD - len(self._head))]
+            self._head += text[: min(first, _LINE_HEAD - len(self._head))]
             self._end_line()
             self._fence = _fence_after_lines(self._fence, text, first, last)
-        self._extend_line(text[max(start, last + 1) :])
+        self._extend_line(text[last + 1 :])
 
     def _extend_line(self, text: str) -> None:
         self._head += text[: _LINE_HEAD - len(self._head)]
@@ -219,14 +207,7 @@ class Prose:
 
 def _fence_after_lines(fence: str, text: str, start: int, end: int) -> str:
     """As `_fence_after`, for the lines between the newlines at `start` and `end`."""
-    has_tildes = "~" in text and "~~~" in text
-    if not has_tildes and fence in ("", _USUAL_FENCE) and "````" not in text:
-        # With one kind of fence, a line that names a language leaves it open whatever came before.
-        at = end
-        while (at := text.rfind(f"\n{_USUAL_FENCE}", start, at)) >= 0 and not _NAMED_FENCE.match(text, at):
-            pass
-        start = max(start, at)
-    for mark in (_FENCE_MARK if has_tildes else _TICK_MARK).finditer(text, start, end):
+    for mark in _FENCE_MARK.finditer(text, start, end):
         fence = _fence_after(fence, text[text.rfind("\n", 0, mark.start()) + 1 : mark.end()][:_LINE_HEAD])
     return fence
 

@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from .context import Context
 from .emitter import Emitter
-from .scan.markers import LONG_TEXT, Markers
+from .scan.markers import Markers
 from .scan.source import AFTER_MENTION, QUOTE_MARKS, Bypass, Flow, Reads, Source
+
+_LONGEST_LAST_SPACE = 4096
 
 
 class Reading:
@@ -47,10 +49,7 @@ class Reading:
         source = self.source
         while True:
             end, marker = markers.find(source.text, source.position, source.ended)
-            if flow is Flow.REASONING and end - source.position > LONG_TEXT:
-                for text in source.take_with_ends_apart(end):
-                    write(text)
-            elif text := source.take_until(end):
+            if text := source.take_until(end):
                 write(text)
             if marker or source.ended:
                 return marker
@@ -65,7 +64,7 @@ class Reading:
             source.advance(len(marker))
             while (yield from source.skip_near()) and (yield from source.take_marker(self.lexicon.last_markers)):
                 pass
-            if source.ended and not source.text[source.position : source.position + LONG_TEXT].strip():
+            if source.ended and not source.text[source.position : source.position + _LONGEST_LAST_SPACE].strip():
                 return True
             self._text_until = source.offset
         return False

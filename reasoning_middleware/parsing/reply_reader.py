@@ -94,7 +94,6 @@ class ReplyReader:
             if self._is_plain:
                 yield from self._pass_plain_answer()
                 return False
-            answer.pass_long_plain_text()
             marker = yield from reading.pass_text(reading.lexicon.in_answer, answer.write, Flow.ANSWER)
             if marker is None:
                 return False

@@ -26,11 +26,11 @@ _CONVERSATION = ("messages", "response_format", "guided_json", "json_schema", "s
 
 def plain(value: Any) -> Any:
     """A deep copy, with a pydantic model or class as the core reads it. Nothing is told of any other object."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, (str, int, float)):
         return value
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, (dict, Mapping)):
         return {str(key): plain(member) for key, member in value.items() if key != SOURCE_KEY}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return list(map(plain, value))
     if isinstance(value, type) and (schema_of := getattr(value, "model_json_schema", None)):
         return {"type": "json_schema", "json_schema": {"name": value.__name__, "schema": schema_of()}}

@@ -71,12 +71,17 @@ class Checker:
     def _offers_only_functions(self) -> bool:
         return all(map(is_function, listed(self._request.get("tools"))))
 
+    @property
+    def _names(self) -> str:
+        return ", ".join(self.allowed[:_MOST_NAMES_SHOWN])
+
     def _fault_in(self, name: str, arguments: str) -> str:
-        names = ", ".join(self.allowed[:_MOST_NAMES_SHOWN])
         if name not in self.schemas:
-            return f"There is no function {name[:80]!r}. There are: {names}." if self._offers_only_functions else ""
+            return (
+                f"There is no function {name[:80]!r}. There are: {self._names}." if self._offers_only_functions else ""
+            )
         if name not in self.allowed:
-            return f"You called {name}, but you must call {'one of ' * (len(self.allowed) > 1)}{names}."
+            return f"You called {name}, but you must call {'one of ' * (len(self.allowed) > 1)}{self._names}."
         if not isinstance(value := _loaded(arguments.strip() or "{}"), dict):
             return f"The arguments of {name} are not a JSON object."
         problems = self._validator.problems_with(value, self.schemas[name])

@@ -132,6 +132,12 @@ class Outbox:
         found = [diagnostic.to_dict() for diagnostic in self.diagnostics]
         return {"finish_reason": finish_reason, **({"diagnostics": found} if found else {})}
 
+    @property
+    def answer_flows(self) -> bool:
+        """More of the answer would go out at once."""
+        reply = self._current
+        return self._streams and self.has_sent_answer and reply.has_answer and not (self.is_challenged or reply.held)
+
     def can_take(self, merge: Merge) -> bool:
         """What has gone out cannot be replaced."""
         return merge is Merge.FILL or not (self.has_sent_call or (self.has_sent_answer and not merge.takes_only_calls))

@@ -78,6 +78,7 @@ class ChoiceReader:
         fence = WithoutFence() if setup.context.wants_json else None
         stop = UpToStop(setup.stop) if setup.stop else None
         self._filters: list[TextFilter] = list(filter(None, (escapes, stop, fence)))
+        self._looks_at_answer = bool(self._filters or self._after_prefill or setup.streams_arguments)
 
     @property
     def length_with_open_call(self) -> int:
@@ -88,6 +89,16 @@ class ChoiceReader:
     def note_field(self) -> None:
         """The server has separated the reasoning, though its field does not reach us."""
         self._parser.note_field()
+
+    def lets_pass(self, text: str) -> bool:
+        """Takes this content if `read` would make one piece of the answer of it, and nothing else."""
+        is_busy = self.is_over or self.has_ended_turn or self._has_failed or self._ends_in_server_call
+        if is_busy or self._looks_at_answer or not self._parser.lets_pass(text):
+            return False
+        self._text_length += len(text)
+        self.transcript.count(text)
+        self.transcript.add_answer(text)
+        return True
 
     def read(self, delta: Json) -> list[Piece]:
         if self._has_failed:
@@ -335,7 +346,7 @@ def _as_it_came(delta: Json) -> list[Piece]:
 
 def _take_cut_opener(events: list[Event], context: Context) -> str:
     """Take off the end of the text that may be the start of a call's markup. The parser holds that to the last."""
-    last = next((event for event in reversed(events) if isinstance(event, Text | ToolCall | BrokenCall)), None)
+    last = next((event for event in reversed(events) if isinstance(event, (Text, ToolCall, BrokenCall))), None)
     if not isinstance(last, Text):
         return ""
     opener = context.lexicon.call_starts_and(context.lexicon.trailers.all).cut_at_end(last.text)

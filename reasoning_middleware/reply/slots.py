@@ -90,7 +90,7 @@ def _retyped_values(candidate: Call, slot: Call) -> list[Any]:
     before = slot.loaded_arguments or {}
     after = (candidate.loaded_arguments or {}).items()
     retyped = (value for key, value in after if key in before and type(value) is not type(before[key]))
-    return [value for value in retyped if not isinstance(value, str | list | dict)]
+    return [value for value in retyped if not isinstance(value, (str, list, dict))]
 
 
 def _words_of(call: Call) -> frozenset[str]:
@@ -103,7 +103,7 @@ def _words_in(values: Iterable[Any]) -> frozenset[str]:
     unread = list(values)
     while unread:
         value = unread.pop()
-        if isinstance(value, dict | list):
+        if isinstance(value, (dict, list)):
             unread += value.values() if isinstance(value, dict) else value
         else:
             text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)

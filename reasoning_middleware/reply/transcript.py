@@ -47,7 +47,7 @@ class Transcript:
 
     def add(self, piece: Piece) -> None:
         if piece.kind is Kind.ANSWER:
-            self._add_answer(piece.text)
+            self.add_answer(piece.text)
         elif piece.kind is Kind.REASONING:
             self._add_reasoning(piece.text)
         elif piece.kind is Kind.PART and is_reasoning_part(piece.fields):
@@ -62,12 +62,13 @@ class Transcript:
         else:
             self.has_answer |= piece.is_answer
 
-    def _add_answer(self, text: str) -> None:
-        self.length += len(text)
-        self.answer_length += len(text)
+    def add_answer(self, text: str) -> None:
+        length = len(text)
+        self.length += length
+        self.answer_length += length
         if not text.isspace():
             self.has_answer, self.ends_in_call = True, False
-        if len(self.opening) < _OPENING_LENGTH:
+        if self.answer_length - length < _OPENING_LENGTH:
             self.opening = (self.opening + text)[:_OPENING_LENGTH]
         if self._keeps_text:
             self._answer.append(text)

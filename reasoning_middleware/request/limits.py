@@ -15,13 +15,18 @@ DEEPEST_SCHEMA = 100
 def excess_in(request: Json) -> str:
     """Which limit the request passes. Empty if none."""
     for field, most in (("messages", MOST_MESSAGES), ("tools", MOST_TOOLS)):
-        if isinstance(given := request.get(field), list | tuple) and len(given) > most:
+        if isinstance(given := request.get(field), (list, tuple)) and len(given) > most:
             return f"more than {most:,} {field}"
-    level: list[Any] = [request.get("tools"), request.get("response_format")]
+    level: list[Any] = [[request.get("tools"), request.get("response_format")]]
     for _ in range(DEEPEST_SCHEMA + 1):
         # By identity, since a schema built in Python may share its parts, or hold itself.
-        nodes = {id(node): node for node in level if type(node) in (dict, list)}
+        nodes = {
+            id(member): member
+            for node in level
+            for member in (node.values() if type(node) is dict else node)
+            if type(member) is dict or type(member) is list
+        }
         if not nodes:
             return ""
-        level = [member for node in nodes.values() for member in (node.values() if type(node) is dict else node)]
+        level = list(nodes.values())
     return f"a schema more than {DEEPEST_SCHEMA} levels deep"

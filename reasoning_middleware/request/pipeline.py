@@ -96,7 +96,7 @@ def prepare_native_request(
 
 
 def _has_messages(request: Json) -> bool:
-    return isinstance(request.get("messages"), list | tuple)
+    return isinstance(request.get("messages"), (list, tuple))
 
 
 def _with_history(
@@ -151,5 +151,4 @@ def history_changes(asked: Json, sent: Json) -> int:
     before, after = asked.get("messages"), sent.get("messages")
     if before is after or not before or after is None:
         return 0
-    untouched = set(map(id, after))
-    return sum(id(message) not in untouched for message in before)
+    return len(set(map(id, before)).difference(map(id, after)))

@@ -27,6 +27,10 @@ class ChunkConverter:
         self._fingerprint: object = None
         self._is_follow_up = False
 
+    def lets_pass(self, text: str) -> bool:
+        """See the machine's. A follow-up's chunks take the first one's id."""
+        return not self._is_follow_up and self._exchange.lets_pass(text)
+
     def convert(self, chunk: Json) -> list[Json]:
         """The chunks to send in place of this one. It is the same object if nothing changed."""
         if chunk.get("error"):

@@ -56,9 +56,14 @@ def free_port() -> int:
 
 @contextmanager
 def running_proxy(
-    config: Json | str, *, workers: int = 1, env: Mapping[str, str | None] | None = None, python: str = sys.executable
+    config: Json | str,
+    *,
+    workers: int = 1,
+    env: Mapping[str, str | None] | None = None,
+    python: str = sys.executable,
+    under: Sequence[str] = (),
 ) -> Iterator[Proxy]:
-    """`config` is a mapping or YAML text."""
+    """`config` is a mapping or YAML text. `under` is a program that runs the proxy, such as a profiler."""
     port, key = free_port(), f"sk-{secrets.token_hex(16)}"
     settings = {
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -73,7 +78,7 @@ def running_proxy(
     with TemporaryDirectory() as folder:
         path, log = Path(folder, "config.yaml"), Path(folder, "proxy.log")
         path.write_text(config if isinstance(config, str) else json.dumps(config), encoding="utf-8")
-        command = [Path(python).with_name("litellm"), "--config", path, "--num_workers", workers]
+        command = [*under, Path(python).with_name("litellm"), "--config", path, "--num_workers", workers]
         url = f"http://127.0.0.1:{port}"
         with running(
             [*command, "--host", "127.0.0.1", "--port", port], f"{url}/health/liveliness", log, settings

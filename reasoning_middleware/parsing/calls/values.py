@@ -90,7 +90,7 @@ def _encode(value: Any, depth: int) -> str:
         return value
     if isinstance(value, str):
         return encode_basestring(value)
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return json.dumps(value)
     if depth > DEEPEST:
         raise TooDeep

@@ -138,10 +138,6 @@ class Lexicon:
             self._in_raw_value[syntax] = Markers([*own, *foreign])
         return self._in_raw_value[syntax]
 
-    @cached_property
-    def in_answer_or_residue(self) -> Markers:
-        return Markers(self.in_answer.all | self.residue.all)
-
     def in_block(self, region: Region | None) -> Markers:
         """Markers that count in reasoning. With no region, in the server's reasoning field."""
         if region not in self._in_block:

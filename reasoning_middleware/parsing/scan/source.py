@@ -111,12 +111,6 @@ class Source:
         text, self.position = self.text[self.position : position], position
         return text
 
-    def take_with_ends_apart(self, position: int) -> list[str]:
-        """As `take_until`, with the whitespace at each end as a piece of its own. To trim a long text is to copy it."""
-        head, tail = self.text[self.position : self.position + WINDOW], self.text[position - WINDOW : position]
-        cuts = (self.position + WINDOW - len(head.lstrip()), position - WINDOW + len(tail.rstrip()), position)
-        return [text for cut in cuts if (text := self.take_until(cut))]
-
     def take_arrived(self) -> str:
         return self.take_until(len(self.text))
 

@@ -167,7 +167,9 @@ def _number(node: Node) -> str:
     def limit(keyword: str, otherwise: float) -> float:
         value = node.get(keyword)
         return (
-            value if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e12 else otherwise
+            value
+            if isinstance(value, (int, float)) and not isinstance(value, bool) and abs(value) < 1e12
+            else otherwise
         )
 
     lowest = max(limit("minimum", -math.inf), limit("exclusiveMinimum", -math.inf) + 1e-3)

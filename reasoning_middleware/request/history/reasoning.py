@@ -15,7 +15,7 @@ from ...messages.reasoning import (
     reasoning_of,
     text_in,
 )
-from ...messages.roles import NO_ANSWER, as_parts, call_ids, has_no_answer, loop_start, result_ids, role_of
+from ...messages.roles import NO_ANSWER, as_parts, call_ids, has_calls, has_no_answer, loop_start, result_ids, role_of
 from ...profiles.family_spec import Form, History
 from ...schema import listed
 from .inline import InlineReasoning
@@ -33,26 +33,24 @@ _SIGNED_FIELDS: dict[Form, tuple[str, ...]] = {
 
 def with_history_rule(messages: list[Any], rule: History, inline: InlineReasoning) -> list[Any]:
     """A new list. A message that needs no change is the same object."""
-    first_kept = _first_kept(messages, rule)
+    first_kept, keeps_signatures, last = _first_kept(messages, rule), _may_go_to_gemini(rule), len(messages) - 1
     result: list[Any] = []
     for at, message in enumerate(messages):
-        if not isinstance(message, dict) or _is_prefill(messages, at):
+        if not isinstance(message, dict) or (at == last and _is_prefill(messages, at)):
             result.append(message)
             continue
         changed = message
         if message.get("role") == "assistant":
-            has_calls = bool(call_ids(message))
-            is_kept = at >= first_kept or (rule.keep == "calls" and has_calls)
-            changed = _kept(message, rule, inline, has_calls) if is_kept else _stripped(message, rule, inline)
-            had_reasoning = changed != message or reasoning_of(message)
-            if had_reasoning and has_no_answer(changed):
+            is_kept = at >= first_kept or (rule.keep == "calls" and has_calls(message))
+            changed = _kept(message, rule, inline) if is_kept else _stripped(message, rule, inline)
+            if has_no_answer(changed) and (changed != message or reasoning_of(message)):
                 neighbours = [*result[-1:], messages[at + 1]]
                 if "assistant" in map(role_of, neighbours):  # roles alternate without it
                     continue
                 changed = _with_answer(changed)
-        if not _may_go_to_gemini(rule):
+        if not keeps_signatures:
             changed = without_gemini_signatures(changed)
-        result.append(message if changed == message else changed)
+        result.append(message if changed is message or changed == message else changed)
     return result
 
 
@@ -127,14 +125,14 @@ def _stripped(message: Json, rule: History, inline: InlineReasoning) -> Json:
     return _rebuilt(message, content, ())
 
 
-def _kept(message: Json, rule: History, inline: InlineReasoning, has_calls: bool) -> Json:
+def _kept(message: Json, rule: History, inline: InlineReasoning) -> Json:
     if rule.form == "as_is":
         changed = message
     elif rule.form in _SIGNED_FIELDS:
         changed = _with_own_blocks(message, rule, inline)
     else:
         changed = _with_plain_reasoning(message, rule, inline)
-    is_demanded = rule.demands == "all" or (rule.demands == "calls" and has_calls)
+    is_demanded = rule.demands == "all" or (rule.demands == "calls" and has_calls(message))
     return _with_demanded_field(changed, rule) if is_demanded else changed
 
 
@@ -143,18 +141,23 @@ def _with_plain_reasoning(message: Json, rule: History, inline: InlineReasoning)
     if rule.form == "chunks" and any(map(_is_mistral_chunk, listed(content))):
         return _rebuilt(message, _split_content(message, None, "chunks")[1], ())
     thoughts, plain = _split_content(message, inline, None)
-    unsigned = [text_in(block) for block in listed(message.get("thinking_blocks")) if not is_sealed(block)]
-    reasoning = reasoning_of(message) or "\n".join(filter(None, thoughts or unsigned))
-    kept_fields = ("reasoning_details",) if _keeps_details(message, rule) else ()
+    reasoning = reasoning_of(message) or "\n".join(filter(None, thoughts or _unsigned_texts(message)))
+    kept_fields = ("reasoning_details",) if "reasoning_details" in message and _keeps_details(message, rule) else ()
     if rule.form == "field":
-        names = _field_names(message, rule)
-        filled = {name: reasoning for name in names if reasoning or message.get(name) == ""}
-        return {**_rebuilt(message, plain, kept_fields), **filled}
+        changed = _rebuilt(message, plain, kept_fields)
+        for name in _field_names(message, rule):
+            if reasoning or message.get(name) == "":
+                changed[name] = reasoning
+        return changed
     if rule.form == "inline" and thoughts and _starts_with_block(content, rule):
         return _rebuilt(message, content, kept_fields)
     if not reasoning or kept_fields:
         return _rebuilt(message, plain, kept_fields)
     return _rebuilt(message, _with_reasoning_first(plain, reasoning, rule), ())
+
+
+def _unsigned_texts(message: Json) -> list[str]:
+    return [text_in(block) for block in listed(message.get("thinking_blocks")) if not is_sealed(block)]
 
 
 def _keeps_details(message: Json, rule: History) -> bool:
@@ -192,7 +195,10 @@ def _with_own_blocks(message: Json, rule: History, inline: InlineReasoning) -> J
 
 
 def _rebuilt(message: Json, content: Any, kept_fields: tuple[str, ...]) -> Json:
-    changed = {key: value for key, value in message.items() if key not in ALL_REASONING_FIELDS or key in kept_fields}
+    changed = dict(message)
+    for key in ALL_REASONING_FIELDS:
+        if key in changed and key not in kept_fields:
+            del changed[key]
     if content != message.get("content"):
         changed["content"] = content or (None if message.get("tool_calls") else "")
     # LiteLLM's own messages carry a second copy here.
@@ -288,13 +294,12 @@ def _with_answer(message: Json) -> Json:
 
 def with_both_fields(messages: list[Any]) -> list[Any]:
     """Each kept reasoning under both of its names, for servers that read only one."""
-
-    def doubled(message: Any) -> Any:
-        reasoning = reasoning_of(message) if isinstance(message, dict) and message.get("role") == "assistant" else ""
-        changed = {**message, **dict.fromkeys(REASONING_FIELDS, reasoning)} if reasoning else message
-        return message if changed == message else changed
-
-    return [*map(doubled, messages[:-1]), *messages[-1:]]
+    doubled = list(messages)
+    for at, message in enumerate(messages[:-1]):
+        if isinstance(message, dict) and message.get("role") == "assistant" and (reasoning := reasoning_of(message)):
+            changed = message | dict.fromkeys(REASONING_FIELDS, reasoning)
+            doubled[at] = message if changed == message else changed
+    return doubled
 
 
 def without_signed_blocks(messages: list[Any]) -> list[Any]:

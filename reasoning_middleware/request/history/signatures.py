@@ -19,12 +19,22 @@ def has_gemini_signature(message: Json) -> bool:
 
 def without_gemini_signatures(message: Json) -> Json:
     """For a call or its result alike, so that their ids still match."""
-    if not (_HOLDER in message or message.get("tool_calls") or "tool_call_id" in message):
+    calls = message.get("tool_calls")
+    if not (calls or _HOLDER in message or "tool_call_id" in message):
+        return message
+    if not (_may_be_signed(message) or (calls and any(map(_may_be_signed, listed(calls))))):
         return message
     changed: Json = _unsigned(message)
-    if calls := listed(message.get("tool_calls")):
-        changed["tool_calls"] = list(map(_unsigned, calls))
+    if calls:
+        changed["tool_calls"] = list(map(_unsigned, listed(calls)))
     return changed
+
+
+def _may_be_signed(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    has_holder = _HOLDER in item or _GOOGLE_HOLDER in item or ("function" in item and _may_be_signed(item["function"]))
+    return has_holder or _ID_SUFFIX in f"{item.get('id')} {item.get('tool_call_id')}"
 
 
 def _unsigned(item: Any) -> Any:

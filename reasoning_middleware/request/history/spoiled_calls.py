@@ -19,7 +19,8 @@ def without_spoiled_calls(messages: Sequence[Any]) -> list[Any]:
     for at in reversed(range(len(kept))):
         if result_id := field_of(kept[at], "tool_call_id"):
             answered.add(str(result_id))
-        elif calls := listed(field_of(kept[at], "tool_calls")):
+        elif given := field_of(kept[at], "tool_calls"):
+            calls = listed(given)
             wanted = [call for call in calls if str(field_of(call, "id")) in answered or not _is_spoiled(call)]
             if len(wanted) < len(calls) and isinstance(kept[at], dict):
                 kept[at] = _with_only(kept[at], wanted)

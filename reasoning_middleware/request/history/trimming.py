@@ -59,7 +59,7 @@ def trim_history(
     `count_tokens` counts one message; the default takes four characters for a token. The cut moves by half the limit
     at a time, so that prompt caches survive. If nothing valid fits, the smallest valid history is returned.
     """
-    if isinstance(messages, str | Mapping) or not isinstance(messages, Iterable):
+    if isinstance(messages, (str, Mapping)) or not isinstance(messages, Iterable):
         raise TypeError(f"messages must be a list of messages, not {type(messages).__name__}")
     reporter = Reporter("", on_diagnostic)
     limits = check_limit("max_messages", max_messages), check_limit("max_tokens", max_tokens)
@@ -192,7 +192,7 @@ def _paired(caller: Any, answers: list[Any], note: Note) -> list[Any]:
 
 
 def estimate_tokens(message: Any) -> int:
-    plain = isinstance(message, Mapping | str | tuple)
+    plain = isinstance(message, (Mapping, str, tuple))
     parts = message if plain else [field_of(message, name) for name in _COUNTED_FIELDS]
     return _TOKENS_PER_MESSAGE + _characters(parts) // _CHARACTERS_PER_TOKEN
 
@@ -204,4 +204,4 @@ def _characters(value: Any) -> int:
         if value.get("type") in _MEDIA or "image" in value:  # its bytes say nothing of its cost
             return _CHARACTERS_PER_IMAGE
         return sum(_characters(member) for key, member in value.items() if key not in _UNCOUNTED_KEYS)
-    return sum(map(_characters, value)) if isinstance(value, list | tuple) else len(str(value or ""))
+    return sum(map(_characters, value)) if isinstance(value, (list, tuple)) else len(str(value or ""))

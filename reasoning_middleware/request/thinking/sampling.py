@@ -43,5 +43,5 @@ def drop_sampling(request: Json, names: list[str], note: Note) -> None:
 
 def _goes_with_thinking(name: str, value: object, vendor: Vendor) -> bool:
     if name == "top_p" and vendor.lowest_top_p is not None:
-        return isinstance(value, int | float) and value >= vendor.lowest_top_p
+        return isinstance(value, (int, float)) and value >= vendor.lowest_top_p
     return name == "temperature" and value == 1

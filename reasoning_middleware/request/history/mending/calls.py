@@ -8,6 +8,7 @@ import re
 import string
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from itertools import repeat
 from typing import NoReturn
 
 from ....checks import Json
@@ -27,15 +28,18 @@ Place = tuple[int, int]
 
 
 def with_readable_arguments(messages: list[Json]) -> list[Json]:
-    def readable(call: Json) -> Json:
-        function = dict_at(call, "function")
-        arguments = function.get("arguments")
-        if not function or isinstance(arguments, dict):
-            return call
-        text = _as_json_object(arguments) if isinstance(arguments, str) else "{}"
-        return call if text == arguments else {**call, "function": {**function, "arguments": text}}
+    return [
+        _with_calls(each, list(map(_readable, _calls_of(each)))) if "tool_calls" in each else each for each in messages
+    ]
 
-    return [_with_calls(message, [readable(call) for call in _calls_of(message)]) for message in messages]
+
+def _readable(call: Json) -> Json:
+    function = dict_at(call, "function")
+    arguments = function.get("arguments")
+    if not function or isinstance(arguments, dict):
+        return call
+    text = _as_json_object(arguments) if isinstance(arguments, str) else "{}"
+    return call if text == arguments else {**call, "function": {**function, "arguments": text}}
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -175,7 +179,7 @@ def _calls_of(message: Json) -> list[Json]:
     calls = message.get("tool_calls")
     if not isinstance(calls, list) or message["role"] != "assistant":
         return []
-    return calls if all(isinstance(call, dict) for call in calls) else []
+    return calls if all(map(isinstance, calls, repeat(dict))) else []
 
 
 def _with_calls(message: Json, calls: list[Json]) -> Json:
