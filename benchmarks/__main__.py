@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-NAMES = ("parser_cost", "scaling", "wrapper_cost", "proxy_cost", "proxy_delay", "loop_alarms", "proxy_load")
+NAMES = ("parser_cost", "scaling", "wrapper_cost", "proxy_cost", "proxy_delay", "loop_alarms", "soak")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark {min(unknown)!r}. There are: {', '.join(NAMES)}.")

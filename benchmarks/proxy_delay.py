@@ -43,7 +43,7 @@ def _has_text(message: dict[str, object]) -> bool:
 
 async def to_end(http: aiohttp.ClientSession, proxy: Proxy, stream: bool, runs_away: bool) -> float:
     start = time.perf_counter()
-    await run(http, proxy, Job(1, paragraphs=1, runs_away=runs_away), stream=stream)
+    await run(http, proxy, Job(1, paragraphs=1, fault="runs away" if runs_away else ""), stream=stream)
     return time.perf_counter() - start
 
 

@@ -6,8 +6,9 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
-from dataclasses import astuple, dataclass
-from typing import Any
+from dataclasses import astuple, dataclass, replace
+from itertools import count
+from typing import Any, Literal
 
 import aiohttp
 
@@ -18,6 +19,12 @@ from tests.support.proxy import Proxy, deployment, running_proxy
 Json = dict[str, Any]
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "text": {"type": "string"}}}
 TOOLS = [{"type": "function", "function": {"name": "write_file", "parameters": SCHEMA}}]
+Fault = Literal["", "runs away", "breaks its call", "500", "dies", "is left"]
+"""The first two take a follow-up. The last is a client that hangs up."""
+_OLD_TURNS = 2 * [
+    {"role": "user", "content": "Fix the loop."},
+    {"role": "assistant", "content": "<think>Hm.</think>Done."},
+]
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,8 @@ class Job:
 
     number: int
     paragraphs: int
-    runs_away: bool = False
-    """The first reply ends in its reasoning, so the rest takes a follow-up."""
-    pause: float = 0
-    """Seconds before each chunk. With none, the server writes faster than the proxy reads, as under load."""
+    fault: Fault = ""
+    chunk_size: int = Reply.chunk_size
 
     @property
     def reasoning(self) -> str:
@@ -52,11 +57,24 @@ class Job:
         call = json.dumps({"name": "write_file", "arguments": self.arguments})
         return f"<think>\n{self.reasoning}\n</think>\n\n{self.answer}<tool_call>\n{call}\n</tool_call>"
 
-    def paced_deltas(self) -> Iterator[Json]:
-        raw = self.raw
-        for at in range(0, len(raw), Reply.chunk_size):
-            time.sleep(self.pause)
-            yield {"content": raw[at : at + Reply.chunk_size]}
+    def reply(self, is_follow_up: bool) -> Reply:
+        thought, _, rest = self.raw.partition("\n</think>\n\n")
+        match self.fault:
+            case "runs away":
+                reply = Reply(rest) if is_follow_up else Reply(thought, finish_reason="length")
+            case "breaks its call" if is_follow_up:
+                reply = Reply(rest[rest.index("<tool_call>") :])
+            case "breaks its call":
+                reply = Reply(self.raw.replace(f'"job{self.number}.py"', "[]"))
+            case "500":
+                reply = Reply(status=500)
+            case "dies":
+                reply = Reply(self.raw, dies_after=4)
+            case "is left":
+                reply = Reply(deltas=_without_end())
+            case _:
+                reply = Reply(self.raw)
+        return replace(reply, chunk_size=self.chunk_size, usage=(300, 90))
 
     @property
     def _each(self) -> range:
@@ -73,18 +91,21 @@ class Job:
             raise AssertionError(f"Job {self.number} came back as {message}")
 
 
+def _without_end() -> Iterator[Json]:
+    """So that a stream which nobody has closed stays open, and is found."""
+    for number in count():
+        yield {"content": f"Line {number}. "}
+        time.sleep(0.5)
+
+
 @contextmanager
-def model_server() -> Iterator[ModelServer]:
-    with ModelServer() as server:
+def model_server(keeps_alive: bool = True) -> Iterator[ModelServer]:
+    with ModelServer(keeps_alive) as server:
 
         def reply(body: Json) -> Reply:
             server.requests.clear()
-            is_follow_up = body["messages"][-1]["role"] == "assistant"
-            job = Job(*json.loads(body["messages"][-1 - is_follow_up]["content"]))
-            thought, _, rest = job.raw.partition("\n</think>\n\n")
-            if job.runs_away:
-                return Reply(rest) if is_follow_up else Reply(thought, finish_reason="length")
-            return Reply(deltas=job.paced_deltas()) if job.pause else Reply(job.raw)
+            job = Job(*json.loads(body["messages"][len(_OLD_TURNS)]["content"]))
+            return job.reply(is_follow_up=len(body["messages"]) > len(_OLD_TURNS) + 1)
 
         server.script(reply)
         yield server
@@ -95,6 +116,7 @@ def proxy_for(server: ModelServer, *callbacks: str) -> Iterator[Proxy]:
     config = {
         "model_list": [deployment("local", "hosted_vllm/Qwen/Qwen3-8B", server.base_url)],
         "litellm_settings": {"callbacks": callbacks},
+        "router_settings": {"num_retries": 0, "disable_cooldowns": True},
     }
     with running_proxy(config, env={"PYTHONHASHSEED": "0"}) as proxy:
         yield proxy
@@ -108,8 +130,7 @@ def post(
     http: aiohttp.ClientSession, proxy: Proxy, job: Job, *, stream: bool
 ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
     """Send one job, after two turns that have reasoning in them."""
-    turn = [{"role": "user", "content": "Fix the loop."}, {"role": "assistant", "content": "<think>Hm.</think>Done."}]
-    messages = [*turn, *turn, {"role": "user", "content": json.dumps(astuple(job))}]
+    messages = [*_OLD_TURNS, {"role": "user", "content": json.dumps(astuple(job))}]
     body = {"model": "local", "messages": messages, "tools": TOOLS, "stream": stream}
     return http.post(f"{proxy.base_url}/chat/completions", json=body, headers={"Authorization": f"Bearer {proxy.key}"})
 

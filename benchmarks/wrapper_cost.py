@@ -1,74 +1,88 @@
-"""CPU per streamed chunk: `with_reasoning(ChatOpenAI)` over plain `ChatOpenAI`.
+"""Instructions for a call: `with_reasoning(ChatOpenAI)` over plain `ChatOpenAI`, counted by callgrind.
 
-usage: python -m benchmarks.wrapper_cost
-
-Both read the same stream from a loopback server, in alternating order. Only the client's thread is timed.
+python -m benchmarks.wrapper_cost
 """
 
 from __future__ import annotations
 
-import time
-from statistics import median, quantiles
-from typing import Any, NamedTuple
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
 
+from langchain_core.messages import convert_to_messages
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from langchain_reasoning import with_reasoning
-from tests.support.model_server import ModelServer, Reply
+from tests.support.model_server import ModelServer
 
-from .texts import MARKDOWN, THINKING
+from .callgrind import Callgrind
+from .workloads import AGENT_TURN, SHORT_TURN, STREAM, Workload
 
-TOOL = {"name": "run", "description": "Run code.", "parameters": {"type": "object", "properties": {}}}
-
-
-class Workload(NamedTuple):
-    name: str
-    reply: Reply
-    reasoning: str
-    answer: str
+WORKLOADS = {SHORT_TURN.name: SHORT_TURN, AGENT_TURN.name: AGENT_TURN, STREAM.name: STREAM}
+WARM_UP, COUNTED = 10, 3
 
 
-def workloads(repeats: int) -> list[Workload]:
-    # Numbered, or the plugin would stop it as a loop.
-    thinking = "".join(f"Step {number}. {THINKING}" for number in range(2 * repeats)).strip()
-    answer = (MARKDOWN * repeats).strip()
-    return [
-        Workload("answer only", Reply(answer), "", answer),
-        Workload("tags, then answer", Reply(f"<think>\n{thinking}\n</think>\n\n{answer}"), thinking, answer),
-        Workload("field, then answer", Reply(answer, thinking), thinking, answer),
-    ]
+def calls_to(base_url: str) -> dict[str, Callable[[], None]]:
+    """By the contestant and the workload. Each checks what it gets."""
+    model = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=base_url, api_key=SecretStr("unused"))
+    return {
+        f"{who}: {name}": partial(
+            _call, each.bind_tools(work.request["tools"]), convert_to_messages(work.request["messages"]), work, who
+        )
+        for who, each in (("plain", model), ("wrapped", with_reasoning(model)))
+        for name, work in WORKLOADS.items()
+    }
 
 
-def cpu_seconds(model: Any, reasoning: str, answer: str | None) -> float:
-    start = time.thread_time()
-    chunks = list(model.stream("Sort my rows."))
-    spent = time.thread_time() - start
-    got = "".join(chunk.additional_kwargs.get("reasoning_content", "") for chunk in chunks)
-    if (got, "".join(chunk.text for chunk in chunks)) != (reasoning, answer):
-        raise AssertionError("A contestant's output is wrong.")
-    return spent
+def _call(model: Any, messages: Any, work: Workload, who: str) -> None:
+    parts = list(model.stream(messages)) if work.request.get("stream") else [model.invoke(messages)]
+    text = "".join([part.content for part in parts])
+    reasoning = "".join([part.additional_kwargs.get("reasoning_content", "") for part in parts])
+    got = reasoning, text, next((call["args"] for call in parts[-1].tool_calls), None)
+    if got != ((work.reasoning, work.answer, work.arguments) if who == "wrapped" else ("", work.reply.content, None)):
+        raise AssertionError(f"{work.name} came back as {got}")
 
 
-def main(rounds: int = 120, repeats: int = 5) -> None:
-    with ModelServer() as server:
-        inner = ChatOpenAI(model="Qwen/Qwen3-8B", base_url=server.base_url, api_key=SecretStr("unused"))
-        plain, wrapped = inner.bind_tools([TOOL]), with_reasoning(inner).bind_tools([TOOL])
-        for name, reply, reasoning, answer in workloads(repeats):
-            server.script(reply)
-            chunks = len(list(plain.stream("Warm up.")))
-            contestants = {"plain": (plain, "", reply.texts[0]), "wrapped": (wrapped, reasoning, answer)}
-            times: dict[str, list[float]] = {"plain": [], "wrapped": []}
-            for turn in range(rounds):
-                for who in sorted(contestants, reverse=bool(turn % 2)):
-                    times[who].append(cpu_seconds(*contestants[who]) / chunks)
-            ratios = [ours / theirs for ours, theirs in zip(times["wrapped"], times["plain"], strict=True)]
-            low, middle, high = quantiles(ratios, n=4)
-            print(
-                f"with_reasoning over ChatOpenAI, {name}: {middle:.2f} (quartiles {low:.2f} to {high:.2f}; "
-                f"plain {median(times['plain']) * 1e6:.0f} µs a chunk, {chunks} chunks)"
-            )
+def obey(base_url: str) -> None:
+    """In the process that is counted: make each call that is named, and say when it is done."""
+    calls = calls_to(base_url)
+    for line in sys.stdin:
+        calls[line.strip()]()
+        print(flush=True)
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder, ModelServer() as server:
+        callgrind = Callgrind(Path(folder))
+        command = [*callgrind.command, "--quiet", sys.executable, "-m", "benchmarks.wrapper_cost", server.base_url]
+        env, pipe = {**os.environ, "PYTHONHASHSEED": "0"}, subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=env) as child:
+
+            def call(who: str, work: Workload) -> None:
+                server.script(work.reply)
+                print(f"{who}: {work.name}", file=child.stdin, flush=True)
+                if not (child.stdout and child.stdout.readline()):
+                    raise SystemExit("The process that is counted has failed.")
+
+            def count(who: str, work: Workload) -> int:
+                call(who, work)
+                return callgrind.instructions()
+
+            for work in WORKLOADS.values():
+                for who in ("plain", "wrapped") * (1 if work.request.get("stream") else WARM_UP):
+                    call(who, work)
+            callgrind.start(child.pid)
+            for work in WORKLOADS.values():
+                plain, wrapped = (median(count(who, work) for _ in range(COUNTED)) for who in ("plain", "wrapped"))
+                print(f"{work.name}: ChatOpenAI {plain / 1e6:,.1f} million instructions; wrapped {wrapped / plain:.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    obey(sys.argv[1]) if sys.argv[1:] else main()

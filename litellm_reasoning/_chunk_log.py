@@ -66,7 +66,7 @@ class _OwnCount(Usage):
 
 
 def _server_usages(record: Chunks) -> list[Usage]:
-    usages = ((chunk.model_extra or {}).get("usage") for chunk in record)
+    usages = [extras.get("usage") for chunk in record if (extras := chunk.__pydantic_extra__)]
     return [usage for usage in usages if usage and not isinstance(usage, _OwnCount)]
 
 

@@ -6,6 +6,7 @@ LiteLLM's own keep-alives are comments, which clients such as Codex do not count
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -40,38 +41,50 @@ class _End(NamedTuple):
 
 async def with_heartbeat(events: AsyncIterable[Any], pulse: Pulse) -> AsyncGenerator[Any, None]:
     """One task reads and one keeps time for the whole stream. A time-out for each event would cost far more."""
-    queue: asyncio.Queue[Any] = asyncio.Queue(maxsize=MOST_READ_AHEAD)
-    is_silent, is_closing = True, False
+    ready: deque[Any] = deque()  # an asyncio.Queue costs as much for each event as all of the parsing
+    has_events, has_room = asyncio.Event(), asyncio.Event()
+    is_silent = True
+
+    def hand_over(event: Any) -> None:
+        ready.append(event)
+        has_events.set()
 
     async def read() -> None:
         nonlocal is_silent
         try:
             async for event in events:
                 is_silent = False
-                await queue.put(event)
+                hand_over(event)
+                if len(ready) >= MOST_READ_AHEAD:
+                    has_room.clear()
+                    await has_room.wait()
         except Exception as error:
-            if not is_closing:  # nobody would take it
-                await queue.put(_End(error))
+            hand_over(_End(error))
         else:
-            await queue.put(_End(None))
+            hand_over(_End(None))
 
     async def keep_time() -> None:
         nonlocal is_silent
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            if queue.empty() and (is_silent or reader.done()):
-                queue.put_nowait(_End(asyncio.CancelledError()) if reader.done() else _SILENCE)
+            if not ready and (is_silent or reader.done()):
+                hand_over(_End(asyncio.CancelledError()) if reader.done() else _SILENCE)
             is_silent = True
 
     reader, clock = asyncio.create_task(read()), asyncio.create_task(keep_time())
     try:
-        while not isinstance(event := await queue.get(), _End):
+        while True:
+            if not ready:
+                has_events.clear()
+                has_room.set()
+                await has_events.wait()
+            if type(event := ready.popleft()) is _End:
+                break
             if (shown := pulse.beat() if event is _SILENCE else pulse.passed(event)) is not None:
                 yield shown
         if event.error:
             raise event.error
     finally:
-        is_closing = True
         reader.cancel()
         clock.cancel()
         with CancelScope(shield=True):  # after a hang-up, LiteLLM bills the stream once the reader has let go of it

@@ -53,7 +53,9 @@ def redact_excerpts(details: Json, reply: Any) -> None:
     """Where text is kept out of logs, LiteLLM redacts only the fields that it knows. These are its own copies."""
     streamed = (details.get(f"{prefix}complete_streaming_response") for prefix in ("", "async_"))
     replies = (reply, dict_at(details, "standard_logging_object").get("response"), *streamed)
-    lists = [found for each in replies for found in _diagnostics_in(each) if isinstance(found, list)]
+    lists = [
+        found for each in replies if each is not None for found in _diagnostics_in(each) if isinstance(found, list)
+    ]
     if lists and _internals.is_supported() and records.keeps_text_out_of_logs(details):
         for found in lists:
             found[:] = blanked(found)

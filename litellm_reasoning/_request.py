@@ -26,7 +26,7 @@ from ._internals import records
 
 
 def request_in(kwargs: Json) -> Json:
-    request = {name: kwargs[name] for name in REQUEST_FIELDS if kwargs.get(name) is not None}
+    request = {name: kwargs[name] for name in REQUEST_FIELDS if name in kwargs and kwargs[name] is not None}
     if isinstance(messages := request.get("messages"), (list, tuple)):
         request["messages"] = [message if type(message) is dict else _plain(message) for message in messages]
     return {**request, "model": model_of(kwargs)}

@@ -40,7 +40,8 @@ def dict_at(mapping: Json, key: str) -> Json:
 
 def server_field(request: Json, key: str) -> object:
     """A field that only the server knows. Clients put it at the top level or in `extra_body`."""
-    return dict_at(request, "extra_body").get(key, request.get(key))
+    extras = request.get("extra_body")
+    return extras[key] if extras and isinstance(extras, dict) and key in extras else request.get(key)
 
 
 def server_dict(request: Json, key: str) -> Json:

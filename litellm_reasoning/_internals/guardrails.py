@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable
 from functools import cache
 from importlib import import_module
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import litellm
@@ -49,7 +50,7 @@ def _parts() -> _Parts | None:
 
 
 def are_configured() -> bool:
-    return bool(_registered())
+    return any(map(isinstance, litellm.callbacks, repeat(CustomGuardrail)))
 
 
 def can_run() -> bool:

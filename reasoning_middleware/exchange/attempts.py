@@ -110,8 +110,9 @@ class Attempts:
     def identify(self, evidence: Json | str) -> None:
         attempt = self.current
         facts = [*chain(*self._ask(lambda policy: list(policy.facts_in_evidence(attempt, evidence))).values())]
-        attempt.plan = attempt.plan.with_options(**{fact.name: fact.value for fact in facts})
-        self._learn(facts, self._turn.constraints)
+        if facts:
+            attempt.plan = attempt.plan.with_options(**{fact.name: fact.value for fact in facts})
+            self._learn(facts, self._turn.constraints)
 
     def learn_from_reply(self) -> None:
         attempt = self.current
@@ -130,7 +131,10 @@ class Attempts:
 
     def after_reply(self, progress: Progress) -> tuple[Piece | None, list[Proposal]]:
         """What the reply really is, if it is not what it seems; or else each objection to it."""
-        verdicts = self._ask(lambda policy: policy.after_reply(self.current, progress))
+        attempt = self.current
+        verdicts = self._ask(lambda policy: policy.after_reply(attempt, progress))
+        if not verdicts:
+            return None, []
         found = next((verdict.piece for verdict in verdicts.values() if isinstance(verdict, Reinterpret)), None)
         if found:
             self.current.verdicts += [

@@ -75,9 +75,6 @@ class Exchange(Machine):
             self._end_turn(judged)
         return output
 
-    def lets_pass(self, text: str) -> bool:
-        return not self._is_watched and super().lets_pass(text)
-
     def abandon(self) -> None:
         """The client has left. After the turn's end this does nothing."""
         if not self._is_over:

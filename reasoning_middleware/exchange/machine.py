@@ -59,6 +59,8 @@ class Machine:
         self.closes_upstream = False
         """The rest of this stream is not wanted."""
         self._is_reading = options.enabled
+        self._is_watched = False
+        """A recording or a dry run must be fed each chunk."""
         self._outboxes: dict[int, Outbox] = {}
         self._readers: dict[int, ChoiceReader] = {}
         self.attempts = Attempts(self.turn, self.reporter, self._outbox(0))
@@ -105,7 +107,8 @@ class Machine:
         reader = self._readers.get(0)
         if reader is None or self._next or reader.transcript.reasoning_tokens >= self._next_look:
             return False
-        return self._is_reading and self._outboxes[0].answer_flows and reader.lets_pass(text)
+        is_free = self._is_reading and not self._is_watched
+        return is_free and self._outboxes[0].answer_flows and reader.lets_pass(text)
 
     def sending(self) -> AbstractContextManager[None]:
         """Around an upstream request, so that an exchange inside it shares this one's attempts."""
@@ -192,7 +195,7 @@ class Machine:
             return None
         delta, finish_reason, index, is_last = given
         text = delta.get("content") if len(delta) == 1 and not (finish_reason or index or is_last) else None
-        if text and type(text) is str and Machine.lets_pass(self, text):
+        if text and type(text) is str and self.lets_pass(text):
             return None
         try:
             reader, outbox = self._reader(index), self._outboxes[index]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..checks import Json
 from ..fields import output_limit
 from ..messages.roles import role_of
-from ..messages.tool_choice import offered_functions
+from ..messages.tool_choice import is_function
 from ..options import DEFAULT_CAUSES, Options
 from ..parsing.context import main_dialect
 from ..profiles.target import NativeApi, Target, target_of
@@ -105,7 +105,7 @@ class Turn:
 
     @property
     def may_call(self) -> bool:
-        return bool(offered_functions(self.request.get("tools"))) and not self.checker.demand.forbids_calls
+        return any(map(is_function, listed(self.request.get("tools")))) and not self.checker.demand.forbids_calls
 
     @property
     def checks_calls(self) -> bool:

@@ -18,6 +18,8 @@ def is_pre_opened(target: Target, dialect: Dialect | None, request: Json) -> boo
         start = target.family.start
     else:
         return False
+    if not (start.pre_opened or start.switches):
+        return False
     messages = [message for message in listed(request.get("messages")) if isinstance(message, dict)]
     last_role = messages[-1].get("role") if messages else ""
     if last_role == "assistant":

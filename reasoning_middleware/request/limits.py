@@ -10,6 +10,7 @@ MOST_MESSAGES = 50_000
 MOST_TOOLS = 4096
 DEEPEST_SCHEMA = 100
 """In levels of JSON objects and arrays."""
+_WIDE_LEVEL = 256
 
 
 def excess_in(request: Json) -> str:
@@ -19,14 +20,14 @@ def excess_in(request: Json) -> str:
             return f"more than {most:,} {field}"
     level: list[Any] = [[request.get("tools"), request.get("response_format")]]
     for _ in range(DEEPEST_SCHEMA + 1):
-        # By identity, since a schema built in Python may share its parts, or hold itself.
-        nodes = {
-            id(member): member
+        level = [
+            member
             for node in level
             for member in (node.values() if type(node) is dict else node)
             if type(member) is dict or type(member) is list
-        }
-        if not nodes:
+        ]
+        if not level:
             return ""
-        level = list(nodes.values())
+        if len(level) > _WIDE_LEVEL:  # a schema built in Python may share its parts, or hold itself
+            level = list({id(node): node for node in level}.values())
     return f"a schema more than {DEEPEST_SCHEMA} levels deep"

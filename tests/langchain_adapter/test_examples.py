@@ -52,6 +52,13 @@ def test_snippet(server, capsys, snippet):
     assert "<t" not in printed
 
 
-def test_the_benchmark_runs_and_checks_its_output(capsys):
-    wrapper_cost.main(rounds=2, repeats=1)
-    assert capsys.readouterr().out.count("with_reasoning") == len(wrapper_cost.workloads(1))
+@pytest.mark.parametrize("name", wrapper_cost.WORKLOADS)
+def test_each_workload_of_the_benchmark_is_one_request_and_checks_its_reply(server, name):
+    calls = wrapper_cost.calls_to(server.base_url)
+    server.script(wrapper_cost.WORKLOADS[name].reply)
+    calls[f"plain: {name}"]()
+    calls[f"wrapped: {name}"]()
+    assert len(server.requests) == 2
+    server.script(Reply("Something else."))
+    with pytest.raises(AssertionError, match="came back as"):
+        calls[f"wrapped: {name}"]()

@@ -80,7 +80,8 @@ def test_no_client_may_choose_where_turns_are_written():
 
 
 @both_ways
-async def test_metrics_count_turns_and_extra_tokens_by_model_name(hook, server, stream):
+async def test_metrics_count_turns_and_extra_tokens_by_model_name(hook, server, stream, monkeypatch):
+    monkeypatch.setattr("litellm_reasoning._metrics._models", set())  # other tests may have filled it
     name = f"counted {stream}"
     router = litellm.Router([deployment(name, QWEN, server.base_url)])
     server.script(CUT, FORCED, Reply(THINKS))

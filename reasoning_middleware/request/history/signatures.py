@@ -8,6 +8,7 @@ from ...checks import Json
 from ...schema import listed
 
 _ID_SUFFIX = "__thought__"
+_ID_KEYS = ("id", "tool_call_id")
 _SIGNATURES = frozenset(("thought_signature", "thought_signatures"))
 _HOLDER = "provider_specific_fields"
 _GOOGLE_HOLDER = "extra_content"  # where Google's OpenAI-style endpoint puts them
@@ -31,17 +32,22 @@ def without_gemini_signatures(message: Json) -> Json:
 
 
 def _may_be_signed(item: Any) -> bool:
-    if not isinstance(item, dict):
-        return False
-    has_holder = _HOLDER in item or _GOOGLE_HOLDER in item or ("function" in item and _may_be_signed(item["function"]))
-    return has_holder or _ID_SUFFIX in f"{item.get('id')} {item.get('tool_call_id')}"
+    """A message, a call, or a call's function."""
+    while isinstance(item, dict):
+        if _HOLDER in item or _GOOGLE_HOLDER in item:
+            return True
+        for key in _ID_KEYS:
+            if key in item and _ID_SUFFIX in str(item[key]):
+                return True
+        item = item.get("function")
+    return False
 
 
 def _unsigned(item: Any) -> Any:
     if not isinstance(item, dict):
         return item
     changed = dict(item)
-    for key in ("id", "tool_call_id"):
+    for key in _ID_KEYS:
         if isinstance(item.get(key), str):
             changed[key] = item[key].partition(_ID_SUFFIX)[0]
     if isinstance(extras := item.get(_HOLDER), dict) and any(map(extras.get, _SIGNATURES)):

@@ -28,15 +28,16 @@ Place = tuple[int, int]
 
 
 def with_readable_arguments(messages: list[Json]) -> list[Json]:
-    return [
-        _with_calls(each, list(map(_readable, _calls_of(each)))) if "tool_calls" in each else each for each in messages
-    ]
+    mended = list(messages)
+    for at, message in enumerate(messages):
+        if "tool_calls" in message and (calls := _calls_of(message)) != (readable := list(map(_readable, calls))):
+            mended[at] = {**message, "tool_calls": readable}
+    return mended
 
 
 def _readable(call: Json) -> Json:
-    function = dict_at(call, "function")
-    arguments = function.get("arguments")
-    if not function or isinstance(arguments, dict):
+    function = call.get("function")
+    if not (function and isinstance(function, dict)) or isinstance(arguments := function.get("arguments"), dict):
         return call
     text = _as_json_object(arguments) if isinstance(arguments, str) else "{}"
     return call if text == arguments else {**call, "function": {**function, "arguments": text}}
