@@ -55,7 +55,7 @@ def _rows(plans: Sequence[Plan], setting: Setting, sample: Sample) -> Iterator[s
     for suite in sample.suites:
         for plan in plans:
             if results := plan.done(suite):
-                yield row(server, suite, plan.arm.label, results)
+                yield row(setting.model, server, suite, plan.arm.label, results)
 
 
 def _comparisons(plans: Sequence[Plan], sample: Sample) -> Iterator[str]:

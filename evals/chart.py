@@ -8,18 +8,19 @@ import sys
 from html import escape
 from pathlib import Path
 
-ROW = re.compile(r"^\| (.+?) \| (\w+) \| (.+?) \| (\d+) of (\d+) ", re.MULTILINE)
-LINE, LABELS, BAR = 22, 260, 300
+ROW = re.compile(r"^\| (.+?) \| (.+?) \| (\w+) \| (.+?) \| (\d+) of (\d+) ", re.MULTILINE)
+LINE, LABELS, BAR = 22, 400, 300
 WITH_PLUGIN, OTHER = "#1f7a5c", "#9aa3ab"
 
 
 def chart(table: str) -> str:
     shapes, y, group = [], 0, None
-    for server, suite, arm, right, count in ROW.findall(table):
-        y += LINE + (LINE // 2 if group not in (None, (server, suite)) else 0)
-        if group != (server, suite):
-            group = server, suite
-            shapes.append(f'<text x="10" y="{y}" font-weight="bold">{escape(f"{suite} on {server}")}</text>')
+    for model, server, suite, arm, right, count in ROW.findall(table):
+        title = f"{model} on {server}: {suite}"
+        y += LINE + (LINE // 2 if group not in (None, title) else 0)
+        if group != title:
+            group = title
+            shapes.append(f'<text x="10" y="{y}" font-weight="bold">{escape(title)}</text>')
         width, colour = BAR * int(right) // int(count), WITH_PLUGIN if arm in ("plugin", "middleware") else OTHER
         shapes += [
             f'<text x="{LABELS - 8}" y="{y}" text-anchor="end">{escape(arm)}</text>',

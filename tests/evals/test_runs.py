@@ -6,6 +6,7 @@ import pytest
 
 from evals.__main__ import main
 from evals.suites import sums
+from evals.table import interval
 from evals.task import Turn
 from tests.support.model_server import Reply
 from tests.support.proxy import free_port
@@ -13,12 +14,13 @@ from tests.support.proxy import free_port
 
 @pytest.fixture
 def run(server, tmp_path, monkeypatch, capsys):
-    """Gives the table's rows, from the arm's label on."""
+    """Gives the table's rows, from the arm's label on, without the interval."""
     monkeypatch.setenv("REAL_MODEL_CACHE", str(tmp_path))
 
     def rows(*words, url=server.base_url):
         main(["--server", url, "--model", "smollm3", *words])
-        return [line.strip("| ").split(" | ")[2:] for line in capsys.readouterr().out.splitlines()[2:]]
+        lines = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
+        return [[cell for cell in cells[3:] if not cell.endswith("%")] for cells in lines]
 
     return rows
 
@@ -48,7 +50,7 @@ def prices_the_kettle(body):
 def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
     server.script(prices_the_kettle)
     [row] = run("--suite", "agent", "--count", "1", "--arm", "plugin")
-    assert row[:3] == ["plugin", "1 of 1 (100%)", "0 of 3"]
+    assert row[:3] == ["plugin", "1 of 1", "0 of 3"]
     assert int(row[3]) == len(server.requests)
     assert '"euros\\": 37' in json.dumps(server.bodies[-1])
     assert "guessed" not in json.dumps(server.bodies)
@@ -58,16 +60,16 @@ def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
 def test_a_langchain_agent_needs_the_middleware(server, run, mode):
     server.script(prices_the_kettle)
     without, with_it = run("--suite", "agent", "sums", "--count", "1", "--arm", "langchain", "middleware", *mode)
-    assert without == ["langchain", "0 of 1 (0%)", "1 of 1", "1", "5", "7"]
-    assert with_it[:3] == ["middleware", "1 of 1 (100%)", "0 of 3"]
+    assert without == ["langchain", "0 of 1", "1 of 1", "1", "5", "7"]
+    assert with_it[:3] == ["middleware", "1 of 1", "0 of 3"]
     assert "guessed" not in json.dumps(server.bodies)
 
 
 def test_a_run_resumes_and_an_arm_can_be_redone(server, run, direct):
     sampled = direct(request={"temperature": 1})  # so that no reply is replayed
     run(*sampled, "--count", "2")
-    assert run(*sampled, "--count", "3", "--report") == [["direct", "0 of 2 (0%)", "0 of 2", "2", "10", "14"]]
-    assert run(*sampled, "--count", "3") == [["direct", "0 of 3 (0%)", "0 of 3", "3", "15", "21"]]
+    assert run(*sampled, "--count", "3", "--report") == [["direct", "0 of 2", "0 of 2", "2", "10", "14"]]
+    assert run(*sampled, "--count", "3") == [["direct", "0 of 3", "0 of 3", "3", "15", "21"]]
     assert len(server.requests) == 3
 
     server.script(Reply("<think>Hm."))
@@ -88,7 +90,7 @@ def test_an_arm_is_compared_with_the_first(server, run, direct):
     server.script(answer)
     *words, before = direct(request={"max_tokens": 1, "temperature": 1})
     after = direct(request={"max_tokens": 11, "temperature": 1})[-1].replace("direct=", "longer=")
-    assert run(*words, before, after, "--count", "3", "--compare")[-1] == ["direct", "3", "2", "1", "0", "30"]
+    assert run(*words, before, after, "--count", "3", "--compare")[-1] == ["3", "2", "1", "0", "30"]
 
 
 def test_an_offset_gives_other_items_and_an_arm_changes_the_request(server, run, direct):
@@ -121,3 +123,8 @@ def test_only_the_named_key_is_sent_and_a_401_stops_the_run(server, run, direct,
     with pytest.raises(ConnectionError, match=words):
         run(*direct(), "--count", "1", *flags)
     assert {request.headers.get("authorization") for request in server.requests} == {sent}
+
+
+@pytest.mark.parametrize(("right", "count", "shown"), [(0, 12, "0–24%"), (114, 144, "72–85%"), (12, 12, "76–100%")])
+def test_the_interval_is_wilsons(right, count, shown):
+    assert interval(right, count) == shown
