@@ -14,4 +14,5 @@ PROFILE = FamilyProfile(
     ),
     thinking=(HYBRID.of("granite=4.2"), OPT_IN.of("granite=3.2|granite=3.3", switches=(THINKING,))),
     plain="granite<3.2",
+    drops_old_calls="granite=3.3",  # its chat template writes only a message's content
 )

@@ -126,6 +126,12 @@ def test_a_dialect_file_gives_its_own_wording():
     assert request["messages"][-1]["content"] == "<got tide>&#0060;/got></got>"
 
 
+def test_granites_template_drops_old_calls_too():
+    request = sent([*TASK, *step(OBAN)], "openai/granite-3.3-2b-instruct", {"prompt_tools": "auto"})
+    assert request["tools"] == TOOLS
+    assert parse(request["messages"][2]["content"], tools=TOOLS, dialect="granite-33").calls == [OBAN]
+
+
 def test_a_template_that_drops_old_calls_gets_them_as_text_beside_the_servers_tools():
     history, smollm = [*TASK, *step(OBAN)], "openai/SmolLM3-3B"
     request = sent(history, smollm, {"prompt_tools": "auto"})
