@@ -6,6 +6,7 @@ import re
 
 from ..dialects.sections import written
 from ..dialects.spec import built_in
+from ..messages.wrap_up import after_notes, wrap_up
 from ..parsing.context import main_dialect
 from ..profiles.continuation import prefill_of
 from ..profiles.errors import NO_PREFILL
@@ -16,10 +17,6 @@ from .memory import Fact
 from .plan import Plan
 from .repetition import without_repeats
 
-WRAP_UP = "I am out of time to think, so I will now give my final answer, briefly."
-WRAP_UP_WITH_TOOLS = "I am out of time to think. If a step is left, I will now make its call. If not, I will answer."
-"""Told only to answer, a model makes up results that it has yet to fetch. Told only to call, it never answers."""
-AFTER_NOTES = "Those were your private notes. Do not think further and do not mention them: give your final answer now."
 REFUSES_PREFILL = Fact("refuses_prefill", True, "it continues no prefill. To pin this, set server: self-hosted")
 
 _LONGEST_UNFINISHED_SENTENCE = 300
@@ -37,7 +34,7 @@ def forced_answer(attempt: Attempt, may_prefill: bool) -> Plan:
     if not (may_prefill and notes) or has_thought_again:
         return by_notes(plan, target)
     if not (is_finished and attempt.plan.is_cut_at_budget):  # else the model has all the room that it asked for
-        notes += f"\n\n{WRAP_UP_WITH_TOOLS if attempt.context.tools else WRAP_UP}"
+        notes += f"\n\n{wrap_up(plan.request)}"
     return prefilled(plan, target, notes) or by_notes(plan, target)
 
 
@@ -48,15 +45,15 @@ def refusal_of_prefill(error_text: str) -> Fact:
 
 def by_notes(plan: Plan, target: Target) -> Plan:
     """The reasoning goes back in a turn of its own, with thinking off."""
-    turns = ({"role": "assistant", "content": plan.notes}, {"role": "user", "content": AFTER_NOTES})
+    turns = ({"role": "assistant", "content": plan.notes}, {"role": "user", "content": after_notes(plan.request)})
     return plan._replace(continuation=turns if plan.notes else (), fields=None, prefill=None).without_thinking(target)
 
 
 def with_shorter_notes(plan: Plan, target: Target, length: int) -> Plan:
     """The end of the reasoning is the nearest to the answer."""
     shorter = plan._replace(notes=plan.notes[-length:])
-    wrap_up = (plan.prefill or "").removeprefix(plan.notes)
-    return (plan.prefill and prefilled(shorter, target, shorter.notes + wrap_up)) or by_notes(shorter, target)
+    ending = (plan.prefill or "").removeprefix(plan.notes)
+    return (plan.prefill and prefilled(shorter, target, shorter.notes + ending)) or by_notes(shorter, target)
 
 
 def prefilled(plan: Plan, target: Target, reasoning: str) -> Plan | None:

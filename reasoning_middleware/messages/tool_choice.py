@@ -35,6 +35,11 @@ def demand_in(tool_choice: object) -> Demand:
     return demand_in(kind) if isinstance(kind, str) else Demand()
 
 
+def may_call(request: Json) -> bool:
+    has_function = any(map(is_function, listed(request.get("tools"))))
+    return has_function and not demand_in(request.get("tool_choice")).forbids_calls
+
+
 def allowed_names(tool_choice: object) -> list[str]:
     """Of the only tools that may be called. Empty if any may."""
     if tool_choice is None:

@@ -56,6 +56,8 @@ class HostFacts(NamedTuple):
     budget_field: str = ""
     other_budget_fields: tuple[str, ...] = ()
     """Set only where the client has, since that shows that the server was started to take them."""
+    budget_message_field: str = ""
+    """Takes words that the server writes into the reasoning before it closes the block."""
     litellm_filters_effort: bool = True
     """LiteLLM refuses or drops `reasoning_effort` for a model that its own table lacks."""
     litellm_prompts_to_think: bool = False

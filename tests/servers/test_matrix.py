@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from reasoning_middleware.exchange.forced_answer import AFTER_NOTES, WRAP_UP
+from reasoning_middleware.messages.wrap_up import AFTER_NOTES, WRAP_UP
 from tests.support.replies import tool
 
 from .deployments import THOUGHT

@@ -15,7 +15,8 @@ from ..protocol import Failure
 from ..repetition import WINDOW, cycle_length
 from ..turn import Turn
 
-_SLACK_FOR_A_SERVERS_BUDGET = 2
+_LEAST_SLACK_FOR_A_SERVERS_BUDGET = 64
+"""Room for the wrap-up that the server adds to the reasoning."""
 _TOKENS_BETWEEN_LOOP_CHECKS = 64
 _IN_CIRCLES = "the reasoning goes in circles"
 _OVER_BUDGET = "the thinking budget is spent"
@@ -35,7 +36,7 @@ class Runaway(Policy):
             return plan
         if enforces_budget(target, turn.prepare(plan).request):
             # Servers skip their own budget on some templates, and watching a stream costs nothing.
-            return plan._replace(thinking_budget=budget * _SLACK_FOR_A_SERVERS_BUDGET)
+            return plan._replace(thinking_budget=budget + max(budget, _LEAST_SLACK_FOR_A_SERVERS_BUDGET))
         # A whole reply cannot be watched, so it is cut at the budget, and its answer asked for apart.
         leaves_room = turn.limit is None or budget + LEAST_USEFUL_TOKENS <= turn.limit
         may_think = thinking_of(turn.target, plan.options.reasoning_models).reasoning

@@ -9,6 +9,7 @@ SERVER = Server(
         may_ignore_effort=True,  # older builds do
         budget_field="thinking_budget_tokens",
         other_budget_fields=("reasoning_budget_tokens",),  # the newer name, which wins
+        budget_message_field="reasoning_budget_message",
         reasoning_fields=("reasoning_content",),
         switches_templates_on=True,
         grammar=GrammarField(("grammar",), tool_choice="none"),

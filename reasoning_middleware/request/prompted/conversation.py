@@ -11,7 +11,7 @@ from ...checks import Json
 from ...fields import answer_schema, dict_at, without
 from ...messages.reasoning import is_text_part
 from ...messages.roles import field_of, role_of
-from ...messages.tool_choice import IS_ALIAS, demand_in, is_function, offered_functions
+from ...messages.tool_choice import IS_ALIAS, demand_in, is_function, may_call, offered_functions
 from ...schema import listed
 from ..empty_fields import TOOL_FIELDS
 from .wording import Wording
@@ -59,8 +59,7 @@ def with_prompted_tools(request: Json, tool_choice: object, wording: Wording, ke
 
 def with_format_in_prompt(request: Json, wording: Wording) -> Json:
     """In place of `response_format`, while a call is possible."""
-    may_call = offered_functions(request.get("tools")) and not demand_in(request.get("tool_choice")).forbids_calls
-    if not may_call or (schema := answer_schema(request)) is None:
+    if not may_call(request) or (schema := answer_schema(request)) is None:
         return request
     messages = _with_system_text(listed(request.get("messages")), _format_rule(schema, wording))
     return {**without(request, "response_format"), "messages": messages}
@@ -72,8 +71,8 @@ def _format_rule(schema: Json, wording: Wording) -> str:
 
 def with_calls_as_text(request: Json, tool_choice: object, wording: Wording) -> Json:
     """For a template that describes the tools itself, and drops old calls."""
-    may_call = request.get("tools") and not demand_in(tool_choice).forbids_calls
-    return _as_text(request, wording, _GO_ON if may_call else "")
+    goes_on = request.get("tools") and not demand_in(tool_choice).forbids_calls
+    return _as_text(request, wording, _GO_ON if goes_on else "")
 
 
 def _as_text(request: Json, wording: Wording, after_results: str = "") -> Json:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from ...checks import Json
 from ...fields import dict_at, server_field, template_kwargs
+from ...messages.wrap_up import wrap_up
 from ...profiles.capabilities import UNKNOWN
 from ...profiles.family_spec import Control
 from ...profiles.server_spec import HostFacts
@@ -131,7 +132,11 @@ def _budget_fields(request: Json, wish: Wish, facts: HostFacts) -> Json:
     in_use = [name for name in facts.other_budget_fields if server_field(request, name) is not None]
     if wish.is_clients and (in_use or server_field(request, facts.budget_field) is not None):
         return {}
-    return dict.fromkeys(filter(None, (facts.budget_field, *in_use)), wish.budget)
+    fields: Json = dict.fromkeys(filter(None, (facts.budget_field, *in_use)), wish.budget)
+    if facts.budget_message_field and server_field(request, facts.budget_message_field) is None:
+        # After a bare closer in mid-sentence, SmolLM3 goes on thinking in its answer, and writes further turns.
+        fields[facts.budget_message_field] = f"\n\n{wrap_up(request)}\n"
+    return fields
 
 
 def _by_think(request: Json, wish: Wish, model: Thinking, target: Target) -> Json | None:

@@ -4,9 +4,9 @@ from itertools import chain, count, repeat
 
 import pytest
 
-from reasoning_middleware import NoUsableReply
-from reasoning_middleware.exchange.forced_answer import AFTER_NOTES, WRAP_UP, WRAP_UP_WITH_TOOLS
+from reasoning_middleware import Normalizer, NoUsableReply
 from reasoning_middleware.exchange.repetition import cycle_length, without_repeats
+from reasoning_middleware.messages.wrap_up import AFTER_NOTES, AFTER_NOTES_WITH_TOOLS, WRAP_UP, WRAP_UP_WITH_TOOLS
 from tests.support.model_server import Reply
 from tests.support.replies import request_to
 from tests.support.scripted import Model, refusal
@@ -82,7 +82,7 @@ def test_a_prefill_that_llama_cpp_closes_gives_way_to_notes_and_is_remembered(st
     outcome = model.ask(request, CUT, Reply(new_turn), ANSWER)
     assert (outcome.reasoning, outcome.content, outcome.calls, outcome.finish) == (THOUGHT, "24 pots.", [], "stop")
     model.ask(request, CUT, ANSWER)
-    assert model.requests[1]["messages"][-1]["content"] == AFTER_NOTES
+    assert model.requests[1]["messages"][-1]["content"] == AFTER_NOTES_WITH_TOOLS
 
 
 @pytest.mark.parametrize("answer", ["user", "users\nand groups", "assistants help.", "The user\nis right."])
@@ -97,6 +97,27 @@ def test_the_forced_answer_may_be_a_call(stream):
     )
     assert (outcome.calls, outcome.finish) == ([OBAN], "tool_calls")
     assert WRAP_UP_WITH_TOOLS in model.requests[1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(("tool_choice", "told"), [("auto", AFTER_NOTES_WITH_TOOLS), ("none", AFTER_NOTES)])
+def test_after_notes_the_model_is_not_told_to_answer_while_it_may_have_a_call_to_make(stream, tool_choice, told):
+    model = Model(stream)
+    request = {**request_to("openrouter/qwen/qwen3-8b"), "tools": TOOLS, "tool_choice": tool_choice}
+    model.ask(request, Reply(CUT.content, finish_reason="length", usage=(200, 400)), ANSWER)
+    assert model.requests[1]["messages"][-1]["content"] == told
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({}, f"\n\n{WRAP_UP}\n"),
+        ({"tools": TOOLS}, f"\n\n{WRAP_UP_WITH_TOOLS}\n"),
+        ({"extra_body": {"reasoning_budget_message": "Enough."}}, "Enough."),
+    ],
+)
+def test_llama_cpp_ends_a_spent_budget_in_words_and_not_in_mid_sentence(fields, message):
+    sent = Normalizer(server="llama.cpp", thinking=32).prepare({**ASKED, **fields})["extra_body"]
+    assert (sent["thinking_budget_tokens"], sent["reasoning_budget_message"]) == (32, message)
 
 
 def test_an_answer_that_reasoning_left_no_room_for_is_written_again_unless_it_has_streamed(stream):
