@@ -31,7 +31,7 @@ MOST_ATTEMPTS = 10
 
 
 class OptionArguments(TypedDict, total=False):
-    """The options as a user writes them. docs/options.md says what each means."""
+    """The options as a user writes them. docs/reference/options.md says what each means."""
 
     enabled: Switch
     base_model: str | None

@@ -11,7 +11,7 @@ from reasoning_middleware.dialects.file_format import keys_of
 from reasoning_middleware.dialects.sections import Calls, Messages, Prompt, Region, Start, Switch
 from reasoning_middleware.options import DEFAULTS, OPTION_NAMES
 from tests.litellm_adapter.clients import Chat, Turn
-from tests.support.generated_docs import DOCS, PAGES
+from tests.support.generated_docs import DOCS, PAGES, REFERENCE
 from tests.support.model_server import Reply
 from tests.support.proxy import running_proxy
 from tests.support.replies import parse, tool
@@ -19,8 +19,7 @@ from tests.support.replies import parse, tool
 README = DOCS.parent / "README.md"
 PRINTED = {
     README: '{"pots": 24}' + "{'pots': 24}\n" + 'Hm.\n{"pots": 24}\n',
-    DOCS / "replies.md": '{"pots": 24}\n24 pots.\n',
-    DOCS / "requests.md": "22 messages\nadaptive True {'thinking': {'type': 'disabled'}} low\n",
+    DOCS / "python.md": '{"pots": 24}\n24 pots.\n',
     DOCS / "dialects.md": "('Three trays.', '24 pots.')\n<do get_tide>\n<set port>Oban</set>\n</do>\n",
 }
 
@@ -56,7 +55,7 @@ def test_the_readmes_config_turns_its_before_into_its_after(server):
 
 
 def test_the_options_page_lists_every_option_with_its_default():
-    rows = dict(re.findall(r"^\| `(\w+)` \| (.*?) \|", text_of(DOCS / "options.md"), re.MULTILINE))
+    rows = dict(re.findall(r"^\| `(\w+)` \| (.*?) \|", text_of(REFERENCE / "options.md"), re.MULTILINE))
     assert tuple(rows) == OPTION_NAMES
     for name, cell in rows.items():
         word = cell.strip("`")
@@ -70,10 +69,10 @@ def test_the_options_page_lists_every_option_with_its_default():
     ("page", "names"),
     [
         (
-            "dialects.md",
+            "reference/formats.md",
             [key for kind in (Dialect, Region, Start, Switch, Messages, Calls, Prompt) for key in keys_of(kind)],
         ),
-        ("requests.md", list(vars(capabilities("any")))),
+        ("python.md", list(vars(capabilities("any")))),
     ],
 )
 def test_every_field_is_documented(page, names):
@@ -86,9 +85,14 @@ def test_generated_page_is_current(path):
     assert text_of(path) == PAGES[path], "run: make docs"
 
 
-@pytest.mark.parametrize("path", [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")], ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [*DOCS.rglob("*.md"), *DOCS.parent.glob("*.md")], ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", text_of(path)):
         assert (path.parent / target).is_file(), target
         headings = re.findall(r"^#+ (.*)", text_of(path.parent / target), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (target, anchor)
+
+
+def test_the_promises_name_tests_that_exist():
+    paths = re.findall(r"`(tests/[\w./]+)`", text_of(DOCS / "promises.md"))
+    assert paths and [path for path in paths if not (DOCS.parent / path).exists()] == []

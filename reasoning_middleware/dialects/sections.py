@@ -103,7 +103,7 @@ class Prompt(NamedTuple):
     """The wording of prompted tools. What is left empty is taken from the `hermes` dialect."""
 
     instructions: str = ""
-    """Joined to the system message, with `{tools}`, `{example}` and `{in_tags}` filled in: see docs/dialects.md."""
+    """Joined to the system message, with `{tools}`, `{example}` and `{in_tags}` filled in."""
     result: str = ""
     """Wraps the `{result}` of one call, and may show the call's `{name}`."""
 

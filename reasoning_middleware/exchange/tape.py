@@ -126,7 +126,7 @@ class Tape:
                 self.reply["error"] = self._error_of(last.error)
 
     def record(self, summary: Summary, with_turn: bool) -> Json:
-        """One line of a recording. docs/recording.md has the format."""
+        """One line of a recording. docs/reference/formats.md has the format."""
         turn = self._machine.turn
         line = {
             "version": VERSION,

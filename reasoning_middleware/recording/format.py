@@ -1,4 +1,4 @@
-"""A recording is a folder of JSON Lines files, with a line for each turn. docs/recording.md has the fields."""
+"""A recording is a folder of JSON Lines files, with a line for each turn. See docs/reference/formats.md."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ _FORMS = {
     "gemini": "as thought signatures",
     "responses": "as reasoning items",
 }
-_CONTROL_FIELDS: dict[Control, tuple[str, ...]] = {
+CONTROL_FIELDS: dict[Control, tuple[str, ...]] = {
     "claude": ("thinking", "output_config"),
     "gemini": ("thinkingConfig",),
     "effort": ("reasoning_effort",),
@@ -60,8 +60,7 @@ def reasons_for(target: Target) -> list[Reason]:
     return [_history(target), *mending, *filter(None, others)]
 
 
-def _history(target: Target) -> Reason:
-    rule = history_rule(target, {"tools": True})
+def history_in_words(rule: History) -> str:
     parts = [_SCOPES[rule.keep]]
     if rule.keep != "none":
         parts.append(_form(rule))
@@ -72,9 +71,14 @@ def _history(target: Target) -> Reason:
     if rule.keep_switch:
         key, value = rule.keep_switch
         parts.append(f"and all of it with {key}={str(value).lower()}")
+    return ", ".join(parts)
+
+
+def _history(target: Target) -> Reason:
+    rule = history_rule(target, {"tools": True})
     host_decides_form = not target.closed and (rule.fields or target.facts.history_form)
     source = _sources(rule.source, target.facts.source if host_decides_form else "")
-    return Reason("history", ("messages",), ", ".join(parts), source)
+    return Reason("history", ("messages",), history_in_words(rule), source)
 
 
 def _form(rule: History) -> str:
@@ -92,7 +96,8 @@ def _thinking(target: Target) -> Reason | None:
         return None
     if not model.reasoning:
         return Reason("thinking", CLIENT_FIELDS, "leaves out a client's thinking fields", model.source)
-    fields = tuple(filter(None, (*_CONTROL_FIELDS[control_of(target)], target.facts.budget_field)))
+    budget_fields = target.facts.budget_field, target.facts.budget_message_field
+    fields = tuple(filter(None, (*CONTROL_FIELDS[control_of(target)], *budget_fields)))
     text = f"says a client's wish in {' and '.join(fields)}, as the nearest value that the model takes"
     if target.facts.litellm_prompts_to_think:
         fields += ("messages",)

@@ -9,7 +9,7 @@ from tests.support.soup import FRAGMENTS
 ROOT = Path(__file__).parents[2]
 PATTERNS = (
     "*.md",
-    "docs/*.md",
+    "docs/**/*.md",
     "tests/core/*.py",
     "reasoning_middleware/dialects/**/*.json",
     "tests/cases/faults.jsonl",

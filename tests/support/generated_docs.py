@@ -6,12 +6,17 @@ from reasoning_middleware.causes import CAUSES
 from reasoning_middleware.cli.display import start_of
 from reasoning_middleware.diagnostics import KINDS, KINDS_WITHOUT_TEXT
 from reasoning_middleware.dialects.sections import written
-from reasoning_middleware.profiles.families import FAMILIES
+from reasoning_middleware.profiles.families import CLOSED_FAMILIES, FAMILIES, OPEN_FAMILIES
+from reasoning_middleware.profiles.hosts import HOSTS
+from reasoning_middleware.profiles.servers import SERVERS
+from reasoning_middleware.request.reasons import CONTROL_FIELDS, history_in_words
 from tests.servers import matrix
 from tests.support.soup import DIALECTS
 
 DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = DOCS / "reference"
 NOTICE = "<!-- Written by `make docs`. Edit tests/support/generated_docs.py, or the data. -->\n"
+OLLAMA = HOSTS["ollama_chat"]
 OUTCOMES = [
     ("`unchanged`", "The client got the server's first reply as it was"),
     ("`changed`", "Reasoning or markup was taken out, or a call was mended or left out"),
@@ -48,55 +53,53 @@ def models():
         )
         for dialect in DIALECTS
     ]
+    profiles = (*OPEN_FAMILIES, *CLOSED_FAMILIES)
+    histories = [(code(row.models), history_in_words(row)) for profile in profiles for row in profile.history]
+    strict = [(code(row.models), ", ".join(row.faults)) for profile in profiles for row in profile.strictness]
+    strict_hosts = [
+        (f"{code(row.models) or 'Any'} on {code(name)}", ", ".join(row.faults))
+        for name, host in HOSTS.items()
+        for row in host.faults
+    ]
     return f"""# Models
 
-A name is matched as people spell it: Hugging Face ids, Ollama tags, GGUF files, with any prefix, suffix or case.
-`reasoning-middleware explain MODEL` shows what one resolves to. `<think>` is read on every model.
+Names match as people spell them: Hugging Face ids, Ollama tags, GGUF files. `<think>` is read on every open model.
 
 {table(("Family", "Dialect", "The prompt opens the block"), *families)}
 
+## Old reasoning
+
+The first matching row counts. `explain` shows a host's exceptions. An unknown model keeps the tool loop's, as it came.
+
+{table(("Models", "`history: auto`"), *histories)}
+
+## Strict templates
+
+{table(("Models or host", "Repaired up front"), *strict, *strict_hosts)}
+
 ## Dialects
 
-Any of these names can be given as the `dialect` option. ⏎ is a newline. Each dialect's file names its source.
+Any of these can be the `dialect` option. ⏎ is a newline.
 
 {table(("Name", "Reasoning", "Answer wrapper", "A call"), *dialects)}
 """
 
 
 def diagnostics():
-    kinds = [(code(kind), meaning, remedy) for kind, (meaning, remedy) in KINDS.items()]
+    kinds = [(code(kind), *row, "yes" if kind in KINDS_WITHOUT_TEXT else "no") for kind, row in KINDS.items()]
     return f"""# Diagnostics
 
-A diagnostic has a `kind`, the `model`, an `excerpt` and a `remedy`. They are in `choice["diagnostics"]`, on a stream's
-last chunk for that choice, and in LangChain in `response_metadata["reasoning_diagnostics"]`.
-`on_diagnostic` gets each as it arises. The `reasoning_middleware` logger warns once a minute for each kind and
-model; only its debug level holds excerpts. A client of the LiteLLM proxy gets an empty `excerpt`, but for these kinds,
-which hold no conversation text: {", ".join(map(code, KINDS_WITHOUT_TEXT))}.
+A diagnostic has a `kind`, the `model`, an `excerpt` and a `remedy`. It is in the reply, and goes to `on_diagnostic`.
+The `reasoning_middleware` logger warns once a minute for each kind and model, with excerpts only at debug level.
+A proxy's client sees an excerpt only where it quotes no conversation.
 
-{table(("Kind", "Meaning", "Remedy"), *kinds)}
+{table(("Kind", "Meaning", "Remedy", "A client sees the excerpt"), *kinds)}
 
 ## Outcomes and causes
-
-[Metrics and the report](recording.md) give each turn one outcome, and its causes.
 
 {table(("Outcome", "Meaning"), *OUTCOMES)}
 
 {table(("Cause", "Meaning", "What would save it"), *((code(name), *row) for name, row in CAUSES.items()))}
-
-## Looking into a reply
-
-```sh
-reasoning-middleware parse raw.txt --model Qwen/Qwen3-8B --tools request.json
-reasoning-middleware explain hosted_vllm/Qwen/Qwen3-8B
-```
-
-`parse` reads a model's text, a chat completion or an SSE capture of one, from a file or standard input, and shows its
-reasoning, text, calls and diagnostics. For what a proxy did, follow-ups included, [replay its recording](recording.md).
-`--tools` takes a request or a list of tools; without it no call is read. It also takes
-`--dialect`, `--finish-reason length` and `--json`.
-
-`explain` shows the dialect and thinking controls that a name resolves to, and each change that the defaults may make to
-its requests, with the source. `--server` stands for the option of that name.
 """
 
 
@@ -116,36 +119,49 @@ def servers():
         name = f"{family.name} (its template drops tools)" if family.drops_tools else family.name
         return name, *(front_end(server, family) for server in matrix.SERVERS), "Source", "Source"
 
-    real = [("SmolLM3-3B", "Source", "Source", "Model", "Model"), ("Granite 3.3 2B", *["Source"] * 3, "Model")]
+    real = [
+        ("SmolLM3-3B", "Source", "Source", "Model", "Model"),
+        ("Granite 3.3 2B", "Source", "Source", "Model", "Model"),
+    ]
     others = ("Kimi, MiniMax and [all others](models.md)", *["Source"] * 4)
+    fields = [
+        (
+            code(name),
+            *(
+                ", ".join(map(code, filter(None, names)))
+                for names in (
+                    CONTROL_FIELDS[facts.control],
+                    (facts.budget_field, facts.budget_message_field),
+                    facts.other_budget_fields,
+                    facts.reasoning_fields,
+                    (".".join(facts.grammar.path) if facts.grammar else "",),
+                )
+            ),
+        )
+        for name, facts in {**{name: each.facts for name, each in SERVERS.items()}, "ollama_chat/": OLLAMA}.items()
+    ]
     return f"""# Servers
 
-| Word | Meaning |
-|---|---|
-| Model | The real model has run on the real server: see [evaluation](evaluation.md) |
-| Front end | The server's own code has run with the family's real chat template, and a script in place of the model |
-| Source | Read from source and docs, and tested against a scripted server. So are LM Studio and hosted providers |
+## What has run
+
+*Model*: the real model on the real server. *Front end*: vLLM 0.36.0's or SGLang 1.0.1's own code and trl 1.20.0's
+template, with a script for the model and a stand-in tokenizer. *Source*: read from source and docs, and tested against
+a script, as are LM Studio and hosted providers.
 
 {table(("Family", *matrix.SERVERS.values(), "llama.cpp", "Ollama"), *real, *map(row, matrix.FAMILIES), others)}
 
-Where there is no prefill, a [forced answer](follow-ups.md#forced-answers) takes a further turn. Where a template drops
-tools, they are [prompted](prompted-tools.md).
+A prefill also fails under `response_format` on SGLang, and on llama.cpp without `--jinja`.
 
-`make test-servers` runs vLLM 0.36.0 and SGLang 1.0.1 with trl 1.20.0's templates, which include none for Kimi, MiniMax
-or Granite. vLLM does not render gpt-oss from a template. SGLang has no parsers for Olmo, and those for DeepSeek V4.1
-need a package that we could not install. Other families run with the server's parsers on and off.
-The tests check the prompt that the engine got and the reply that the client got, for plain turns and follow-ups, and
-what the [doctor](doctor.md) says.
-They go by turns through `hosted_vllm/`, `openai/` and `ChatOpenAI`, whole and streamed;
-`ARGS=--all-ways` runs each through all six. The tokenizer is a small stand-in with the family's markers. A grammar is
-validated and recorded, but holds no model.
+## Fields
+
+{table(("Server", "Thinking switch", "Budget", "Budget, if the client sends it", "Old reasoning", "Grammar"), *fields)}
 """
 
 
 PAGES = {
-    DOCS / "servers.md": NOTICE + servers(),
-    DOCS / "models.md": NOTICE + models(),
-    DOCS / "diagnostics.md": NOTICE + diagnostics(),
+    REFERENCE / "servers.md": NOTICE + servers(),
+    REFERENCE / "models.md": NOTICE + models(),
+    REFERENCE / "diagnostics.md": NOTICE + diagnostics(),
 }
 
 if __name__ == "__main__":
