@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from reasoning_middleware.messages.stalls import almost_called, announces_call, repeats, ungiven_id
+from reasoning_middleware.messages.stalls import almost_called, announces_call, ungiven_id
 from reasoning_middleware.reply.pieces import Call
 
 
@@ -49,7 +49,6 @@ def alarms_in(run):
             signs = {
                 "announced_call": announces_call(answer),
                 "almost_a_call": almost_called(answer, names),
-                "repeated_call": made and repeats(made, run[:at], 2),
                 "ungiven_id": ungiven_id(made, {"messages": run[:at]}),
             }
             yield reply, [name for name, is_shown in signs.items() if is_shown]

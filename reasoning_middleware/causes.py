@@ -22,7 +22,6 @@ CAUSES = {
     ),
     "almost_a_call": ("A call stands in the answer, in a form that cannot be run", ""),
     "announced_call": ("The reply only announces a call", ""),
-    "repeated_call": ("The same call comes again, after the same results", ""),
     "ungiven_id": ("A call has an id that nothing gave", ""),
     "cut_call": ("The token limit ended the reply inside a call", "Raise max_tokens"),
     "no_answer": ("The reply has no answer and no valid call", "Raise max_tokens, or turn recover on"),

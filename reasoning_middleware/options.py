@@ -26,7 +26,7 @@ Cause = Literal["refusal", "thinking", "calls", "stalls"]
 
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 DEFAULT_CAUSES: tuple[Cause, ...] = ("refusal", "thinking", "calls")
-"""What `auto` and `true` stand for. Stalls are left out until they are shown to rescue more than they spoil."""
+"""What `auto` and `true` stand for. Stalls are left out: docs/evaluation.md shows no gain beyond the noise."""
 MOST_ATTEMPTS = 10
 
 

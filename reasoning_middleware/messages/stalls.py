@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Container, Iterable
 from typing import Any
 
 from ..checks import Json
 from ..fields import dict_at
 from ..schema import listed
 from .reasoning import is_text_part, text_in
-from .roles import field_of, loop_start, role_of
+from .roles import field_of
 
 Made = tuple[str, Json]
 """A call's name and arguments."""
@@ -44,22 +42,6 @@ def announces_call(answer: str) -> bool:
 def almost_called(answer: str, offered: Container[str]) -> str | None:
     """The tool whose name and arguments stand in the answer."""
     return next((found[1] for found in _CALL_IN_JSON.finditer(answer) if found[1] in offered), None)
-
-
-def repeats(calls: Sequence[Made], messages: Sequence[Any], times: int) -> bool:
-    """Whether each of the last `times` steps made just these calls, and all got the same results."""
-    steps = list(islice(_steps_from_last(messages[loop_start(messages) :]), times))
-    return len(steps) == times and all(step == (list(calls), steps[0][1]) for step in steps)
-
-
-def _steps_from_last(messages: Sequence[Any]) -> Iterator[tuple[list[tuple[str, object]], list[object]]]:
-    results: list[object] = []
-    for message in reversed(messages):
-        if role_of(message) == "tool":
-            results.append(field_of(message, "content"))
-        elif role_of(message) == "assistant":
-            yield [(str(each.get("name")), _loaded(each.get("arguments"))) for each in _functions_in(message)], results
-            results = []
 
 
 def ungiven_id(calls: Iterable[Made], request: Json) -> tuple[str, str] | None:
@@ -95,10 +77,3 @@ def _text_of(request: Json) -> str | None:
 
 def _functions_in(message: Any) -> list[Json]:
     return [dict_at(call, "function") for call in listed(field_of(message, "tool_calls")) if isinstance(call, dict)]
-
-
-def _loaded(arguments: object) -> object:
-    try:
-        return json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return arguments

@@ -13,13 +13,13 @@ from .own_request import OwnRequest
 from .reask import Reask
 from .refused_form import RefusedImage, RefusedToolChoice, RefusedTools
 from .runaway import Runaway
-from .stalls import AlmostCall, AnnouncedCall, RepeatedCall, UngivenId
+from .stalls import AlmostCall, AnnouncedCall, UngivenId
 from .start_state import StartState
 from .strict_template import StrictTemplate
 
 POLICIES = (
     *(Identity, StartState, Misplaced, Misfiled, Shrink, FitFollowUp, IdleParser, MissingTools, StrictTemplate),
     *(MissingSwitch, EmptyReply, RefusedToolChoice, RefusedImage, OwnRequest, RefusedTools, EarlyStop, Runaway),
-    *(Reask, AlmostCall, AnnouncedCall, RepeatedCall, UngivenId, MissingApi),
+    *(Reask, AlmostCall, AnnouncedCall, UngivenId, MissingApi),
 )
 """They are asked in this order, and the first retry that can be sent is."""

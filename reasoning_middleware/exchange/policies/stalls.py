@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from ...messages.stalls import Made, almost_called, announces_call, repeats, ungiven_id
+from ...messages.stalls import Made, almost_called, announces_call, ungiven_id
 from ...reply.outbox import Merge
 from ...reply.slots import MOST_CALLS
-from ...schema import listed
 from ..attempt import Attempt
 from ..policy import Policy, Progress, Retry
 from ..turn import Turn
 
-_OR_NOT = "If you did not mean to call a function, say only: No."
-_ANNOUNCED = f"You said what you would do, but made no call. Make that call now. {_OR_NOT}"
-_ALMOST = "Your call of {name} was not in the required form, so it was not made. Write it like this:\n{example}\n"
-_REPEATED = "You have made this call already, and its result is above. Use that result, and make the next call."
+_ANNOUNCED = (
+    "You said what you would do, but made no call. Make that call now. "
+    "If you did not mean to call a function, say only: No."
+)
+_ALMOST = (
+    "Your call of {name} was not in the required form, so it was not made. Unless it was only an example, "
+    "write it again now{in_tags}, with no other text before or after it:\n{example}"
+)
+"""Offered a plain "No" as a way out, SmolLM3 takes it."""
 _UNGIVEN = (
     "None of your calls was made: nothing in this conversation gives that {key} for {name}. "
     "Make only the calls whose arguments you know, such as one that looks it up."
@@ -50,7 +54,8 @@ class AlmostCall(_Stall):
     def advice(self, attempt: Attempt, made: list[Made]) -> str | None:
         if made or not (name := almost_called(attempt.transcript.answer, self.turn.checker.allowed)):
             return None
-        return _ALMOST.format(name=self.turn.wording.inert(name), example=self.turn.wording.example) + _OR_NOT
+        wording = self.turn.wording
+        return _ALMOST.format(name=wording.inert(name), in_tags=wording.in_tags, example=wording.example)
 
 
 class AnnouncedCall(_Stall):
@@ -58,14 +63,6 @@ class AnnouncedCall(_Stall):
 
     def advice(self, attempt: Attempt, made: list[Made]) -> str | None:
         return _ANNOUNCED if not made and announces_call(attempt.transcript.answer) else None
-
-
-class RepeatedCall(_Stall):
-    name = "repeated_call"
-
-    def advice(self, attempt: Attempt, made: list[Made]) -> str | None:
-        times = 1 if attempt.plan.continuation else 2  # our own wrap-up sentence may have asked for it
-        return _REPEATED if made and repeats(made, listed(self.turn.request.get("messages")), times) else None
 
 
 class UngivenId(_Stall):

@@ -36,7 +36,11 @@ class Wording:
 
     def instructions(self, functions: Sequence[Json]) -> str:
         tools = "\n".join(map(self.json, functions))
-        return fill(self._instructions, tools=tools, example=self.example, in_tags=_in_tags(self.dialect.calls))
+        return fill(self._instructions, tools=tools, example=self.example, in_tags=self.in_tags)
+
+    @property
+    def in_tags(self) -> str:
+        return _in_tags(self.dialect.calls)
 
     @property
     def example(self) -> str:

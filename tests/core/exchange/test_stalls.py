@@ -28,7 +28,6 @@ def ask(stream, *texts, history=(), recover=("thinking", "calls", "stalls"), **f
 STALLS = {
     "announced": ("Good question. I will now look the port up.", (), FIND, "made no call"),
     "almost a call": (ALMOST, (), FIND, "find_port was not in the required form"),
-    "repeated": (as_text(FIND), after("P-7731", "P-7731"), TIDE, "made this call already"),
     "an id that nobody gave": (as_text(FIND, GUESS), (), FIND, "that port_id for tide"),
 }
 each_stall = pytest.mark.parametrize(("first", "history", "better", "told"), STALLS.values(), ids=STALLS)
@@ -54,13 +53,7 @@ def test_else_the_first_reply_stands(stream, first, history, better, told, secon
 
 def test_polling_goes_on(stream):
     outcome, requests = ask(stream, as_text(FIND), history=after("busy", "busy", "busy"))
-    assert (outcome.calls, len(requests)) == ([FIND], 2)
-
-
-def test_a_forced_answer_may_not_repeat_a_call_even_once(stream):
-    cut = Reply("<think>Let me see. So", finish_reason="length")
-    outcome, _ = ask(stream, cut, as_text(FIND), as_text(TIDE), history=after("P-7731"))
-    assert outcome.calls == [TIDE]
+    assert (outcome.calls, len(requests)) == ([FIND], 1)
 
 
 PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}]}
@@ -76,9 +69,6 @@ PICTURE = {"role": "user", "content": [{"type": "image_url", "image_url": {"url"
         ("I will check the tables. High water is at 04:10.", ()),
         ("High water is at 04:10. Let me know of any other port.", ()),
         ('The record is {"name": "Oban", "parameters": {"depth": 4}}.', ()),
-        (as_text(FIND), after("P-7731")),
-        (as_text(FIND), after("1 of 3", "2 of 3")),
-        (as_text(FIND), [*after("P-7731", "P-7731"), {"role": "user", "content": "Again."}]),
         (as_text(TIDE), after("It is p-7731.")),
         (as_text(("find_port", {"name": "Tobermory"})), ()),
         (as_text(("create_port", {"port_id": "P-1"})), ()),
