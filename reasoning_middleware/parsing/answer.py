@@ -106,7 +106,7 @@ class Answer:
         return source.offset < self._no_calls_before or self.is_in_quoted_call()
 
     def is_in_quoted_call(self) -> bool:
-        return self._quotations.is_in_call(self._reading.lexicon, self._source.offset)
+        return self._quotations.is_in_call(self._reading.lexicon, self._source.offset, self._source.behind)
 
     def note_quoted_opener(self, may_be_real: bool = True) -> None:
         self._quotations.note_opener(self._source, may_be_real and not self.prose.in_blockquote)

@@ -18,6 +18,8 @@ from .scan.source import Source, result_of, source_of
 _BLOCKQUOTE_PREFIX = re.compile(r"\n(?: {0,3}> ?)+")
 _ONLY_NAMED = re.compile(r"""[`'”’,.;)]|"\W| [a-z]+ [a-z]""")
 _UNFINISHED_OPENING = re.compile(r"(?:\w[\w.-]*(?:<[^<>]*>)?)?\s*\Z")
+_HALF_A_MARKER = re.compile(r"<[^<>\s]+\Z")
+"""One dialect's opener can be a part of another's marker, as `call:` is of `<|tool_call:name|>`."""
 _NO_NEW_PARAGRAPH = re.compile(r"[ \t]*(?:\r?\n[ \t]*)?\Z")
 _CHARACTERS_FOR_A_UNIT = 16
 _LAST_OPENERS = 4
@@ -48,11 +50,11 @@ class Quotations:
             self._copy.append(text)
             self._length += len(text)
 
-    def is_in_call(self, lexicon: Lexicon, offset: int) -> bool:
+    def is_in_call(self, lexicon: Lexicon, offset: int, behind: str) -> bool:
         """Whether the answer so far ends within a quoted call, or directly after one."""
         if not self._copy:
             return False
-        if self._patience.is_spent:
+        if self._patience.is_spent or _HALF_A_MARKER.search(behind):
             return True
         self._copy = [copy := "".join(self._copy)]
         unread, prefixes = _BLOCKQUOTE_PREFIX.subn("\n", copy[self._open_from :])

@@ -35,6 +35,13 @@ def test_oracle(dialect, oracle):
         oracle(rng, dialect)
 
 
+@EACH_DIALECT
+def test_no_call_of_another_dialects_quoted_section_runs(dialect):
+    for other in oracles.WITH_CALLS:
+        text = oracles.QUOTATIONS[0](other.render_calls(oracles.QUOTED_CALLS[-1]))
+        assert parse(text, tools=oracles.TOOLS, dialect=dialect).calls == [], other.name
+
+
 # Quoted calls
 
 
