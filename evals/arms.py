@@ -17,6 +17,8 @@ class Arm:
     """Fields that replace the task's own."""
     system: str | None = None
     """Replaces the task's system message."""
+    every_call: bool = False
+    """Run all calls of a reply, also where the task runs only the first."""
     langchain: bool = False
     """Run a LangChain agent in place of the proxy. The plugin is then `ReasoningMiddleware`."""
     peer: str | None = None

@@ -30,7 +30,7 @@ async def converse(client: AsyncOpenAI, arm: Arm, setting: Setting, task: Task) 
         turns.append(turn)
         if not turn.calls or not task.functions:
             break
-        calls = turn.calls if task.runs_every_call else turn.calls[:1]
+        calls = turn.calls if task.runs_every_call or arm.every_call else turn.calls[:1]
         messages.append(_as_message(turn.content, calls))
         for call in calls:
             result = task.run_call(call.name, call.parsed_arguments())

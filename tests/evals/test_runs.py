@@ -56,6 +56,13 @@ def test_an_agent_finishes_through_the_proxy_with_the_plugin(server, run):
     assert "guessed" not in json.dumps(server.bodies)
 
 
+def test_an_arm_may_run_every_call(server, run, direct):
+    calls = [{"name": "find_sku", "arguments": {"product": "kettle"}}, {"name": "price", "arguments": {"sku": "?"}}]
+    server.script(Reply("", tool_calls=calls), Reply("I do not know."))
+    run(*direct(every_call=True)[2:], "--suite", "agent", "--count", "1")
+    assert [message["role"] for message in server.bodies[-1]["messages"]].count("tool") == 2
+
+
 @pytest.mark.parametrize("mode", [["--prefix", "openai"], ["--prefix", "ollama_chat", "--stream"]], ids=" ".join)
 def test_a_langchain_agent_needs_the_middleware(server, run, mode):
     server.script(prices_the_kettle)
