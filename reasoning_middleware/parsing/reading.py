@@ -25,6 +25,8 @@ class Reading:
         """All that has been read may yet turn out to be reasoning, by a closer with no opener."""
         self._text_until = 0
         """Stop tokens before this offset are known not to end the reply."""
+        self._only_stops_from: int | None = None
+        """From this offset on, the reply is known to hold nothing but stop tokens."""
         self.framing_named_until = 0
         """Headers and ends of messages before this offset are known to be only named or quoted."""
 
@@ -58,13 +60,16 @@ class Reading:
     def is_last(self, marker: str) -> Reads[bool]:
         """Whether only stop tokens follow this marker, which no sentence leads up to."""
         source = self.source
+        if self._only_stops_from is not None and source.offset >= self._only_stops_from:
+            return True
         if source.offset < self._text_until or (source.after_word and marker not in self.lexicon.answer_closers):
             return False
-        with source.lookahead():
+        with source.lookahead() as start:
             source.advance(len(marker))
             while (yield from source.skip_near()) and (yield from source.take_marker(self.lexicon.last_markers)):
                 pass
             if source.ended and not source.text[source.position : source.position + _LONGEST_LAST_SPACE].strip():
+                self._only_stops_from = start
                 return True
             self._text_until = source.offset
         return False
