@@ -13,6 +13,8 @@ from .scan.markers import Markers
 _BATCH = 8192
 _LINE_HEAD = 256
 _LONGEST_RUN = 16
+_USUAL_FENCE = "```"
+_NAMED_FENCE = re.compile(rf"\n{_USUAL_FENCE}\w[^`\n]*\n")
 _FENCE_MARK = re.compile("(?:```|~~~).*")
 _FENCE_OPEN = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)", re.DOTALL)
 _FENCE_CLOSE = re.compile(r"[ \t>]*(`{3,}|~{3,})\s*")
@@ -207,6 +209,12 @@ class Prose:
 
 def _fence_after_lines(fence: str, text: str, start: int, end: int) -> str:
     """As `_fence_after`, for the lines between the newlines at `start` and `end`."""
+    if fence in ("", _USUAL_FENCE) and "~~~" not in text and "````" not in text:
+        # With one kind of fence, a line that names a language leaves it open whatever came before.
+        at = end
+        while (at := text.rfind(f"\n{_USUAL_FENCE}", start, at)) >= 0 and not _NAMED_FENCE.match(text, at):
+            pass
+        start = max(start, at)
     for mark in _FENCE_MARK.finditer(text, start, end):
         fence = _fence_after(fence, text[text.rfind("\n", 0, mark.start()) + 1 : mark.end()][:_LINE_HEAD])
     return fence

@@ -27,8 +27,8 @@ def calls_to_read(text, finish, settings):
 def assert_linear(before, piece, finish="stop", **settings):
     """Past the windows in which readers look ahead, each further stretch of the loop costs the same."""
     repeats = 1 + 800 // len(piece)
-    calls_to_read(before + piece, finish, settings)  # compiles the dialect
-    one, two, four = (calls_to_read(before + piece * repeats * times, finish, settings) for times in (1, 2, 4))
+    # The first reading compiles the regexes, some of which only a long text needs.
+    _, one, two, four = (calls_to_read(before + piece * repeats * times, finish, settings) for times in (4, 1, 2, 4))
     assert four - two <= 3 * max(two - one, one), (before, piece, finish, settings)
 
 

@@ -5,6 +5,8 @@ import random
 import pytest
 
 from reasoning_middleware import split_reasoning
+from reasoning_middleware.parsing.scan.lexicon import lexicon_of
+from reasoning_middleware.parsing.scan.markers import LONG_TEXT, WINDOW, Markers
 from tests.support.replies import ROUNDS, events_of, pieces, random_cuts, summary, tool
 from tests.support.soup import DIALECTS, FINISHES, FRAGMENTS, SETTINGS, same_at_these_cuts
 
@@ -147,6 +149,15 @@ def test_long_reasoning_is_trimmed_as_its_stream_is(space):
     same_at_these_cuts(text, list(range(3, len(text), 3)), "stop")
     indent = "" if space == " " else space.rpartition("\n")[2]
     assert split_reasoning(text) == (thought, indent + thought + space)
+
+
+def test_every_marker_is_found_wherever_it_stands_in_a_long_text():
+    """Long text is searched in stretches, and some markers are looked for by their middle."""
+    markers = Markers([*lexicon_of((), True).residue.all, "#", "#!", "#!/bin", "a<", "xy<long>"])
+    plain = "b < c [1] " * 900
+    for marker in markers.all:
+        for place in (WINDOW + 1, *range(LONG_TEXT - 3, LONG_TEXT + 2), LONG_TEXT - len(marker) + 1, 8990):
+            assert markers.find(f"{plain[:place]}{marker}§{plain}", 0, ended=True) == (place, marker)
 
 
 def test_every_character_is_text_reasoning_a_tag_or_trimmed_whitespace():

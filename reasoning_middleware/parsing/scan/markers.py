@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 
 WINDOW = 256
 """How far we look for the rest of a piece of markup."""
+LONG_TEXT = 4096
 _HEAD_LENGTH = 6
 """Regexes look only for this much of each marker. For whole markers they take ten times as long to compile."""
+_LONGEST_LEAP = 1 << 16
 _KEY_LENGTH = 4
 
 
@@ -90,6 +92,8 @@ class Markers:
 
     def find(self, text: str, start: int, ended: bool) -> tuple[int, str | None]:
         """Where the next marker is, and which. With None, the text is plain up to there and undecided after."""
+        if len(text) - start > LONG_TEXT and not self.regex.search(text, start, start + WINDOW):
+            start = self._leap(text, start)
         while found := self.regex.search(text, start):
             if not ended and self.may_grow(text, found.start()):
                 return found.start(), None
@@ -107,6 +111,35 @@ class Markers:
             markers += [marker] if marker else []
             position = end + len(marker or "")
         return markers, "".join(plain)
+
+    def _leap(self, text: str, start: int) -> int:
+        """Pass over text that holds no marker, in growing stretches so that a near marker costs little.
+
+        A search for one first character runs many times as fast as one for a set of them, and faster still if the
+        character is not there at all.
+        """
+        size = LONG_TEXT
+        while start < (end := min(start + size, len(text) - self.width)):
+            searches, lead_in = self._quick_searches
+            stop = end + self.width
+            hits = (
+                regex.search(text, at, stop) for first, regex in searches if (at := text.find(first, start, stop)) >= 0
+            )
+            if (earliest := min((hit.start() - lead_in for hit in hits if hit), default=end)) < end:
+                return max(start, earliest)
+            start, size = end, min(2 * size, _LONGEST_LEAP)
+        return start
+
+    @cached_property
+    def _quick_searches(self) -> tuple[list[tuple[str, re.Pattern[str]]], int]:
+        """A regex for each first character, and how far before a match its marker may begin.
+
+        A marker with a `<` inside it is looked for from there, which saves a pass over the text.
+        """
+        skips = {marker: max(0, marker[:-_KEY_LENGTH].find("<")) for marker in self.all}
+        heads = sorted(marker[skip : skip + _HEAD_LENGTH] for marker, skip in skips.items())
+        searches = [(first, re.compile(any_of(group))) for first, group in groupby(heads, key=itemgetter(0))]
+        return searches, max(skips.values(), default=0)
 
 
 def any_of(markers: Iterable[str]) -> str:
