@@ -81,6 +81,14 @@ def test_a_marker_that_is_data_ends_nothing(text):
     assert InventedResult() not in fed(parser, f"{CALL}\n{text}") + parser.finish()
 
 
+@pytest.mark.parametrize("dialect", [dialect for dialect in DIALECTS if dialect.calls], ids=lambda d: d.name)
+def test_a_transcript_in_a_value_never_shortens_it(dialect):
+    for opener in ("\n<tool_response>\n", *dialect.stop):
+        transcript = dialect.render_call("tide", {"port": "Oban"}) + opener + "Six."
+        call = ("save", {"text": transcript, "path": "log.md"})
+        assert parse(dialect.render_call(*call), dialect=dialect).calls in ([], [call])
+
+
 @pytest.mark.parametrize(("dialect", "token"), [("gemma4", "<|tool_response>"), ("glm", "<|observation|>")])
 def test_a_stop_token_that_would_begin_the_result_is_only_that(dialect, token):
     result = parse(Dialect.load(dialect).render_call("tide", {"port": "Oban"}) + token, dialect=dialect)

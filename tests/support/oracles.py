@@ -3,6 +3,7 @@
 import json
 
 from reasoning_middleware.parsing.calls.syntax import syntax_of
+from reasoning_middleware.parsing.scan.lexicon import lexicon_of
 from tests.support.replies import events_of, pieces, summary, tool
 from tests.support.soup import DIALECTS
 
@@ -112,4 +113,11 @@ def is_other_call_as_written(text, calls, dialect):
             written = written.replace(closer * 2, closer)
         return written
 
-    return tight(dialect.render_calls(calls)) == tight(text)
+    written = tight(dialect.render_calls(calls))
+    # A turn ends at a result's marker, as at a stop token. What stands before it may lack only closers.
+    closers = tight(dialect.render_call("save", {"text": "VALUE"}).partition("VALUE")[2])
+    results = lexicon_of((dialect,), True).results
+    turns = (tight(text[:at]) for at in range(len(text)) if results.at(text, at))
+    return written == tight(text) or any(
+        written.startswith(turn) and closers.endswith(written.removeprefix(turn)) for turn in turns
+    )
