@@ -241,6 +241,12 @@ def test_a_call_is_coerced_to_its_schema(dialect):
     assert result.calls == [("mix", {"n": 1.5, "flag": True, "tags": ["a"], "note": "7"})]
 
 
+@pytest.mark.parametrize("line", ["</parameter>", "a</parameter>b"])
+def test_a_value_that_holds_a_closer_is_not_taken_for_one_with_a_doubled_closer(line):
+    call = ("save", {"text": f"{line}\n</parameter>"})
+    assert read(Dialect.load("qwen-xml").render_call(*call), "qwen-xml").calls in ([], [call])
+
+
 # Cut and empty calls
 
 

@@ -205,6 +205,8 @@ class RawValue:
             raise Ambiguous
         if between or not (value := self._text_until(likely.value_end)).strip():
             self.has_stray_closer = True
+        elif self.has_stray_closer:  # closers are data in this value, so a second one need not be a slip
+            raise Ambiguous
         elif self._syntax.framed_values and value.endswith("\n") and "\n" not in value.strip("\r\n"):
             end.value_end = likely.value_end  # models double the closer after a short value
             self._cursor.is_repaired = True
