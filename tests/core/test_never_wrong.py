@@ -247,6 +247,11 @@ def test_a_value_that_holds_a_closer_is_not_taken_for_one_with_a_doubled_closer(
     assert read(Dialect.load("qwen-xml").render_call(*call), "qwen-xml").calls in ([], [call])
 
 
+def test_a_blank_key_is_no_argument():
+    call = ("save", {"text": "a</arg_value><arg_key> </arg_key><arg_value>b"})
+    assert read(Dialect.load("glm").render_call(*call), "glm").calls in ([], [call])
+
+
 # Cut and empty calls
 
 

@@ -1,6 +1,8 @@
 """Two properties that no reply may break, for the seeded tests and the fuzzer. Each draws its input from `rng`."""
 
 import json
+import re
+from functools import reduce
 
 from reasoning_middleware.parsing.calls.syntax import syntax_of
 from reasoning_middleware.parsing.scan.lexicon import lexicon_of
@@ -87,37 +89,52 @@ def quoted_call_never_runs(rng, dialect):
     assert read(rng, text, dialect, finish).calls in allowed, (dialect.name, text, finish)
 
 
+def key_tag(dialect, key):
+    tag = dialect.render_call("save", {key: "\0"}).partition("\0")[0].rpartition("save")[2]
+    return tag[tag.find("<") :]
+
+
 def value_is_exact_or_absent(rng, dialect):
     """A value made of pieces of files and of markers comes back as it was written, or there is no call."""
     syntax = syntax_of(dialect)
     own = [marker for marker in (*syntax.markup, *syntax.tag_middle, *dialect.stop, "</think>") if marker]
-    tags = [dialect.render_call("save", {key: "\0"}).partition("\0")[0].rpartition("save")[2] for key in ("k", "text")]
     foreign = [marker for marker in syntax_of(rng.choice(WITH_CALLS)).markup if marker] or own
-    kinds = [FILE_PARTS, FILE_PARTS, own, own, [tag[tag.find("<") :] for tag in tags], foreign]
+    kinds = [FILE_PARTS, FILE_PARTS, own, own, [key_tag(dialect, key) for key in ("k", "text")], foreign]
     value = "".join(rng.choice(rng.choice(kinds)) + rng.choice(JOINTS) for _ in range(rng.randrange(1, 6)))
     call = saving(rng, value)
     text = dialect.render_call(*call)
     result = read(rng, text, dialect)
     if result.calls not in ([], [call]):
-        assert is_other_call_as_written(text, result.calls, dialect), (dialect.name, text, result.calls)
-    assert result.calls or "call_unreadable" in result.kinds, (dialect.name, text)
+        is_ambiguous = is_other_call_as_written(text, result.calls, dialect) or ends_at_result(text, result, dialect)
+        assert is_ambiguous, (dialect.name, text, result.calls)
+    was_drafted = "</think>" in value and "save" in result.reasoning
+    assert result.calls or was_drafted or "call_unreadable" in result.kinds, (dialect.name, text)
+
+
+def tight(text):
+    return "".join(text.split())
 
 
 def is_other_call_as_written(text, calls, dialect):
-    """Raw values have no escapes, so two calls can have one text. Models also double a short value's closer."""
+    """Raw values have no escapes, so two calls can have one text. Models also repeat arguments and closers."""
     syntax = syntax_of(dialect)
+    repeated = [re.escape(closer) for closer in syntax.value_close.leads if syntax.framed_values]
+    repeated += [re.escape(tight(key_tag(dialect, "text"))) + ".*"] if syntax.argument else []
 
-    def tight(written):
-        written = "".join(written.split())
-        for closer in syntax.value_close.leads if syntax.framed_values else ():
-            written = written.replace(closer * 2, closer)
-        return written
+    def once(written):
+        return reduce(lambda left, part: re.sub(rf"({part})\1+", r"\1", left), repeated, tight(written))
 
-    written = tight(dialect.render_calls(calls))
-    # A turn ends at a result's marker, as at a stop token. What stands before it may lack only closers.
-    closers = tight(dialect.render_call("save", {"text": "VALUE"}).partition("VALUE")[2])
-    results = lexicon_of((dialect,), True).results
-    turns = (tight(text[:at]) for at in range(len(text)) if results.at(text, at))
-    return written == tight(text) or any(
-        written.startswith(turn) and closers.endswith(written.removeprefix(turn)) for turn in turns
-    )
+    return once(dialect.render_calls(calls)) == once(text)
+
+
+def ends_at_result(text, result, dialect):
+    """A turn ends at a result's marker, as at a stop token, if the last value before it has been closed."""
+    syntax = syntax_of(dialect)
+    call_end = dialect.render_call("save", {"text": "VALUE"}).partition("VALUE")[2]
+    values = tight(dialect.render_calls(result.calls)).removesuffix(tight(call_end))
+    if not tight(text).startswith(values):
+        return False
+    rest = tight(text).removeprefix(values)
+    end, marker = lexicon_of((dialect,), True).results.find(rest, 0, ended=True)
+    is_closed = rest.startswith(tuple(map(tight, (*syntax.value_close.leads, *syntax.quote.all, *syntax.closers))))
+    return bool(marker) and is_closed and not any(tight(tag) in rest[:end] for tag in syntax.argument.leads)

@@ -97,7 +97,7 @@ class _Arguments:
 
     def _read_argument(self, tag: re.Match[str]) -> Reads[None]:
         key = key_of(tag, self._syntax)
-        if self._after_noise and not self._keys.expects(key):
+        if (self._after_noise or not key) and not self._keys.expects(key):
             raise Ambiguous
         self._keys.add(key)
         schema = self._schema.member(key)
