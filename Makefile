@@ -18,7 +18,7 @@ test: $(VENV)/.dev
 test-core: $(VENV)/.dev
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTEST) -p xdist -p asyncio -m "not slow" tests/core $(ARGS)
 
-# The examples, the demo, a few long sweeps, and whatever else starts a proxy or a program of its own.
+# The examples, the demo, long sweeps, and whatever else starts a proxy or a program of its own.
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m slow --dist load $(ARGS)
 

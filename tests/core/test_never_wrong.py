@@ -35,6 +35,7 @@ def test_oracle(dialect, oracle):
         oracle(rng, dialect)
 
 
+@pytest.mark.slow
 @EACH_DIALECT
 def test_no_call_of_another_dialects_quoted_section_runs(dialect):
     for other in oracles.WITH_CALLS:

@@ -11,6 +11,7 @@ import pytest
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
 from litellm_reasoning import ReasoningHook
+from litellm_reasoning._hook import registry
 from tests.support.model_server import ModelServer, Reply, openai_chat
 from tests.support.proxy import PLUGIN, Proxy, deployment, running_proxy
 
@@ -25,6 +26,7 @@ async def hook(monkeypatch: pytest.MonkeyPatch) -> Any:
     for name in (*_CALLBACK_LISTS, "_async_success_callback", "_async_failure_callback"):
         monkeypatch.setattr(litellm, name, [])
     monkeypatch.setattr(litellm, "cache", None)
+    monkeypatch.setattr(registry, "was_uninstalled", False)  # an earlier test's `uninstall` would silence a warning
     litellm.callbacks.append(ReasoningHook())
     GLOBAL_LOGGING_WORKER.start()  # on this test's loop, or stopping it would wait on an earlier one
     yield litellm.callbacks[0]

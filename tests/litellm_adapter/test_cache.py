@@ -29,6 +29,7 @@ ROUTES = [*((each, "vllm") for each in ENDPOINTS), (Messages, "openai"), (Respon
 WRITE_SECONDS = 0.15  # an entry is written in the background
 
 
+@pytest.mark.slow
 @streamed_or_not
 @pytest.mark.parametrize(("endpoint", "model"), ROUTES)
 @pytest.mark.parametrize("dead", NO_ANSWER)

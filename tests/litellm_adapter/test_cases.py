@@ -18,7 +18,9 @@ ONE_REQUEST = {"reasoning_middleware": {"recover": False}}  # as in the bare cor
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
-@pytest.mark.parametrize("provider", ["hosted_vllm", "openai", "ollama_chat"])
+@pytest.mark.parametrize(
+    "provider", ["hosted_vllm", *(pytest.param(each, marks=pytest.mark.slow) for each in ("openai", "ollama_chat"))]
+)
 async def test_equals_the_core(hook, server, provider, stream):
     got, wanted = {}, {}
     for case in CASES:

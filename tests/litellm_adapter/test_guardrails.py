@@ -19,6 +19,8 @@ from .responses_format import USAGE, checked_output, unparsed
 from .samples import ANSWER, CALL, CALLS, CUT_CALL, FUNCTION, QWEN, SCHEMA, THINKS, THOUGHT, TIDE, TOOLS
 from .test_endpoints import streamed_or_not
 
+pytestmark = pytest.mark.slow
+
 MASK = "[KEYWORD_REDACTED]"
 # LiteLLM takes a leading <think> out of a whole reply itself, so only the other tags show what the guardrail saw.
 REPLIES = {

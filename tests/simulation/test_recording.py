@@ -28,6 +28,7 @@ def turns(folder, seeds, **options):
             yield result, outcome, line
 
 
+@pytest.mark.slow
 def test_a_turn_replays_to_the_same_bytes(tmp_path):
     for result, outcome, line in turns(tmp_path, range(TURNS)):
         now = replayed(line)
@@ -62,6 +63,7 @@ def without_plugin(deployment, turn, view):
     return outcome
 
 
+@pytest.mark.slow
 def test_a_dry_run_is_the_turn_without_the_plugin(tmp_path):
     outcomes = set()
     for result, outcome, line in turns(tmp_path, range(TURNS), dry_run=True):

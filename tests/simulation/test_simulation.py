@@ -14,7 +14,7 @@ def assert_nothing_breaks(host, seeds):
     assert count == 0, summary(failed)
 
 
-@pytest.mark.parametrize("start", range(0, 3000, 1000))
+@pytest.mark.parametrize("start", [0, *(pytest.param(start, marks=pytest.mark.slow) for start in (1000, 2000))])
 def test_the_core_breaks_no_invariant(start):
     assert_nothing_breaks("core", range(start, start + 1000))
 
