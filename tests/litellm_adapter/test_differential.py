@@ -54,6 +54,7 @@ def flat(body):
     return fields
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 async def test_each_difference_has_a_reason_that_explain_prints(hook, server, capsys, model):
     server.routes = dict.fromkeys(("/completions", "/messages", "/converse", "Content", "/api/chat"), openai_chat)

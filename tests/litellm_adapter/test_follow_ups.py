@@ -155,6 +155,7 @@ def test_a_whole_reply_has_logprobs_only_if_they_are_those_of_its_text(proxy, se
     assert (logprobs and logprobs.content[0].token) == (None if has_worked else scenario.first.content)
 
 
+@pytest.mark.slow
 @streamed_or_not
 @each_scenario
 @pytest.mark.parametrize("ending", ["fails", "times out", "dies"])
