@@ -6,15 +6,19 @@ from reasoning_middleware import Dialect, Text, ToolCall
 from reasoning_middleware.diagnostics import Diagnostic
 from reasoning_middleware.events import BrokenCall, InventedResult
 from reasoning_middleware.options import DEFAULTS
+from reasoning_middleware.parsing.calls.syntax import syntax_of
 from reasoning_middleware.parsing.choice_parser import ChoiceParser
 from reasoning_middleware.parsing.context import context_for
 from reasoning_middleware.profiles.target import target_of
-from tests.support.replies import TOOLS, parse
-from tests.support.soup import DIALECTS
+from tests.support.oracles import WITH_CALLS
+from tests.support.replies import TOOLS, events_of, parse, summary
 
 CALL = '<tool_call>\n{"name": "tide", "arguments": {"port": "Oban"}}\n</tool_call>'
 OPENERS = ("<tool_response>", "<|tool_response>r", "[TOOL_RESULTS]", "<start_function_response>r", "<|observation|>r")
 OPENERS += ("<｜tool▁outputs▁begin｜>", "<|start|>functions.", "<|im_start|>user")
+EACH_DIALECT = pytest.mark.parametrize("dialect", WITH_CALLS, ids=lambda dialect: dialect.name)
+SYNTAXES = [syntax_of(dialect) for dialect in WITH_CALLS]
+RAW_VALUE_CLOSERS = {closer for syntax in SYNTAXES for closer in (*syntax.value_closers.all, *syntax.quote.all)}
 
 
 def parser_for(dialect="hermes", whole=False):
@@ -33,6 +37,8 @@ def text_of(events, kind=Text):
 
 
 def assert_turn_ends(dialect, before, opener, calls):
+    # After a raw value the marker may be data, and only the next call or the reply's end shows that it was not.
+    opener += f"Six.\n{before}" if any(closer in before for closer in RAW_VALUE_CLOSERS) else ""
     for whole, pieces in ((False, before + opener), (True, [before + opener])):
         parser = parser_for(dialect, whole)
         events = fed(parser, pieces)
@@ -41,7 +47,7 @@ def assert_turn_ends(dialect, before, opener, calls):
         assert fed(parser, ["high at six", CALL]) + parser.feed_field("hm") + parser.finish() == []
 
 
-@pytest.mark.parametrize("dialect", [dialect for dialect in DIALECTS if dialect.calls], ids=lambda d: d.name)
+@EACH_DIALECT
 def test_the_turn_ends_after_a_call_in_any_dialect(dialect):
     for opener in OPENERS:
         for gap in ("", "\n"):
@@ -81,12 +87,31 @@ def test_a_marker_that_is_data_ends_nothing(text):
     assert InventedResult() not in fed(parser, f"{CALL}\n{text}") + parser.finish()
 
 
-@pytest.mark.parametrize("dialect", [dialect for dialect in DIALECTS if dialect.calls], ids=lambda d: d.name)
+@EACH_DIALECT
 def test_a_transcript_in_a_value_never_shortens_it(dialect):
     for opener in ("\n<tool_response>\n", *dialect.stop):
         transcript = dialect.render_call("tide", {"port": "Oban"}) + opener + "Six."
         call = ("save", {"text": transcript, "path": "log.md"})
         assert parse(dialect.render_call(*call), dialect=dialect).calls in ([], [call])
+
+
+@pytest.mark.parametrize("dialect", [syntax.dialect for syntax in SYNTAXES if syntax.closers], ids=lambda d: d.name)
+def test_the_end_of_a_call_and_a_result_in_a_value_never_shorten_it(dialect):
+    end = dialect.render_call("save", {"text": "VALUE"}).partition("VALUE")[2]
+    for length in range(len(end) + 1):
+        call = ("save", {"text": f"a{end[:length]}<tool_response>Six."})
+        result = parse(text := dialect.render_call(*call), dialect=dialect)
+        assert result.calls in ([], [call])
+    assert result.calls or result.content.strip() == text.strip()
+
+
+@EACH_DIALECT
+@pytest.mark.parametrize("finish", ["stop", "length"])
+@pytest.mark.parametrize("invented", ["Six", '{"a": "b"}\n</tool_response>\n</tool_call>\nAt six.'])
+def test_a_call_stands_when_the_reply_ends_in_its_invented_result(dialect, invented, finish):
+    text = dialect.render_call("tide", {"port": "Oban"}) + f"\n<tool_response>\n{invented}"
+    result = summary(events_of([text], finish, tools=TOOLS, dialect=dialect))
+    assert (result.calls, result.content, result.kinds) == ([("tide", {"port": "Oban"})], "", ["result_invented"])
 
 
 @pytest.mark.parametrize(("dialect", "token"), [("gemma4", "<|tool_response>"), ("glm", "<|observation|>")])

@@ -128,13 +128,16 @@ def is_other_call_as_written(text, calls, dialect):
 
 
 def ends_at_result(text, result, dialect):
-    """A turn ends at a result's marker, as at a stop token, if the last value before it has been closed."""
+    """A turn ends at a result's marker, as at a stop token, if the last value was closed and a call follows."""
     syntax = syntax_of(dialect)
     call_end = dialect.render_call("save", {"text": "VALUE"}).partition("VALUE")[2]
     values = tight(dialect.render_calls(result.calls)).removesuffix(tight(call_end))
     if not tight(text).startswith(values):
         return False
     rest = tight(text).removeprefix(values)
-    end, marker = lexicon_of((dialect,), True).results.find(rest, 0, ended=True)
+    lexicon = lexicon_of((dialect,), True)
+    end, marker = lexicon.results.find(rest, 0, ended=True)
+    if syntax.closers and not lexicon.call_starts.find(rest, end, ended=True)[1]:
+        return False
     is_closed = rest.startswith(tuple(map(tight, (*syntax.value_close.leads, *syntax.quote.all, *syntax.closers))))
     return bool(marker) and is_closed and not any(tight(tag) in rest[:end] for tag in syntax.argument.leads)

@@ -189,7 +189,24 @@ class Cursor:
                     raise Ambiguous
                 self.patience.use(MARKER, source.offset)
                 source.advance(len(marker))
+        yield from self.refuse_end_after_result(leftovers)
+
+    def refuse_end_after_result(self, value_closers: Markers) -> Reads[None]:
+        """A result's marker was data in a raw value if a value and a call close after it, before the next call."""
+        source = self.source
+        if self.place is Place.REASONING or not self.syntax.closers:
+            return
+        awaited = [self.lexicon.results, value_closers, self.syntax.closer_markers]
+        markers = self.lexicon.call_starts_and(value_closers.all | self.syntax.closer_markers.all)
+        with source.lookahead():
+            while awaited and (marker := (yield from source.find(markers))) and not (yield from self.at_next_call()):
+                awaited = awaited[1:] if marker in awaited[0] else awaited
+                source.advance(len(marker))
+            end = source.offset
         source.starved = False
+        if not awaited:
+            source.move_to(end)  # or the rest of the value would be dropped as an invented result
+            raise Ambiguous
 
     def at_next_call(self) -> Reads[bool]:
         """Whether a head of this dialect's, perhaps after its openers, and the start of a body stand here."""

@@ -93,6 +93,8 @@ class _Arguments:
             raise Ambiguous
         if self._has_cdata:
             yield from self._cursor.refuse_leftovers(syntax.value_closers)
+        elif type(next(reversed(self._arguments.values()), None)) is str:
+            yield from self._cursor.refuse_end_after_result(syntax.value_closers)
         return self._arguments
 
     def _read_argument(self, tag: re.Match[str]) -> Reads[None]:
